@@ -1,0 +1,76 @@
+package kretry
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// SupportsGeneratedCodeV1 is referenced by generated code, so that a runtime
+// too old for it fails to compile with a name that says why.
+const SupportsGeneratedCodeV1 = true
+
+// Object is a pointer to a Kubernetes API type that has object metadata.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Binding ties one kind's client to the retry engine. Generated code and
+// adapters fill it in, always with keyed fields; other code has no need of it.
+// A function is nil if the client lacks that verb.
+type Binding[T Object] struct {
+	// Kind names the kind in errors, logs and metrics: "apps/v1.Deployment".
+	// It is unique among the kinds of one Client.
+	Kind string
+	// Namespace is empty for a cluster-scoped kind, or if it is not known.
+	Namespace string
+	// Client identifies the connection and credentials behind the functions.
+	// It is only ever compared: a Coalescer merges calls whose Client is equal.
+	// Calls with a nil or incomparable Client are never merged.
+	Client any
+	// Defaults is the policy that the context and the call may override.
+	Defaults []Option
+
+	// New returns an empty object. Nil means a pointer to T's zero struct.
+	New          func() T
+	Get          func(ctx context.Context, name string, opts metav1.GetOptions) (T, error)
+	Create       func(ctx context.Context, obj T, opts metav1.CreateOptions) (T, error)
+	Update       func(ctx context.Context, obj T, opts metav1.UpdateOptions) (T, error)
+	UpdateStatus func(ctx context.Context, obj T, opts metav1.UpdateOptions) (T, error)
+	Patch        func(ctx context.Context, name string, patchType types.PatchType, data []byte, opts metav1.PatchOptions, subresources ...string) (T, error)
+}
+
+// UpdateWithRetry implements the generated method of the same name.
+func (b Binding[T]) UpdateWithRetry(ctx context.Context, name string, mutate func(T) error, opts ...CallOption) (T, error) {
+	return callTyped(ctx, b.endpoint(verbUpdate, "", b.Update), name, mutate, opts)
+}
+
+// UpdateStatusWithRetry implements the generated method of the same name.
+func (b Binding[T]) UpdateStatusWithRetry(ctx context.Context, name string, mutate func(T) error, opts ...CallOption) (T, error) {
+	return callTyped(ctx, b.endpoint(verbUpdate, statusSubresource, b.UpdateStatus), name, mutate, opts)
+}
+
+// CreateOrUpdateWithRetry implements the generated method of the same name.
+func (b Binding[T]) CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(T) error, opts ...CallOption) (T, error) {
+	return callTyped(ctx, b.endpoint(verbCreateOrUpdate, "", b.Update), name, mutate, opts)
+}
+
+// SubresourceBinding ties a subresource of the kind P to the retry engine. The
+// subresource has the type S: a Scale, say, or P itself. Like [Binding], it is
+// for generated code.
+type SubresourceBinding[P, S Object] struct {
+	// Parent is the binding of the kind. Its functions may all be nil.
+	Parent Binding[P]
+	// Name is the subresource's segment in the URL: "scale", "resize".
+	Name   string
+	Get    func(ctx context.Context, name string, opts metav1.GetOptions) (S, error)
+	Update func(ctx context.Context, name string, obj S, opts metav1.UpdateOptions) (S, error)
+}
+
+// UpdateWithRetry implements generated methods such as UpdateScaleWithRetry.
+func (b SubresourceBinding[P, S]) UpdateWithRetry(ctx context.Context, name string, mutate func(S) error, opts ...CallOption) (S, error) {
+	return callTyped(ctx, b.endpoint(), name, mutate, opts)
+}

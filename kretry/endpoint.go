@@ -1,0 +1,129 @@
+package kretry
+
+import (
+	"context"
+	"errors"
+	"reflect"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	verbUpdate         = "update"
+	verbCreateOrUpdate = "createOrUpdate"
+	statusSubresource  = "status"
+)
+
+// endpoint is a binding with its type erased, so that one copy of the engine
+// serves every kind.
+type endpoint struct {
+	verb, kind, namespace, subresource string
+	// namespaceUnknown tells a leaf that keeps its namespace to itself from a
+	// cluster-scoped one.
+	namespaceUnknown bool
+	// view marks a subresource, such as scale, with a type of its own.
+	view       bool
+	client     any
+	defaults   []Option
+	objectType reflect.Type
+
+	newObject func() Object
+	get       getFunc
+	getParent getFunc // set only for a view
+	create    func(context.Context, Object, metav1.CreateOptions) (Object, error)
+	put       func(context.Context, Object, metav1.UpdateOptions) (Object, error)
+	patch     func(context.Context, string, []byte, metav1.PatchOptions) (Object, error)
+}
+
+type getFunc func(ctx context.Context, name string) (Object, error)
+
+func (b Binding[T]) endpoint(verb, subresource string, put func(context.Context, T, metav1.UpdateOptions) (T, error)) *endpoint {
+	e := &endpoint{
+		verb: verb, kind: b.Kind, namespace: b.Namespace, subresource: subresource,
+		client: b.Client, defaults: b.Defaults, objectType: reflect.TypeFor[T](),
+		get: eraseGet(b.Get), put: eraseWrite(put), create: eraseWrite(b.Create),
+	}
+	e.newObject = func() Object {
+		if b.New != nil {
+			return b.New()
+		}
+		return reflect.New(e.objectType.Elem()).Interface().(Object)
+	}
+	if b.Patch != nil {
+		e.patch = func(ctx context.Context, name string, data []byte, opts metav1.PatchOptions) (Object, error) {
+			if subresource == "" {
+				return erase(b.Patch(ctx, name, types.MergePatchType, data, opts))
+			}
+			return erase(b.Patch(ctx, name, types.MergePatchType, data, opts, subresource))
+		}
+	}
+	return e
+}
+
+func (b SubresourceBinding[P, S]) endpoint() *endpoint {
+	e := b.Parent.endpoint(verbUpdate, b.Name, nil)
+	if own := reflect.TypeFor[S](); own != e.objectType || e.get == nil {
+		e.view, e.objectType, e.getParent, e.patch = true, own, e.get, nil
+	}
+	e.get = eraseGet(b.Get)
+	if b.Update != nil {
+		e.put = eraseWrite(func(ctx context.Context, obj S, opts metav1.UpdateOptions) (S, error) {
+			return b.Update(ctx, obj.GetName(), obj, opts)
+		})
+	}
+	return e
+}
+
+func eraseGet[T Object](get func(context.Context, string, metav1.GetOptions) (T, error)) getFunc {
+	if get == nil {
+		return nil
+	}
+	return func(ctx context.Context, name string) (Object, error) {
+		// No resourceVersion: "0" would allow a stale answer.
+		return erase(get(ctx, name, metav1.GetOptions{}))
+	}
+}
+
+func eraseWrite[T Object, Options metav1.CreateOptions | metav1.UpdateOptions](
+	write func(context.Context, T, Options) (T, error),
+) func(context.Context, Object, Options) (Object, error) {
+	if write == nil {
+		return nil
+	}
+	return func(ctx context.Context, obj Object, opts Options) (Object, error) {
+		return erase(write(ctx, obj.(T), opts))
+	}
+}
+
+var errNoObject = errors.New("the client returned neither an object nor an error")
+
+// erase also drops the empty object that typed clients return beside an error.
+func erase[T Object](obj T, err error) (Object, error) {
+	switch {
+	case err != nil:
+		return nil, err
+	case isNil(obj):
+		return nil, errNoObject
+	}
+	return obj, nil
+}
+
+func isNil(obj Object) bool {
+	v := reflect.ValueOf(obj)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
+func deepCopy(obj Object) Object {
+	return obj.DeepCopyObject().(Object)
+}
+
+func callTyped[T Object](ctx context.Context, e *endpoint, name string, mutate func(T) error, opts []CallOption) (T, error) {
+	c := &call{endpoint: e, name: name}
+	if mutate != nil {
+		c.mutate = func(obj Object) error { return mutate(obj.(T)) }
+	}
+	obj, err := c.run(ctx, opts)
+	typed, _ := obj.(T)
+	return typed, err
+}

@@ -1,0 +1,113 @@
+// Package jsonform compares API objects by the JSON that they would serialize
+// to, while serializing only the values that define their own form and differ.
+//
+// Plain deep equality will not do: it tells nil from empty and sees nanoseconds
+// that the server never does, and apimachinery's panics on unexported fields.
+package jsonform
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"reflect"
+)
+
+// Equal reports whether *a and *b serialize to the same JSON.
+func Equal[T any](a, b *T) bool {
+	return equal(reflect.ValueOf(a), reflect.ValueOf(b))
+}
+
+func equal(a, b reflect.Value) bool {
+	if a.Type() != b.Type() {
+		return sameEncoding(a, b)
+	}
+	switch a.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		if a.IsNil() || b.IsNil() {
+			return a.IsNil() && b.IsNil() || sameEncoding(a, b)
+		}
+		return equal(a.Elem(), b.Elem())
+	}
+	form := formOf(a.Type())
+	if form.opaque {
+		return reflect.DeepEqual(byReference(a), byReference(b)) || sameEncoding(a, b)
+	}
+	switch a.Kind() {
+	case reflect.Struct:
+		return equalFields(form.fields, a, b)
+	case reflect.Slice:
+		return a.IsNil() == b.IsNil() && equalElements(a, b)
+	case reflect.Array:
+		return equalElements(a, b)
+	case reflect.Map:
+		return a.IsNil() == b.IsNil() && equalEntries(a, b)
+	case reflect.Func:
+		return false // it has no JSON form; let the client say so
+	}
+	return a.Equal(b)
+}
+
+func equalFields(fields []field, a, b reflect.Value) bool {
+	for i := range fields {
+		if !equalIfPresent(fields[i].in(a), fields[i].in(b)) {
+			return false
+		}
+	}
+	return true
+}
+
+// equalIfPresent takes the zero Value for one that is left out of the JSON.
+func equalIfPresent(a, b reflect.Value) bool {
+	if !a.IsValid() || !b.IsValid() {
+		return a.IsValid() == b.IsValid()
+	}
+	return equal(a, b)
+}
+
+func equalElements(a, b reflect.Value) bool {
+	if a.Len() != b.Len() {
+		return false
+	}
+	if a.Kind() == reflect.Slice && a.Type().Elem().Kind() == reflect.Uint8 {
+		return bytes.Equal(a.Bytes(), b.Bytes())
+	}
+	for i := range a.Len() {
+		if !equal(a.Index(i), b.Index(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+func equalEntries(a, b reflect.Value) bool {
+	if a.Len() != b.Len() {
+		return false
+	}
+	// Labels and data are most of many objects, and reflection allocates per entry.
+	if strings, ok := a.Interface().(map[string]string); ok {
+		return maps.Equal(strings, b.Interface().(map[string]string))
+	}
+	for entry := a.MapRange(); entry.Next(); {
+		if !equalIfPresent(entry.Value(), b.MapIndex(entry.Key())) {
+			return false
+		}
+	}
+	return true
+}
+
+// sameEncoding counts what cannot be serialized as different, so that the write
+// goes ahead and reports the error.
+func sameEncoding(a, b reflect.Value) bool {
+	encodedA, errA := json.Marshal(byReference(a))
+	encodedB, errB := json.Marshal(byReference(b))
+	return errA == nil && errB == nil && bytes.Equal(encodedA, encodedB)
+}
+
+// byReference avoids copying v, which may hold a lock, and keeps the methods
+// with pointer receivers in reach.
+func byReference(v reflect.Value) any {
+	if v.CanAddr() {
+		return v.Addr().Interface()
+	}
+	return v.Interface()
+}

@@ -1,0 +1,114 @@
+package kretry
+
+import (
+	"context"
+	"path"
+	"reflect"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+)
+
+// Updater is the part of a typed client, such as ConfigMapInterface, that
+// [Update] needs.
+type Updater[T Object] interface {
+	Get(ctx context.Context, name string, opts metav1.GetOptions) (T, error)
+	Update(ctx context.Context, obj T, opts metav1.UpdateOptions) (T, error)
+}
+
+// StatusUpdater is the part of a typed client that [UpdateStatus] needs.
+type StatusUpdater[T Object] interface {
+	Get(ctx context.Context, name string, opts metav1.GetOptions) (T, error)
+	UpdateStatus(ctx context.Context, obj T, opts metav1.UpdateOptions) (T, error)
+}
+
+// CreateUpdater is the part of a typed client that [CreateOrUpdate] needs.
+type CreateUpdater[T Object] interface {
+	Updater[T]
+	Create(ctx context.Context, obj T, opts metav1.CreateOptions) (T, error)
+}
+
+// Update is UpdateWithRetry for code that holds only a typed client. It applies
+// mutate to the named object and stores the result, starting again after a
+// conflict. It never creates the object.
+func Update[T Object](ctx context.Context, client Updater[T], name string, mutate func(T) error, opts ...CallOption) (T, error) {
+	return callTyped(ctx, leafEndpoint(client, verbUpdate, "", client.Update), name, mutate, opts)
+}
+
+// UpdateStatus is like [Update], but writes to the status subresource.
+func UpdateStatus[T Object](ctx context.Context, client StatusUpdater[T], name string, mutate func(T) error, opts ...CallOption) (T, error) {
+	return callTyped(ctx, leafEndpoint(client, verbUpdate, statusSubresource, client.UpdateStatus), name, mutate, opts)
+}
+
+// CreateOrUpdate is like [Update], but if the object is missing, mutate gets one
+// with only a name and a namespace, which is created even if mutate leaves it
+// so. (The namespace is empty if the client does not reveal it, as a mock does
+// not.) If another caller creates or deletes the object meanwhile, the call
+// starts again on whatever has the name then, unless it was given [WithUID] or
+// [WithGeneration].
+func CreateOrUpdate[T Object](ctx context.Context, client CreateUpdater[T], name string, mutate func(T) error, opts ...CallOption) (T, error) {
+	e := leafEndpoint(client, verbCreateOrUpdate, "", client.Update)
+	e.create = eraseWrite(client.Create)
+	return callTyped(ctx, e, name, mutate, opts)
+}
+
+type getter[T Object] interface {
+	Get(ctx context.Context, name string, opts metav1.GetOptions) (T, error)
+}
+
+type patcher[T Object] interface {
+	Patch(ctx context.Context, name string, patchType types.PatchType, data []byte, opts metav1.PatchOptions, subresources ...string) (T, error)
+}
+
+// restLeaf and fakeLeaf are what gentype's clients offer beyond their interface.
+type (
+	restLeaf interface {
+		GetClient() rest.Interface
+		GetNamespace() string
+	}
+	fakeLeaf interface{ Namespace() string }
+)
+
+// leafIdentity is equal for the leaves that one getter allocates afresh.
+type leafIdentity struct {
+	client   rest.Interface
+	leafType reflect.Type
+}
+
+func leafEndpoint[T Object](leaf getter[T], verb, subresource string, put func(context.Context, T, metav1.UpdateOptions) (T, error)) *endpoint {
+	b := Binding[T]{Kind: kindOf(reflect.TypeFor[T]()), Client: leaf, Get: leaf.Get}
+	if p, ok := leaf.(patcher[T]); ok {
+		b.Patch = p.Patch
+	}
+	namespaceUnknown := false
+	switch known := leaf.(type) {
+	case restLeaf:
+		b.Namespace = known.GetNamespace()
+		// A bare gentype client has one Go type for any number of resources.
+		if t := reflect.TypeOf(leaf); pointee(t).PkgPath() != "k8s.io/client-go/gentype" {
+			b.Client = leafIdentity{known.GetClient(), t}
+		}
+	case fakeLeaf:
+		b.Namespace = known.Namespace()
+	default:
+		namespaceUnknown = true
+	}
+	e := b.endpoint(verb, subresource, put)
+	e.namespaceUnknown = namespaceUnknown
+	return e
+}
+
+// kindOf spells a Go type the way generated code spells a kind: "core/v1.Pod".
+func kindOf(t reflect.Type) string {
+	t = pointee(t)
+	parent, version := path.Split(t.PkgPath())
+	return path.Base(parent) + "/" + version + "." + t.Name()
+}
+
+func pointee(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem()
+	}
+	return t
+}

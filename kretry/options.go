@@ -1,0 +1,134 @@
+package kretry
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+)
+
+// An Option is policy, which any number of calls may share: through a wrapper's
+// New, through [NewContext], or as a [CallOption].
+type Option interface {
+	CallOption
+	isPolicy()
+}
+
+type policyOption func(*settings)
+
+func (o policyOption) apply(s *settings) { o(s) }
+func (policyOption) isPolicy()           {}
+
+// WithInterval sets the bounds of the default backoff, which are 10ms and 1s,
+// and selects it in place of an earlier [WithBackOff].
+//
+// The interval is twice the time that the failed attempt took, but at least
+// initial. It doubles for each earlier failure, up to max. The wait is uniform
+// between zero and twice the interval.
+func WithInterval(initial, max time.Duration) Option { //nolint:revive // max is the natural name, and the builtin is not needed here.
+	return policyOption(func(s *settings) {
+		if initial <= 0 || max < initial {
+			s.refuse(fmt.Errorf("WithInterval(%v, %v) needs 0 < initial <= max", initial, max))
+		}
+		s.initialInterval, s.maxInterval, s.newBackOff = initial, max, nil
+	})
+}
+
+// WithBackOff replaces the default backoff. A BackOff is stateful, so each call
+// gets its own from newBackOff, and resets it. [backoff.Stop] ends the call with
+// [ErrExhausted]. [WithMaxAttempts] and [WithMaxElapsed] still apply.
+func WithBackOff(newBackOff func() backoff.BackOff) Option {
+	return policyOption(func(s *settings) {
+		if newBackOff == nil {
+			s.refuse(errNoBackOff)
+		}
+		s.newBackOff = newBackOff
+	})
+}
+
+// WithMaxAttempts ends a call with [ErrExhausted] after n attempts. An attempt
+// is one read, mutate and write. The default, 0, is no limit.
+func WithMaxAttempts(n int) Option {
+	return policyOption(func(s *settings) {
+		if n < 0 {
+			s.refuse(fmt.Errorf("WithMaxAttempts(%d) is negative; use 0 for no limit", n))
+		}
+		s.maxAttempts = n
+	})
+}
+
+// WithMaxElapsed ends a call with [ErrExhausted] if its next try would begin
+// more than d after its start. The default is 30s, and 0 is no limit. It never
+// cuts a request short, since that leaves a write's outcome unknown: only the
+// context does.
+func WithMaxElapsed(d time.Duration) Option {
+	return policyOption(func(s *settings) {
+		if d < 0 {
+			s.refuse(fmt.Errorf("WithMaxElapsed(%v) is negative; use 0 for no limit", d))
+		}
+		s.maxElapsed = d
+	})
+}
+
+// NoWait makes a call return [ErrExhausted] where it would have slept, with the
+// delay in [RetryAfter], so that a reconciler can requeue and free its worker.
+// client-go sleeps on a Retry-After header by itself unless the client has
+// [WrapTransport].
+func NoWait() Option {
+	return policyOption(func(s *settings) { s.noWait = true })
+}
+
+// A Decision is a classifier's opinion of a failed request.
+type Decision int
+
+const (
+	// NoOpinion leaves the failure to the next classifier, or to the library.
+	NoOpinion Decision = iota
+	// Retry tries again for as long as the call's limits allow, without the cap
+	// of three that transient failures and resends have otherwise.
+	Retry
+	// Stop returns the failure at once.
+	Stop
+)
+
+// WithClassifier has classify asked first about each failed request; it never
+// sees an error from mutate. Classifiers add up, and the latest is asked first.
+//
+// A classifier cannot undo the promise. Retry for a write that may have been
+// stored resends it rather than running mutate again, and Stop for one returns
+// [ErrOutcomeUnknown].
+func WithClassifier(classify func(err error) Decision) Option {
+	return policyOption(func(s *settings) {
+		if classify == nil {
+			s.refuse(errNoClassifier)
+		}
+		s.classifiers = append(s.classifiers, classify)
+	})
+}
+
+// WithObserver reports the progress of calls to o. Observers add up, so give
+// each in one place only.
+func WithObserver(o Observer) Option {
+	return policyOption(func(s *settings) { s.observers = append(s.observers, o) })
+}
+
+// WithCoalescer lets concurrent calls to one object share a write through c.
+// Nil turns an earlier WithCoalescer off.
+func WithCoalescer(c *Coalescer) Option {
+	return policyOption(func(s *settings) { s.coalescer = c })
+}
+
+type contextOptionsKey struct{}
+
+// NewContext returns a context whose calls use opts, after any options that ctx
+// already carries.
+func NewContext(ctx context.Context, opts ...Option) context.Context {
+	return context.WithValue(ctx, contextOptionsKey{}, slices.Concat(contextOptions(ctx), opts))
+}
+
+func contextOptions(ctx context.Context) []Option {
+	opts, _ := ctx.Value(contextOptionsKey{}).([]Option)
+	return opts
+}
