@@ -1,0 +1,79 @@
+package generators
+
+import (
+	"go/token"
+	gotypes "go/types"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"k8s.io/gengo/v2/namer"
+	"k8s.io/gengo/v2/types"
+
+	"github.com/retry-gen/retry-gen/internal/locate"
+)
+
+// localNames are the parameters and variables of the templates, which would
+// hide an import.
+var localNames = []string{"c", "cs", "ctx", "defaults", "mutate", "name", "namespace", "opts"}
+
+// knownPackages are certain to be named after their directories.
+var knownPackages = []string{"context", "time", locate.RuntimePackage}
+
+var apiVersion = regexp.MustCompile(`^(v\d+((alpha|beta)\d*)?|versioned)$`)
+
+// newImportTracker names imports as Kubernetes does, "appsv1" and "appsv1client".
+// Unlike gengo's default, it avoids the names that the package declares: the
+// client of a kind Context may well be a struct called context.
+func newImportTracker(dest *destination) *namer.DefaultImportTracker {
+	tracker := namer.NewDefaultImportTracker(types.Name{Package: dest.path})
+	tracker.IsInvalidType = func(*types.Type) bool { return false }
+	tracker.LocalName = func(symbol types.Name) string {
+		preferred := preferredAlias(symbol.Package)
+		for alias, n := preferred, 2; ; alias, n = preferred+strconv.Itoa(n), n+1 {
+			if _, imported := tracker.PathOf(alias); !imported && !dest.declares(alias) && !isReserved(alias) {
+				return alias
+			}
+		}
+	}
+	tracker.PrintImport = func(importPath, alias string) string {
+		if alias == path.Base(importPath) && slices.Contains(knownPackages, importPath) {
+			return strconv.Quote(importPath)
+		}
+		return alias + " " + strconv.Quote(importPath)
+	}
+	return &tracker
+}
+
+func preferredAlias(importPath string) string {
+	alias := path.Base(importPath)
+	if apiVersion.MatchString(alias) {
+		group, _, _ := strings.Cut(path.Base(path.Dir(importPath)), ".")
+		alias = group + alias
+	}
+	if strings.Contains(importPath, "/typed/") {
+		alias += "client"
+	}
+	return identifier(alias)
+}
+
+// identifier makes a package's name of an element of its path.
+func identifier(element string) string {
+	name := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, element)
+	if !token.IsIdentifier(name) {
+		return "pkg" + name
+	}
+	return name
+}
+
+func isReserved(alias string) bool {
+	return alias == "init" || alias == "main" || slices.Contains(localNames, alias) || gotypes.Universe.Lookup(alias) != nil
+}

@@ -1,0 +1,85 @@
+package clientset
+
+import (
+	"go/token"
+	"slices"
+	"strings"
+
+	"k8s.io/gengo/v2/types"
+
+	"github.com/retry-gen/retry-gen/internal/syntax"
+)
+
+const gentypePackage = "k8s.io/client-go/gentype"
+
+// A Client is the struct that implements a kind's interface, real or fake.
+type Client struct {
+	Name string
+	// Namespace and Identity are selectors on the struct, such as "ns" or
+	// "GetClient()". Each is empty if the struct has no such thing.
+	Namespace, Identity string
+}
+
+// FindGetter returns the position of the method in pkg that implements the
+// kind's getter.
+func FindGetter(pkg *syntax.Package, kind *Kind) (token.Position, bool) {
+	if decl := getterOf(pkg, kind); decl != nil {
+		return decl.Pos, true
+	}
+	return token.Position{}, false
+}
+
+// getterOf prefers client-gen's getter to that of a user's decorator.
+func getterOf(pkg *syntax.Package, kind *Kind) *syntax.Decl {
+	var found *syntax.Decl
+	for _, receiver := range pkg.Receivers[kind.Getter] {
+		results := receiver.Methods[kind.Getter].Signature.Results
+		decl := pkg.Decls[receiver.Name.Name+"."+kind.Getter]
+		if len(results) == 1 && results[0].Type == kind.Interface && (found == nil || decl.ByClientGen && !found.ByClientGen) {
+			found = decl
+		}
+	}
+	return found
+}
+
+// FindClient follows the kind's getter in pkg, through any constructors, to the
+// struct that it returns. The name cannot be derived: plurals have exceptions,
+// and fakes were renamed in client-go 0.32. It returns nil if the trail ends.
+func FindClient(pkg *syntax.Package, kind *Kind) *Client {
+	var followed []*syntax.Decl
+	for decl := getterOf(pkg, kind); decl != nil && decl.Body != nil && !slices.Contains(followed, decl); decl = pkg.Decls[decl.Body.Calls] {
+		if t := pkg.Types[decl.Body.Builds]; t != nil && t.Kind == types.Struct {
+			return describeClient(pkg, t, kind.Namespaced)
+		}
+		followed = append(followed, decl)
+	}
+	return nil
+}
+
+// describeClient goes by the struct's own fields, since one package may mix the
+// output of several versions of client-gen.
+func describeClient(pkg *syntax.Package, t *types.Type, namespaced bool) *Client {
+	client := &Client{Name: t.Name.Name}
+	for _, member := range t.Members {
+		memberType := syntax.Deref(member.Type)
+		fromGentype := member.Embedded && memberType.Name.Package == gentypePackage
+		switch {
+		case fromGentype && strings.HasPrefix(member.Name, "Fake"):
+			client.Namespace = "Namespace()"
+		case fromGentype:
+			client.Namespace, client.Identity = "GetNamespace()", "GetClient()"
+		case member.Name == "ns" && member.Type == types.String:
+			client.Namespace = "ns"
+		case member.Name == "client":
+			client.Identity = "client"
+		case member.Name == "Fake" && pkg.Decls[memberType.Name.Name+".Fake"] != nil:
+			// The group's fake is allocated by each call of its getter; the
+			// *testing.Fake inside it is the clientset's.
+			client.Identity = "Fake.Fake"
+		}
+	}
+	if !namespaced {
+		client.Namespace = ""
+	}
+	return client
+}

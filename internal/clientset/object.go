@@ -1,0 +1,66 @@
+package clientset
+
+import (
+	"context"
+	"strings"
+
+	"k8s.io/gengo/v2/types"
+
+	"github.com/retry-gen/retry-gen/internal/syntax"
+)
+
+// isObject reports whether *t is a kretry.Object. This is the one question that
+// the clientset's own files do not answer.
+func (cs *Clientset) isObject(ctx context.Context, t *types.Type) (bool, error) {
+	// Nearly every subresource is this one, which spares running the go command.
+	if t.Name.Name == "Scale" && strings.HasPrefix(t.Name.Package, "k8s.io/api/") {
+		return true, nil
+	}
+	has := map[string]bool{}
+	if err := cs.collectMethods(ctx, t, has, map[*types.Type]bool{}); err != nil {
+		return false, err
+	}
+	return has["GetResourceVersion"] && has["GetUID"] && has["GetObjectKind"] && has["DeepCopyObject"], nil
+}
+
+// collectMethods adds the names of the methods of t, and of what it embeds or
+// is defined as.
+func (cs *Clientset) collectMethods(ctx context.Context, t *types.Type, has map[string]bool, seen map[*types.Type]bool) error {
+	if seen[t] || t.Name.Package == "" {
+		return nil
+	}
+	seen[t] = true
+	if t.Name.Package == metaV1 {
+		switch t.Name.Name {
+		case "ObjectMeta":
+			has["GetResourceVersion"], has["GetUID"] = true, true
+			return nil
+		case "TypeMeta":
+			has["GetObjectKind"] = true
+			return nil
+		}
+	}
+	if cs.packages[t.Name.Package] == nil {
+		found, err := cs.Location.Import(ctx, t.Name.Package)
+		if err != nil {
+			return err
+		}
+		if cs.packages[t.Name.Package], err = cs.loader.Load(found.ImportPath, found.Dir); err != nil {
+			return err
+		}
+	}
+	for name := range t.Methods {
+		has[name] = true
+	}
+	if t.Underlying != nil {
+		return cs.collectMethods(ctx, t.Underlying, has, seen)
+	}
+	for _, member := range t.Members {
+		if member.Embedded {
+			if err := cs.collectMethods(ctx, syntax.Deref(member.Type), has, seen); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

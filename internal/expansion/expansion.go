@@ -1,0 +1,156 @@
+// Package expansion edits client-gen's generated_expansion.go.
+//
+// That file has a placeholder, "type WidgetExpansion interface{}", for each kind
+// that has no widget_expansion.go. retry-gen adds and removes such files, so it
+// must leave the placeholders as client-gen's next run would.
+package expansion
+
+import (
+	"bytes"
+	"cmp"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"slices"
+	"strings"
+
+	"k8s.io/gengo/v2/namer"
+	"k8s.io/gengo/v2/types"
+)
+
+// Suffix follows a kind's name in the name of its expansion interface.
+const Suffix = "Expansion"
+
+// PlaceholderKind returns the kind that decl is the placeholder of, or "".
+func PlaceholderKind(decl ast.Decl) string {
+	group, ok := decl.(*ast.GenDecl)
+	if !ok || group.Tok != token.TYPE || group.Lparen.IsValid() {
+		return ""
+	}
+	spec := group.Specs[0].(*ast.TypeSpec)
+	body, ok := spec.Type.(*ast.InterfaceType)
+	kind, named := strings.CutSuffix(spec.Name.Name, Suffix)
+	if !ok || !named || body.Methods.NumFields() > 0 || spec.TypeParams != nil || spec.Assign.IsValid() {
+		return ""
+	}
+	return kind
+}
+
+// HoldsOnlyPlaceholders reports whether file has nothing else in it, not even
+// the package comment that sets doc.go apart.
+func HoldsOnlyPlaceholders(file *ast.File) bool {
+	return file.Doc == nil && !slices.ContainsFunc(file.Decls, func(decl ast.Decl) bool { return PlaceholderKind(decl) == "" })
+}
+
+// Rewrite returns src with placeholders for exactly the given kinds, in
+// client-gen's order. Every comment and other declaration stays, and so do the
+// line endings.
+func Rewrite(src []byte, kinds []string) ([]byte, error) {
+	fset := token.NewFileSet()
+	file, err := parser.ParseFile(fset, "", src, parser.SkipObjectResolution|parser.ParseComments)
+	if err != nil {
+		return nil, err
+	}
+	e := editor{src: src, file: file, offset: fset.File(file.Package).Offset, newline: "\n"}
+	if bytes.Contains(src, []byte("\r\n")) {
+		e.newline = "\r\n"
+	}
+
+	wanted, present := map[string]bool{}, map[string]bool{}
+	for _, decl := range file.Decls {
+		present[PlaceholderKind(decl)] = true
+	}
+	var missing []string
+	for _, kind := range kinds {
+		if !present[kind] && !wanted[kind] {
+			missing = append(missing, kind)
+		}
+		wanted[kind] = true
+	}
+	order := namer.NewPrivateNamer(0)
+	compare := func(a, b string) int { return cmp.Compare(order.Name(types.Ref("", a)), order.Name(types.Ref("", b))) }
+	slices.SortFunc(missing, compare)
+
+	for _, decl := range file.Decls {
+		kind := PlaceholderKind(decl)
+		switch {
+		case kind == "":
+		case !wanted[kind]:
+			e.remove(decl)
+		default:
+			for ; len(missing) > 0 && compare(missing[0], kind) < 0; missing = missing[1:] {
+				e.insertBefore(decl.(*ast.GenDecl), missing[0])
+			}
+		}
+	}
+	e.copyTo(len(src))
+	for _, kind := range missing {
+		if !bytes.HasSuffix(e.out, []byte("\n")) {
+			e.out = append(e.out, e.newline...)
+		}
+		e.out = append(e.out, e.newline+placeholder(kind)+e.newline...)
+	}
+	return e.out, nil
+}
+
+func placeholder(kind string) string {
+	return "type " + kind + Suffix + " interface{}"
+}
+
+// An editor copies src to out from front to back, with changes on the way.
+type editor struct {
+	src, out []byte
+	copied   int
+	file     *ast.File
+	offset   func(token.Pos) int
+	newline  string
+}
+
+func (e *editor) copyTo(offset int) {
+	e.out = append(e.out, e.src[e.copied:offset]...)
+	e.copied = offset
+}
+
+func (e *editor) insertBefore(decl *ast.GenDecl, kind string) {
+	start := decl.Pos()
+	if decl.Doc != nil {
+		start = decl.Doc.Pos()
+	}
+	e.copyTo(e.offset(start))
+	e.out = append(e.out, placeholder(kind)+e.newline+e.newline...)
+}
+
+// remove drops a declaration and, if it had a paragraph to itself, the blank
+// line above it.
+func (e *editor) remove(decl ast.Decl) {
+	e.copyTo(e.offset(decl.Pos()))
+	for _, group := range e.file.Comments {
+		for _, comment := range group.List {
+			if decl.Pos() < comment.Pos() && comment.Pos() < decl.End() {
+				e.out = append(e.out, comment.Text+e.newline...)
+			}
+		}
+	}
+	e.copied = e.offset(decl.End())
+	// A semicolon cannot stand alone, even with comments before it.
+	e.dropSemicolon()
+	if bytes.HasPrefix(e.src[e.copied:], []byte(e.newline)) && bytes.HasSuffix(e.out, []byte(e.newline+e.newline)) {
+		e.out = e.out[:len(e.out)-len(e.newline)]
+		e.copied += len(e.newline)
+	}
+}
+
+func (e *editor) dropSemicolon() {
+	rest := e.src[e.copied:]
+	for {
+		rest = bytes.TrimLeft(rest, " \t\r")
+		if !bytes.HasPrefix(rest, []byte("/*")) {
+			break
+		}
+		_, rest, _ = bytes.Cut(rest[len("/*"):], []byte("*/"))
+	}
+	if bytes.HasPrefix(rest, []byte(";")) {
+		e.copyTo(len(e.src) - len(rest))
+		e.copied++
+	}
+}

@@ -1,0 +1,56 @@
+// Package problem words retry-gen's errors: position, subject, problem, remedy.
+package problem
+
+import (
+	"errors"
+	"fmt"
+	"go/token"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// At returns an error that starts with pos.
+func At(pos token.Position, format string, args ...any) error {
+	return fmt.Errorf("%s: %w", Position(pos), fmt.Errorf(format, args...))
+}
+
+// In returns an error about a whole file or directory.
+func In(path, format string, args ...any) error {
+	return At(token.Position{Filename: path}, format, args...)
+}
+
+// Cause strips the operation and the path from an error of package os, for
+// messages that already name both.
+func Cause(err error) error {
+	var pathErr *fs.PathError
+	if errors.As(err, &pathErr) {
+		return pathErr.Err
+	}
+	var linkErr *os.LinkError
+	if errors.As(err, &linkErr) {
+		return linkErr.Err
+	}
+	return err
+}
+
+// Position formats pos as file:line:column, with the file as [Path] gives it.
+func Position(pos token.Position) string {
+	pos.Filename = Path(pos.Filename)
+	return pos.String()
+}
+
+// Path shortens a path below the working directory to a relative one.
+func Path(path string) string {
+	wd, err := os.Getwd()
+	if err == nil {
+		wd, err = filepath.EvalSymlinks(wd)
+	}
+	if err != nil {
+		return path
+	}
+	if rel, err := filepath.Rel(wd, path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return path
+}

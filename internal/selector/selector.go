@@ -1,0 +1,98 @@
+// Package selector applies --include and --exclude to kinds, which it knows by
+// IDs such as "apps/v1.Deployment".
+package selector
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+)
+
+// Select returns the IDs that match an include pattern, or all if there is
+// none, less those that match an exclude pattern. A pattern that matches no ID
+// is an error.
+func Select(ids, include, exclude []string) (map[string]bool, error) {
+	selected := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		selected[id] = len(include) == 0
+	}
+	var errs []error
+	apply := func(flag string, patterns []string, verdict bool) {
+		for _, pattern := range patterns {
+			matches, err := matching(ids, strings.TrimSpace(pattern))
+			if err != nil {
+				errs = append(errs, fmt.Errorf("%s %q %w", flag, pattern, err))
+			}
+			for _, id := range matches {
+				selected[id] = verdict
+			}
+		}
+	}
+	apply("--include", include, true)
+	apply("--exclude", exclude, false)
+	return selected, errors.Join(errs...)
+}
+
+func matching(ids []string, pattern string) ([]string, error) {
+	if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+		return nil, errors.New("is not a pattern; write one like Widget, apps/v1.Deployment or apps/v1.*")
+	}
+	var matches []string
+	for _, id := range ids {
+		if !strings.Contains(pattern, "/") {
+			if ok, _ := path.Match(pattern, kindOf(id)); ok {
+				matches = append(matches, id)
+			}
+		} else if ok, _ := path.Match(pattern, id); ok {
+			matches = append(matches, id)
+		}
+	}
+	if len(matches) == 0 {
+		return nil, fmt.Errorf("matches no kind; did you mean %q?", nearest(ids, pattern))
+	}
+	return matches, nil
+}
+
+func kindOf(id string) string {
+	return id[strings.LastIndexByte(id, '.')+1:]
+}
+
+// nearest returns the valid pattern that is the fewest edits away.
+func nearest(ids []string, pattern string) string {
+	pattern = strings.ToLower(pattern)
+	best, least := "", -1
+	for _, id := range ids {
+		kind := kindOf(id)
+		for _, candidate := range []string{kind, id, strings.TrimSuffix(id, kind) + "*"} {
+			if strings.ContainsAny(candidate, "/") != strings.ContainsAny(pattern, "/.") {
+				continue
+			}
+			if d := distance(pattern, strings.ToLower(candidate)); least < 0 || d < least {
+				best, least = candidate, d
+			}
+		}
+	}
+	return best
+}
+
+// distance is the Levenshtein distance, in bytes.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			substitution := diagonal
+			if a[i] != b[j] {
+				substitution++
+			}
+			diagonal = row[j+1]
+			row[j+1] = min(substitution, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
