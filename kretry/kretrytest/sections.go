@@ -1,0 +1,81 @@
+package kretrytest
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/retry-gen/retry-gen/kretry"
+)
+
+// Objects are taken apart as JSON, which needs no knowledge of their types,
+// copies no lock, and drops what a server would, such as a time's nanoseconds.
+
+const scaleSubresource = "scale"
+
+type members map[string]json.RawMessage
+
+func convert[From, To any](from From, to To) error {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, to)
+}
+
+func emptyLike(obj kretry.Object) kretry.Object {
+	return reflect.New(reflect.TypeOf(obj).Elem()).Interface().(kretry.Object)
+}
+
+// withStatusOf returns a copy of obj with the status of source, or none if that is nil.
+func withStatusOf(obj, source kretry.Object) (kretry.Object, error) {
+	var own, other members
+	if err := convert(obj, &own); err != nil {
+		return nil, err
+	}
+	if err := convert(source, &other); err != nil {
+		return nil, err
+	}
+	delete(own, "status")
+	if status, ok := other["status"]; ok {
+		own["status"] = status
+	}
+	result := emptyLike(obj)
+	return result, convert(own, result)
+}
+
+func scaleOf(obj kretry.Object) (kretry.Object, error) {
+	var counts struct{ Spec, Status struct{ Replicas int32 } }
+	if err := convert(obj, &counts); err != nil {
+		return nil, fmt.Errorf("kretrytest: reading the replicas of a %T: %w", obj, err)
+	}
+	return &autoscalingv1.Scale{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: obj.GetNamespace(), Name: obj.GetName(),
+			UID: obj.GetUID(), ResourceVersion: obj.GetResourceVersion(), CreationTimestamp: obj.GetCreationTimestamp(),
+		},
+		Spec:   autoscalingv1.ScaleSpec{Replicas: counts.Spec.Replicas},
+		Status: autoscalingv1.ScaleStatus{Replicas: counts.Status.Replicas},
+	}, nil
+}
+
+func withReplicasOf(obj, sent kretry.Object) (kretry.Object, error) {
+	scale, ok := sent.(*autoscalingv1.Scale)
+	if !ok {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("kretrytest serves scale as autoscaling/v1, not as %T", sent))
+	}
+	data, err := json.Marshal(obj)
+	if err != nil {
+		return nil, err
+	}
+	if data, err = jsonpatch.MergePatch(data, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, scale.Spec.Replicas)); err != nil {
+		return nil, err
+	}
+	result := emptyLike(obj)
+	return result, json.Unmarshal(data, result)
+}
