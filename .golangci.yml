@@ -1,0 +1,15 @@
+version: "2"
+run:
+  build-tags: [builtin]
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable: [copyloopvar, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usetesting]
+  settings:
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+formatters:
+  enable: [gofmt, goimports]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
