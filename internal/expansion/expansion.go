@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"k8s.io/gengo/v2/namer"
-	"k8s.io/gengo/v2/types"
 )
 
 // Suffix follows a kind's name in the name of its expansion interface.
@@ -67,8 +66,8 @@ func Rewrite(src []byte, kinds []string) ([]byte, error) {
 		}
 		wanted[kind] = true
 	}
-	order := namer.NewPrivateNamer(0)
-	compare := func(a, b string) int { return cmp.Compare(order.Name(types.Ref("", a)), order.Name(types.Ref("", b))) }
+	// client-gen sorts by private name: hTTPRoute, then host.
+	compare := func(a, b string) int { return cmp.Compare(namer.IL(a), namer.IL(b)) }
 	slices.SortFunc(missing, compare)
 
 	for _, decl := range file.Decls {

@@ -1,0 +1,108 @@
+package caller
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"path"
+	"reflect"
+	"regexp"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clienttesting "k8s.io/client-go/testing"
+
+	// Generated clientsets import these, and are built with this module's go.mod.
+	_ "k8s.io/client-go/discovery/fake"
+	_ "k8s.io/client-go/gentype"
+
+	"github.com/retry-gen/retry-gen/kretry"
+)
+
+var (
+	groupVersion = regexp.MustCompile(`^/(api|apis/[^/]+)/[^/]+/`)
+	httpMethods  = map[string]string{"get": http.MethodGet, "create": http.MethodPost, "update": http.MethodPut, "patch": http.MethodPatch}
+)
+
+// A script records the requests of one call and gives set answers, to a real
+// client as its transport and to a fake as its reactor.
+type script struct {
+	object    reflect.Type
+	namespace string
+	// conflicts is the number of writes to refuse; missing makes reads fail.
+	conflicts int
+	missing   bool
+	requests  []string
+}
+
+func (s *script) answer(method, resource string, sent []byte) (runtime.Object, *apierrors.StatusError) {
+	s.requests = append(s.requests, method+" "+resource)
+	switch {
+	case method == http.MethodGet && s.missing:
+		return nil, apierrors.NewNotFound(schema.GroupResource{}, name)
+	case method != http.MethodGet && s.conflicts > 0:
+		s.conflicts--
+		return nil, apierrors.NewConflict(schema.GroupResource{}, name, errors.New("scripted"))
+	}
+	object := reflect.New(s.object).Interface().(kretry.Object)
+	if method != http.MethodPost {
+		object.SetName(name)
+		object.SetNamespace(s.namespace)
+	}
+	if len(sent) > 0 {
+		if err := json.Unmarshal(sent, object); err != nil {
+			return nil, apierrors.NewBadRequest(err.Error())
+		}
+	}
+	object.SetUID("uid")
+	object.SetResourceVersion(strconv.Itoa(len(s.requests)))
+	return object, nil
+}
+
+func (s *script) RoundTrip(request *http.Request) (*http.Response, error) {
+	var sent []byte
+	if request.Body != nil {
+		var err error
+		if sent, err = io.ReadAll(request.Body); err != nil {
+			return nil, err
+		}
+	}
+	code := http.StatusOK
+	object, failure := s.answer(request.Method, groupVersion.ReplaceAllString(request.URL.Path, ""), sent)
+	if failure != nil {
+		failure.ErrStatus.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
+		object, code = &failure.ErrStatus, int(failure.ErrStatus.Code)
+	}
+	body, err := json.Marshal(object)
+	return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(bytes.NewReader(body))}, err
+}
+
+func (s *script) react(action clienttesting.Action) (bool, runtime.Object, error) {
+	resource := action.GetResource().Resource
+	if action.GetNamespace() != "" {
+		resource = path.Join("namespaces", action.GetNamespace(), resource)
+	}
+	if action.GetVerb() != "create" {
+		resource = path.Join(resource, name, action.GetSubresource())
+	}
+	var sent []byte
+	switch action := action.(type) {
+	case clienttesting.PatchAction:
+		sent = action.GetPatch()
+	case clienttesting.UpdateAction:
+		var err error
+		if sent, err = json.Marshal(action.GetObject()); err != nil {
+			return true, nil, err
+		}
+	}
+	object, failure := s.answer(httpMethods[action.GetVerb()], resource, sent)
+	if failure != nil {
+		return true, nil, failure
+	}
+	return true, object, nil
+}

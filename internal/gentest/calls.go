@@ -1,0 +1,98 @@
+package gentest
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"text/template"
+)
+
+// A Subject is a generated clientset or wrapper whose methods are to be called.
+type Subject struct {
+	Name string
+	// Clientset and Wrapper are import paths. Wrapper is empty for in place.
+	Clientset, Wrapper string
+	// WrapperOptions is Go source for the options given to New.
+	WrapperOptions string
+	NoFake         bool
+}
+
+var (
+	packageClause = regexp.MustCompile(`(?m)^package \w+`)
+	boundReceiver = regexp.MustCompile(`(?m)^func \(c \*\w+\) retryBinding\(\)`)
+
+	callerMain = template.Must(template.New("").Parse(`package main
+
+import (
+	"encoding/json"
+	"log"
+	"os"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/retry-gen/retry-gen/kretry"
+
+	"{{.Module}}/caller"
+{{- range $i, $_ := .Subjects}}
+	real{{$i}} "{{.Clientset}}"
+	{{if not .NoFake}}fake{{$i}} "{{.Clientset}}/fake"{{end}}
+	{{with .Wrapper}}wrapper{{$i}} "{{.}}"{{end}}
+{{- end}}
+)
+
+var _ kretry.Option
+
+func main() {
+	calls := map[string][]string{}
+	var err error
+{{- range $i, $_ := .Subjects}}
+	calls["{{.Name}}"], err = caller.CallAll(
+		func(config *rest.Config) real{{$i}}.Interface { return real{{$i}}.NewForConfigOrDie(config) },
+		{{if .NoFake}}nil{{else}}func() caller.Fake { return &fake{{$i}}.Clientset{} }{{end}},
+		func(cs real{{$i}}.Interface) any { return {{if .Wrapper}}wrapper{{$i}}.New(cs, {{.WrapperOptions}}){{else}}cs{{end}} })
+	if err != nil {
+		log.Fatal("{{.Name}}: ", err)
+	}
+{{- end}}
+	if err := json.NewEncoder(os.Stdout).Encode(calls); err != nil {
+		log.Fatal(err)
+	}
+}
+`))
+)
+
+// CallAll vets and builds the module in dir, and calls each generated method of
+// the subjects. It returns, by subject, a line for each method.
+func CallAll(t testing.TB, dir, modulePath string, subjects ...Subject) map[string][]string {
+	t.Helper()
+	added := Files{}
+	for name, content := range Snapshot(t, filepath.Join(Root(), "internal", "gentest", "caller")) {
+		added["caller/"+name] = content
+	}
+	// Reflection cannot call the unexported retryBinding.
+	for name, content := range Snapshot(t, dir) {
+		for _, binding := range boundReceiver.FindAllString(content, -1) {
+			file := path.Join(path.Dir(name), "bound_client.go")
+			if added[file] == "" {
+				added[file] = packageClause.FindString(content) + "\n"
+			}
+			added[file] += fmt.Sprintf("\n%sBoundClient() any { return c.retryBinding().Client }\n", strings.TrimSuffix(binding, "retryBinding()"))
+		}
+	}
+	var main strings.Builder
+	Must(t, callerMain.Execute(&main, struct {
+		Module   string
+		Subjects []Subject
+	}{modulePath, subjects}))
+	added["call/main.go"] = main.String()
+	added.Write(t, dir)
+
+	Run(t, dir, "go", "vet", "./...")
+	var calls map[string][]string
+	Must(t, json.Unmarshal([]byte(Run(t, dir, "go", "run", "./call")), &calls))
+	return calls
+}
