@@ -76,6 +76,7 @@ require (
 	github.com/prometheus/common v0.70.0 // indirect
 	github.com/prometheus/procfs v0.21.1 // indirect
 	github.com/retry-gen/retry-gen v0.0.0
+	github.com/retry-gen/retry-gen/adapters/controllerruntime v0.0.0
 	github.com/retry-gen/retry-gen/examples/crd v0.0.0
 	github.com/sirupsen/logrus v1.9.4 // indirect
 	github.com/soheilhy/cmux v0.1.5 // indirect
@@ -151,3 +152,5 @@ tool (
 replace github.com/retry-gen/retry-gen => ..
 
 replace github.com/retry-gen/retry-gen/examples/crd => ../examples/crd
+
+replace github.com/retry-gen/retry-gen/adapters/controllerruntime => ../adapters/controllerruntime
