@@ -87,14 +87,14 @@ func record(t *testing.T, path string, archive *txtar.Archive, clientGen, versio
 	gentest.Must(t, os.WriteFile(path, txtar.Format(archive), 0o644))
 }
 
-func generate(t *testing.T, opts generators.Options) *generators.Result {
+func generate(t testing.TB, opts generators.Options) *generators.Result {
 	t.Helper()
 	result, err := generators.Generate(t.Context(), opts)
 	gentest.Must(t, err)
 	return result
 }
 
-func apply(t *testing.T, opts generators.Options) *generators.Result {
+func apply(t testing.TB, opts generators.Options) *generators.Result {
 	t.Helper()
 	result := generate(t, opts)
 	gentest.Must(t, result.Apply())

@@ -166,9 +166,15 @@ func Snapshot(t testing.TB, dir string) Files {
 // Run runs a program in dir, outside any workspace, and returns its output.
 func Run(t testing.TB, dir, program string, args ...string) string {
 	t.Helper()
+	return RunWith(t, nil, dir, program, args...)
+}
+
+// RunWith is [Run] with more environment variables.
+func RunWith(t testing.TB, env []string, dir, program string, args ...string) string {
+	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), "GOWORK=off")
+	cmd.Env = slices.Concat(cmd.Environ(), []string{"GOWORK=off"}, env)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

@@ -57,7 +57,8 @@ func Parse(name string, content []byte) (Header, error) {
 		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x00\ufeff") {
 			return "", problem.At(token.Position{Filename: name, Line: i + 1}, "the header is not UTF-8 text; save it as UTF-8")
 		}
-		lines[i] = strings.TrimRightFunc(line, unicode.IsSpace)
+		// Licences have form feeds between pages, which gofmt counts as lines.
+		lines[i] = strings.TrimRightFunc(strings.ReplaceAll(line, "\f", " "), unicode.IsSpace)
 	}
 	if !isWellFormedComment(strings.Join(lines, "\n")) {
 		commentOut(lines)

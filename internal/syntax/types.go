@@ -59,6 +59,14 @@ func (f *file) nestedType(expr ast.Expr, depth int) *types.Type {
 		if expr.Len == nil {
 			return f.derived(types.Slice, "[]", f.nestedType(expr.Elt, depth))
 		}
+	case *ast.MapType:
+		if key := f.nestedType(expr.Key, depth); key.Kind != types.Unsupported && key.Kind != types.Func {
+			t := f.derived(types.Map, "map["+key.String()+"]", f.nestedType(expr.Value, depth))
+			if t.Kind == types.Map {
+				t.Key = key
+			}
+			return t
+		}
 	case *ast.IndexExpr:
 		return f.nestedType(expr.X, depth)
 	case *ast.IndexListExpr:

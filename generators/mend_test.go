@@ -1,0 +1,248 @@
+package generators_test
+
+import (
+	"fmt"
+	"go/parser"
+	"go/token"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/retry-gen/retry-gen/generators"
+	"github.com/retry-gen/retry-gen/internal/gentest"
+)
+
+const typed = "versioned/typed/example/v1/"
+
+// A project is the basic clientset, with its tree before and after a run in
+// place and a run into kube/.
+type project struct {
+	dir           string
+	before, after gentest.Files
+}
+
+func newProject(t testing.TB, edit func(gentest.Files)) *project {
+	files := gentest.Clientset(t, "basic")
+	if edit != nil {
+		edit(files)
+	}
+	p := &project{dir: gentest.NewProject(t, files)}
+	p.before = gentest.Snapshot(t, p.dir)
+	p.run(t)
+	p.after = gentest.Snapshot(t, p.dir)
+	return p
+}
+
+func (p *project) inPlace() generators.Options {
+	return generators.Options{Clientsets: []string{filepath.Join(p.dir, "versioned")}}
+}
+
+func (p *project) wrapper() generators.Options {
+	opts := p.inPlace()
+	opts.OutputDir = filepath.Join(p.dir, "kube")
+	return opts
+}
+
+func (p *project) run(t testing.TB) {
+	t.Helper()
+	apply(t, p.inPlace())
+	apply(t, p.wrapper())
+}
+
+// written lists the files that the runs created or changed.
+func (p *project) written() []string {
+	var names []string
+	for _, name := range p.after.Names() {
+		if p.after[name] != p.before[name] {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (p *project) expect(t testing.TB, when string, want gentest.Files) {
+	t.Helper()
+	if diff := want.Diff(gentest.Snapshot(t, p.dir)); diff != "" {
+		t.Fatalf("%s:\n%s", when, diff)
+	}
+}
+
+func TestEveryInterruptedRunIsMended(t *testing.T) {
+	p := newProject(t, nil)
+	written := p.written()
+	for undone := range 1 << len(written) {
+		for i, name := range written {
+			if old, existed := p.before[name]; undone&(1<<i) != 0 && existed {
+				gentest.Files{name: old}.Write(t, p.dir)
+			} else if undone&(1<<i) != 0 {
+				gentest.Must(t, os.Rename(filepath.Join(p.dir, name), filepath.Join(p.dir, filepath.Dir(name), fmt.Sprintf(".retry-gen-%d.tmp", i))))
+			}
+		}
+		p.run(t)
+		p.expect(t, fmt.Sprintf("with %b of %v undone", undone, written), p.after)
+	}
+}
+
+func TestDamagedOutputIsMended(t *testing.T) {
+	p := newProject(t, func(files gentest.Files) {
+		for name, content := range files {
+			files[name] = strings.Replace(content, "// Copyright The Example Authors.", "/*\nCopyright The Example Authors.\n*/", 1)
+		}
+	})
+	for _, name := range p.written() {
+		content := p.after[name]
+		damages := []string{"", "\n", "\x00\x00\x00\x00"}
+		if !strings.HasSuffix(name, "generated_expansion.go") {
+			damages = append(damages, content+"}}} \xff", "<<<<<<< HEAD\n"+content+"=======\n>>>>>>> other\n", content[:len(content)/2])
+			for _, mark := range []string{"/*", "Copyright", "*/", "// Code", "DO NOT", "package"} {
+				damages = append(damages, content[:strings.Index(content, mark)+1])
+			}
+		}
+		for _, damaged := range damages {
+			gentest.Files{name: damaged}.Write(t, p.dir)
+			p.run(t)
+			p.expect(t, fmt.Sprintf("with %s as %.60q", name, damaged), p.after)
+		}
+	}
+}
+
+func TestCleanRestoresLostPlaceholders(t *testing.T) {
+	p := newProject(t, nil)
+	gentest.Must(t, os.Remove(filepath.Join(p.dir, typed, "generated_expansion.go")))
+	gentest.Files{typed + "widget_expansion.go": ""}.Write(t, p.dir)
+	p.clean(t)
+	p.expect(t, "after --clean", p.before)
+}
+
+func (p *project) clean(t testing.TB) {
+	t.Helper()
+	for _, opts := range []generators.Options{p.inPlace(), p.wrapper()} {
+		opts.Clean = true
+		apply(t, opts)
+	}
+}
+
+func TestWindowsCheckout(t *testing.T) {
+	windows := func(files gentest.Files) {
+		for name, content := range files {
+			if strings.HasSuffix(name, ".go") {
+				files[name] = "\ufeff" + strings.ReplaceAll(content, "\n", "\r\n")
+			}
+		}
+	}
+	unix, p := newProject(t, nil), newProject(t, windows)
+	want := maps.Clone(unix.after)
+	windows(want)
+	checkedOut := maps.Clone(want)
+	for name := range want {
+		if _, existed := unix.before[name]; !existed {
+			want[name] = unix.after[name]
+		}
+	}
+	p.expect(t, "after the first run", want)
+
+	checkedOut.Write(t, p.dir)
+	p.run(t)
+	p.expect(t, "once git has converted the output too", checkedOut)
+	p.clean(t)
+	p.expect(t, "after --clean", p.before)
+}
+
+func TestUnchangedFilesAreNotTouchedAndModesAreKept(t *testing.T) {
+	p := newProject(t, nil)
+	stub, methods := filepath.Join(p.dir, typed, "widget_expansion.go"), filepath.Join(p.dir, typed, "zz_generated.retry.go")
+	long := time.Unix(1e9, 0)
+	gentest.Must(t, os.Chtimes(stub, long, long))
+	gentest.Must(t, os.Chmod(methods, 0o444))
+	opts := p.inPlace()
+	opts.Include = []string{"Widget"}
+	if result := apply(t, opts); len(result.Write) != 3 || len(result.Remove) != 1 {
+		t.Errorf("wrote %v and removed %v", result.Write, result.Remove)
+	}
+	if info, err := os.Stat(stub); err != nil || !info.ModTime().Equal(long) {
+		t.Errorf("the stub was written again (%v)", err)
+	}
+	if info, err := os.Stat(methods); err != nil || info.Mode().Perm() != 0o444 {
+		t.Errorf("the mode was not kept (%v)", err)
+	}
+}
+
+func TestYearFollowsWhatIsThere(t *testing.T) {
+	p := newProject(t, nil)
+	for _, tc := range []struct {
+		opts generators.Options
+		file string
+	}{{p.inPlace(), typed + "zz_generated.retry.go"}, {p.wrapper(), "kube/zz_generated.retry.go"}} {
+		tc.opts.HeaderFile = filepath.Join(p.dir, "header.txt")
+		firstLine := func(header string) string {
+			gentest.Files{"header.txt": header}.Write(t, p.dir)
+			apply(t, tc.opts)
+			line, _, _ := strings.Cut(gentest.Snapshot(t, p.dir)[tc.file], "\n")
+			return line
+		}
+		if got, want := firstLine("(c) YEAR"), fmt.Sprint("// (c) ", time.Now().UTC().Year()); got != want {
+			t.Errorf("at first: got %q, want %q", got, want)
+		}
+		firstLine("(c) 1999")
+		if got := firstLine("(c) YEAR"); got != "// (c) 1999" {
+			t.Errorf("years later: got %q", got)
+		}
+	}
+}
+
+func TestRefusedFiles(t *testing.T) {
+	for _, tc := range []struct {
+		file, want string
+		create     func(path string) error
+	}{
+		{"big.go", "big.go: is larger than the limit of 16 MiB", func(path string) error { return os.WriteFile(path, make([]byte, 16<<20+1), 0o644) }},
+		{"dangling.go", "dangling.go: cannot be read", func(path string) error { return os.Symlink("nowhere", path) }},
+		{"zz_generated.retry.go", "retry.go: is a symbolic link", func(path string) error { return os.Symlink("nowhere.txt", path) }},
+		{"zz_generated.retry.go", "retry.go: is not a regular file", func(path string) error { return os.Mkdir(path, 0o755) }},
+		{"notes_expansion.go", "notes_expansion.go: has only comments", func(path string) error { return os.WriteFile(path, []byte("// Mine."), 0o644) }},
+	} {
+		p := &project{dir: gentest.NewProject(t, gentest.Clientset(t, "basic"))}
+		gentest.Files{typed + "nowhere.txt": ""}.Write(t, p.dir)
+		gentest.Must(t, tc.create(filepath.Join(p.dir, typed, tc.file)))
+		if _, err := generators.Generate(t.Context(), p.inPlace()); err == nil || !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("got %v, want %s", err, tc.want)
+		}
+	}
+}
+
+// FuzzGenerate replaces one file of a clientset. A run must refuse it with a
+// position, or write Go and then be content.
+func FuzzGenerate(f *testing.F) {
+	p := newProject(f, nil)
+	names := []string{"versioned/clientset.go", typed + "example_client.go", typed + "widget.go", typed + "generated_expansion.go", typed + "fake/fake_widget.go"}
+	for i, name := range names {
+		f.Add(uint8(i), p.before[name])
+	}
+	f.Add(uint8(2), "package v1; type WidgetsGetter interface{ Widgets() WidgetInterface }; type WidgetInterface interface{ WidgetInterface }")
+	f.Fuzz(func(t *testing.T, file uint8, content string) {
+		t.Setenv("GOPROXY", "off") // A made-up import must not be looked up.
+		gentest.Must(t, os.RemoveAll(filepath.Join(p.dir, "versioned")))
+		p.before.Under("versioned").Write(t, p.dir)
+		gentest.Files{names[int(file)%len(names)]: content}.Write(t, p.dir)
+		for _, opts := range []generators.Options{p.wrapper(), p.inPlace()} {
+			result, err := generators.Generate(t.Context(), opts)
+			if err != nil {
+				if !strings.Contains(err.Error(), p.dir) || strings.Contains(err.Error(), "bug") {
+					t.Fatalf("the error has no position, or is our own fault: %v", err)
+				}
+				continue
+			}
+			gentest.Must(t, result.Apply())
+			for _, path := range result.Write {
+				_, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+				gentest.Must(t, err)
+			}
+			if again := generate(t, opts); len(again.Write)+len(again.Remove) > 0 {
+				t.Fatalf("a second run writes %v and removes %v", again.Write, again.Remove)
+			}
+		}
+	})
+}

@@ -1,0 +1,88 @@
+package retrygen_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/retry-gen/retry-gen/internal/gentest"
+)
+
+const kubernetes = "v0.35.0"
+
+// ownRequirements are those that Kubernetes does not already force on users.
+var ownRequirements = []string{"github.com/cenkalti/backoff/v4", "github.com/evanphx/json-patch/v5"}
+
+func parseGoMod(t *testing.T, path string) *modfile.File {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	gentest.Must(t, err)
+	file, err := modfile.Parse(path, content, nil)
+	gentest.Must(t, err)
+	return file
+}
+
+// TestGoMod guards the minimum versions that this module forces on its users.
+func TestGoMod(t *testing.T) {
+	ours := parseGoMod(t, "go.mod")
+	if ours.Go.Version != "1.25.0" || ours.Toolchain != nil || len(ours.Replace)+len(ours.Exclude) > 0 {
+		t.Error("go.mod must say go 1.25.0, with no toolchain, replace or exclude")
+	}
+	required := map[string]bool{}
+	for _, name := range []string{"k8s.io/api", "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/code-generator"} {
+		required[name+"@"+kubernetes] = true
+		theirs := parseGoMod(t, strings.TrimSpace(gentest.Run(t, ".", "go", "list", "-m", "-f", "{{.GoMod}}", name)))
+		for _, r := range theirs.Require {
+			required[r.Mod.String()] = true
+		}
+	}
+	for _, r := range ours.Require {
+		if !required[r.Mod.String()] && !slices.Contains(ownRequirements, r.Mod.Path) {
+			t.Errorf("go.mod requires %s, which Kubernetes %s does not", r.Mod, kubernetes)
+		}
+	}
+}
+
+func TestRuntimeImports(t *testing.T) {
+	allowed := append([]string{
+		gentest.RootModule + "/kretry", "k8s.io/api", "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/klog/v2", "k8s.io/utils",
+		"github.com/go-logr/logr", "golang.org/x/time/rate",
+	}, ownRequirements...)
+	checked := 0
+	gentest.Must(t, filepath.WalkDir("kretry", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			checked++
+			imported := strings.Trim(spec.Path.Value, `"`)
+			host, _, _ := strings.Cut(imported, "/")
+			if strings.Contains(host, ".") && !slices.ContainsFunc(allowed, func(root string) bool { return strings.HasPrefix(imported+"/", root+"/") }) {
+				t.Errorf("%s imports %s, which every user's program would then link", path, imported)
+			}
+		}
+		return nil
+	}))
+	if checked == 0 {
+		t.Error("found no imports in kretry")
+	}
+}
+
+func TestGeneratorDoesNotImportTheRuntime(t *testing.T) {
+	for _, dep := range strings.Fields(gentest.Run(t, ".", "go", "list", "-deps", "./cmd/retry-gen")) {
+		if strings.HasPrefix(dep, gentest.RootModule+"/kretry") || strings.HasPrefix(dep, "k8s.io/client-go") || strings.HasSuffix(dep, "/gentest") {
+			t.Errorf("retry-gen imports %s", dep)
+		}
+	}
+}
