@@ -1,0 +1,95 @@
+//go:build unix
+
+package generator
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/retry-gen/retry-gen/internal/gentest"
+)
+
+// TestKilledRun kills runs on a clientset the size of Config Connector's, once
+// while files are being staged and once while they are being renamed.
+func TestKilledRun(t *testing.T) {
+	t.Parallel()
+	program, dir := retryGen(t), gentest.NewProject(t, synthetic(t, 204, 3))
+	before := gentest.Snapshot(t, dir)
+	if out := gentest.Run(t, dir, program, "./versioned"); !strings.Contains(out, "(1836 methods on 612 kinds)") {
+		t.Fatalf("retry-gen said %q", out)
+	}
+	after := gentest.Snapshot(t, dir)
+
+	for _, sign := range []string{".retry-gen-*.tmp", "zz_generated.retry.go"} {
+		gentest.Run(t, dir, program, "--clean", "./versioned")
+		cmd := exec.Command(program, "./versioned")
+		cmd.Dir = dir
+		gentest.Must(t, cmd.Start())
+		exited := make(chan error, 1)
+		go func() { exited <- cmd.Wait() }()
+		for len(exited) == 0 {
+			if seen, _ := filepath.Glob(filepath.Join(dir, "versioned/typed/group0/v1", sign)); len(seen) > 0 {
+				_ = cmd.Process.Kill() // It may just have finished.
+				break
+			}
+		}
+		t.Logf("on seeing %s: %v", sign, <-exited)
+
+		for name, content := range gentest.Snapshot(t, dir) {
+			if old, existed := before[name]; !strings.HasSuffix(name, ".tmp") && content != after[name] && (!existed || content != old) {
+				t.Errorf("%s is neither old nor new", name)
+			}
+		}
+		gentest.Run(t, dir, program, "./versioned")
+		if diff := after.Diff(gentest.Snapshot(t, dir)); diff != "" {
+			t.Errorf("the next run did not mend the tree:\n%s", diff)
+		}
+	}
+}
+
+func TestReadOnlyDirectory(t *testing.T) {
+	t.Parallel()
+	dir := gentest.NewProject(t, gentest.Clientset(t, "basic"))
+	before := gentest.Snapshot(t, dir)
+	cmd := exec.Command(retryGen(t), "./versioned")
+	if os.Geteuid() == 0 {
+		cmd = asNobody(t, cmd, dir)
+	}
+	cmd.Dir = dir
+
+	// The fake's file sorts first, so it has been staged by the time that this fails.
+	locked := filepath.Join(dir, "versioned/typed/example/v1")
+	gentest.Must(t, os.Chmod(filepath.Join(locked, "fake"), 0o777))
+	gentest.Must(t, os.Chmod(locked, 0o555))
+	out, _ := cmd.CombinedOutput()
+	gentest.Must(t, os.Chmod(locked, 0o755))
+
+	const want = "versioned/typed/example/v1/generated_expansion.go: cannot be written: permission denied; make sure that its directory is writable"
+	if cmd.ProcessState.ExitCode() != 2 || !strings.HasPrefix(string(out), want) {
+		t.Errorf("got %v: %s", cmd.ProcessState, out)
+	}
+	if diff := before.Diff(gentest.Snapshot(t, dir)); diff != "" {
+		t.Errorf("the tree changed:\n%s", diff)
+	}
+}
+
+// asNobody makes cmd run as a user whom permissions bind, as they do not root.
+func asNobody(t *testing.T, cmd *exec.Cmd, dir string) *exec.Cmd {
+	const nobody = 65534
+	program, err := os.ReadFile(cmd.Path)
+	gentest.Must(t, err)
+	copied := filepath.Join(t.TempDir(), "retry-gen")
+	// A child forked meanwhile would inherit the open file, and make it busy.
+	syscall.ForkLock.RLock()
+	err = os.WriteFile(copied, program, 0o755)
+	syscall.ForkLock.RUnlock()
+	gentest.Must(t, err)
+	gentest.Must(t, os.Chmod(filepath.Dir(dir), 0o755))
+	cmd = exec.Command(copied, cmd.Args[1:]...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	return cmd
+}
