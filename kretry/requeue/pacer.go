@@ -1,0 +1,135 @@
+package requeue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/retry-gen/retry-gen/kretry"
+)
+
+// A Pacer keeps the delays of one controller's objects, by their keys in its
+// queue. Make one with [New]. It is safe for concurrent use and needs no
+// closing: it has no goroutine, and no timer once its objects have expired.
+type Pacer[K comparable] struct {
+	settings
+
+	mu sync.Mutex
+	// records is nil unless a sweep is scheduled.
+	records map[K]record
+}
+
+// New returns a Pacer, or an error that names the option which cannot work.
+func New[K comparable](opts ...Option) (*Pacer[K], error) {
+	s, err := newSettings(opts)
+	if err != nil {
+		return nil, fmt.Errorf("requeue: %w", err)
+	}
+	return &Pacer[K]{settings: s}, nil
+}
+
+// logLevel is Kubernetes' level for debugging.
+const logLevel = 4
+
+var errPanicked = errors.New("the reconcile panicked")
+
+// Do runs reconcile, unless it is too early for key. It never waits.
+//
+// If after is positive, add key to the queue again after that long. err is
+// reconcile's error if that is worth reporting, and then after is positive. Both
+// are zero after a success. A panic counts as a failure, and is not recovered.
+func (p *Pacer[K]) Do(ctx context.Context, key K, reconcile func(context.Context, K) error) (after time.Duration, err error) {
+	logger := klog.FromContext(ctx).V(logLevel)
+	if wait := p.admit(key); wait > 0 {
+		logger.Info("Putting off a reconcile", "key", key, "delay", wait)
+		return wait, nil
+	}
+	failure := errPanicked
+	defer func() {
+		var quiet bool
+		if after, quiet = p.settle(key, failure); quiet {
+			logger.Info("Requeueing after a conflict", "key", key, "delay", after, "cause", failure)
+			err = nil
+		}
+	}()
+	failure = reconcile(ctx, key)
+	return 0, failure
+}
+
+// Remaining returns what is left of the delay after key's last failure, or 0.
+func (p *Pacer[K]) Remaining(key K) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return max(time.Until(p.records[key].retryAt), 0)
+}
+
+// Forget drops all that is known of key, so that an object which was edited or
+// deleted starts afresh. Memory is freed without it.
+func (p *Pacer[K]) Forget(key K) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.records, key)
+}
+
+// admit returns how long key must wait, or 0 if it may run.
+func (p *Pacer[K]) admit(key K) time.Duration {
+	return p.update(key, func(r *record, now time.Time) time.Duration {
+		if p.holdOff && now.Before(r.retryAt) {
+			return r.retryAt.Sub(now)
+		}
+		if p.bucket == nil {
+			return 0
+		}
+		if r.tokenAt.IsZero() {
+			if neverRefills(p.bucket) { // its owner has paused it since
+				return p.initialInterval
+			}
+			r.tokenAt = now.Add(p.bucket.ReserveN(now, 1).DelayFrom(now))
+		}
+		if now.Before(r.tokenAt) {
+			return r.tokenAt.Sub(now)
+		}
+		r.tokenAt = time.Time{}
+		return 0
+	})
+}
+
+// settle records how a reconcile ended.
+func (p *Pacer[K]) settle(key K, err error) (after time.Duration, quiet bool) {
+	hint, _ := kretry.RetryAfter(err)
+	conflict := onlyConflicts(err)
+	after = p.update(key, func(r *record, now time.Time) time.Duration {
+		if err == nil {
+			r.interval, r.retryAt = 0, time.Time{}
+			return 0
+		}
+		if !now.Before(r.quietEnds) {
+			r.quietUsed = 0
+		}
+		if quiet = conflict && r.quietUsed < p.quietConflicts; quiet {
+			if r.quietUsed++; r.quietUsed == 1 {
+				r.quietEnds = now.Add(p.quietPeriod)
+			}
+			return max(p.quietDelay, hint)
+		}
+		r.interval = p.grow(r.interval)
+		delay := max(r.interval, hint)
+		r.retryAt = now.Add(delay)
+		return delay
+	})
+	return after, quiet
+}
+
+func (s *settings) grow(interval time.Duration) time.Duration {
+	if interval == 0 {
+		return s.initialInterval
+	}
+	if next := float64(interval) * s.factor; next < float64(s.maxInterval) {
+		return time.Duration(next)
+	}
+	return s.maxInterval
+}
