@@ -209,6 +209,8 @@ func compileAndCall(t *testing.T, goldens []*golden) {
 	if len(subjects) == 0 {
 		return
 	}
+	// Reading the runtime makes go test's cache notice when it changes.
+	gentest.Snapshot(t, filepath.Join(gentest.Root(), "kretry"))
 	calls := gentest.CallAll(t, dir, gentest.ProjectModule, subjects...)
 	for _, g := range goldens {
 		for _, opts := range g.runs {

@@ -36,7 +36,7 @@ func checkHook(pkg *syntax.Package, kind *clientset.Kind) (needsStub bool, err e
 	switch users := usersExpansion(pkg, kind.Name); {
 	case pkg.Decls[ours] != nil:
 		return false, problem.At(pkg.Decls[ours].Pos, "%s is a name that retry-gen would declare; rename it, or pass --exclude %s", ours, kind.ID)
-	case pkg.Embeds(typed, ours):
+	case pkg.Embeds(typed, ours) && (users != nil || !pkg.Embeds(typed, hook)):
 		return false, nil
 	case !pkg.Embeds(typed, hook):
 		return false, problem.At(pkg.Decls[typed].Pos, "%s does not embed %s, so no method can be added to it; "+

@@ -3,12 +3,13 @@ package generators
 import (
 	"context"
 	"errors"
+	"go/token"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/retry-gen/retry-gen/internal/clientset"
 	"github.com/retry-gen/retry-gen/internal/locate"
@@ -92,14 +93,12 @@ func (r *run) outputDir(ctx context.Context) (string, error) {
 		if filepath.Base(parent) != clientset.TypedDir {
 			continue
 		}
-		if matches, _ := filepath.Glob(filepath.Join(globEscape(filepath.Dir(parent)), "clientset*.go")); len(matches) > 0 {
+		if matches, _ := fs.Glob(os.DirFS(filepath.Dir(parent)), "clientset*.go"); len(matches) > 0 {
 			return "", insideClientset(dir)
 		}
 	}
 	return dir, err
 }
-
-var globEscape = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace
 
 func insideClientset(dir string) error {
 	return problem.In(dir, "is part of a clientset; give --output-dir a directory of its own, or drop it to write in place")
@@ -127,10 +126,13 @@ func (r *run) wrapperName(existing *syntax.Package) string {
 		dir, _ := filepath.Abs(r.opts.OutputDir) // outputDir has resolved it.
 		element = filepath.Base(dir)
 	}
-	if name := identifier(element); name != "main" {
-		return name
+	if !token.IsIdentifier(element) || element == "_" {
+		element = identifier(element)
 	}
-	return "pkgmain"
+	if element == "main" { // That would need a main function.
+		return "pkgmain"
+	}
+	return element
 }
 
 // yieldToExisting drops the methods that the original interface already has.

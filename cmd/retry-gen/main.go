@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -114,13 +115,10 @@ func count(n int, one, many string) string {
 // version is that of the module which the go command built this program from.
 func version() string {
 	info, ok := debug.ReadBuildInfo()
-	if !ok || info.Main.Version == "" || info.Main.Replace != nil && info.Main.Replace.Version == "(devel)" {
-		return "(devel)"
+	if !ok {
+		return "(unknown)"
 	}
-	if info.Main.Replace != nil {
-		return info.Main.Replace.Version
-	}
-	return info.Main.Version
+	return cmp.Or(cmp.Or(info.Main.Replace, &info.Main).Version, "(devel)")
 }
 
 // A console prints lines, and remembers if the standard output failed.

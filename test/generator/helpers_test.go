@@ -18,6 +18,13 @@ func retryGen(t testing.TB) string {
 	return strings.TrimSpace(gentest.Run(t, testModule, "go", "tool", "-n", "retry-gen"))
 }
 
+// download fills the module cache, so that projects like the one in dir need no network.
+func download(t testing.TB, dir string) {
+	t.Helper()
+	gentest.Run(t, dir, "go", "mod", "download")
+	gentest.Run(t, dir, "go", "mod", "graph") // This fetches the remaining go.mod files.
+}
+
 // projectLike makes a project that requires what the module in template does.
 func projectLike(t testing.TB, template string, files gentest.Files) string {
 	t.Helper()

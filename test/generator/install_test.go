@@ -26,8 +26,7 @@ type installer struct {
 
 func TestInstall(t *testing.T) {
 	t.Parallel()
-	gentest.Run(t, gentest.Root(), "go", "mod", "download")
-	gentest.Run(t, gentest.Root(), "go", "mod", "graph") // Downloads the remaining go.mod files.
+	download(t, gentest.Root())
 	usersCache := strings.TrimSpace(gentest.Run(t, ".", "go", "env", "GOMODCACHE"))
 	in := installer{modCache: t.TempDir(), dependencies: fileURL(filepath.Join(usersCache, "cache", "download"))}
 	source := releaseTree(t)

@@ -29,8 +29,8 @@ func TestScripts(t *testing.T) {
 	program, clientGen := retryGen(t), gentest.ClientGen(t, testModule)
 	var goEnv map[string]string
 	gentest.Must(t, json.Unmarshal([]byte(gentest.Run(t, ".", "go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPATH", "GOTOOLCHAIN")), &goEnv))
-	gentest.Run(t, gentest.Root(), "go", "mod", "download")
-	gentest.Run(t, gentest.Root(), "go", "mod", "graph") // Downloads the remaining go.mod files.
+	download(t, gentest.Root())
+	download(t, testModule)
 
 	exits := func(ts *testscript.TestScript, want int, args []string) {
 		status := 0
