@@ -13,7 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	ctrlretry "github.com/retry-gen/retry-gen/adapters/controllerruntime"
@@ -195,6 +198,17 @@ func TestClientOptionsAreDefaults(t *testing.T) {
 		}
 		must(t, update(kretry.WithMaxAttempts(2)))
 	})
+}
+
+func TestFakeWithoutStatusSubresource(t *testing.T) {
+	widget := &unstructured.Unstructured{}
+	widget.SetGroupVersionKind(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Widget"})
+	widget.SetName("web")
+	c := ctrlretry.NewUncached(fake.NewClientBuilder().WithScheme(runtime.NewScheme()).WithObjects(widget).Build())
+	_, err := ctrlretry.UpdateStatus(t.Context(), c.Unstructured(widget.GroupVersionKind()), client.ObjectKeyFromObject(widget), countUnstructured("status", "replicas"))
+	if !errors.Is(err, kretry.ErrNoSubresource) {
+		t.Errorf("got %v, want ErrNoSubresource", err)
+	}
 }
 
 type unregistered struct{ appsv1.Deployment }

@@ -1,0 +1,71 @@
+package controllerruntime
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/retry-gen/retry-gen/kretry/requeue"
+)
+
+// Pace puts a reconciler behind a Pacer. Give the controller both results:
+//
+//	paced, limiter := ctrlretry.Pace(reconciler, pacer)
+//	err := ctrl.NewControllerManagedBy(mgr).
+//		For(&examplev1.Widget{}).
+//		WithOptions(controller.Options{RateLimiter: limiter}).
+//		Complete(paced)
+//
+// A quiet conflict or a refusal becomes a RequeueAfter. A failure stays an
+// error, for the controller to log and count. The controller ignores a
+// RequeueAfter beside an error, so that delay reaches it through the limiter.
+//
+// A success keeps its Result. So does a reconcile.TerminalError, which is never
+// quiet and leaves no delay. Pace panics if an argument is nil.
+func Pace[R comparable](reconciler reconcile.TypedReconciler[R], pacer *requeue.Pacer[R]) (reconcile.TypedReconciler[R], workqueue.TypedRateLimiter[R]) {
+	if reconciler == nil || pacer == nil {
+		panic("controllerruntime.Pace needs a reconciler, and a Pacer from requeue.New")
+	}
+	// These are the bounds of controller-runtime's own limiter.
+	stock := workqueue.NewTypedItemExponentialFailureRateLimiter[R](5*time.Millisecond, 1000*time.Second)
+	return pacedReconciler[R]{reconciler, pacer}, pacedLimiter[R]{stock, pacer}
+}
+
+type pacedReconciler[R comparable] struct {
+	inner reconcile.TypedReconciler[R]
+	pacer *requeue.Pacer[R]
+}
+
+func (p pacedReconciler[R]) Reconcile(ctx context.Context, request R) (reconcile.Result, error) {
+	var result reconcile.Result
+	var innerErr error
+	after, err := p.pacer.Do(ctx, request, func(ctx context.Context, request R) error {
+		result, innerErr = p.inner.Reconcile(ctx, request)
+		if errors.Is(innerErr, reconcile.TerminalError(nil)) {
+			return nil
+		}
+		return innerErr
+	})
+	if after > 0 && err == nil {
+		return reconcile.Result{RequeueAfter: after, Priority: result.Priority}, nil
+	}
+	return result, innerErr
+}
+
+// pacedLimiter leaves to the stock limiter what the Pacer takes for a success:
+// the deprecated Result.Requeue. The controller calls Forget after every
+// RequeueAfter, so Forget must not reach the Pacer.
+type pacedLimiter[R comparable] struct {
+	workqueue.TypedRateLimiter[R]
+	pacer *requeue.Pacer[R]
+}
+
+func (l pacedLimiter[R]) When(request R) time.Duration {
+	if remaining := l.pacer.Remaining(request); remaining > 0 {
+		return remaining
+	}
+	return l.TypedRateLimiter.When(request)
+}
