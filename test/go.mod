@@ -14,6 +14,8 @@ require (
 	sigs.k8s.io/gateway-api v1.6.3
 )
 
+require github.com/cenkalti/backoff/v4 v4.3.0 // indirect
+
 require (
 	cel.dev/expr v0.25.1 // indirect
 	github.com/NYTimes/gziphandler v1.1.1 // indirect
@@ -77,6 +79,7 @@ require (
 	github.com/prometheus/procfs v0.21.1 // indirect
 	github.com/retry-gen/retry-gen v0.0.0
 	github.com/retry-gen/retry-gen/adapters/controllerruntime v0.0.0
+	github.com/retry-gen/retry-gen/adapters/prometheus v0.0.0
 	github.com/retry-gen/retry-gen/examples/crd v0.0.0
 	github.com/sirupsen/logrus v1.9.4 // indirect
 	github.com/soheilhy/cmux v0.1.5 // indirect
@@ -154,3 +157,5 @@ replace github.com/retry-gen/retry-gen => ..
 replace github.com/retry-gen/retry-gen/examples/crd => ../examples/crd
 
 replace github.com/retry-gen/retry-gen/adapters/controllerruntime => ../adapters/controllerruntime
+
+replace github.com/retry-gen/retry-gen/adapters/prometheus => ../adapters/prometheus
