@@ -1,0 +1,250 @@
+package operator_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
+	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned"
+	"github.com/retry-gen/retry-gen/examples/crd/pkg/operator"
+	"github.com/retry-gen/retry-gen/test/internal/testserver"
+)
+
+type replica struct {
+	*journal
+	requests testserver.Counter
+}
+
+func (w *world) startReplica(config *rest.Config, resync time.Duration) *replica {
+	journal, logger := newJournal()
+	r := &replica{journal: journal}
+	config.Wrap(r.requests.Wrap)
+	runUntilCleanup(w.t, func(ctx context.Context) error {
+		return operator.Run(klog.NewContext(ctx, logger), versioned.NewForConfigOrDie(config), operator.Config{Namespace: w.namespace, Resync: resync})
+	})
+	return r
+}
+
+// awaitPasses waits until each replica has begun to reconcile each Widget, as it
+// is now, n more times.
+func awaitPasses(t *testing.T, replicas []*replica, widgets []examplev1.Widget, n int) {
+	t.Helper()
+	for _, r := range replicas {
+		want := map[logLine]int{}
+		for _, widget := range widgets {
+			line := logLine{Msg: "Reconciling", Widget: klog.KObj(&widget).String(), ResourceVersion: widget.ResourceVersion}
+			want[line] = r.count(line) + n
+		}
+		eventually(t, "every Widget has been resynced", func() error {
+			for line, times := range want {
+				if r.count(line) < times {
+					return fmt.Errorf("%s has not", line.Widget)
+				}
+			}
+			return nil
+		})
+	}
+}
+
+// awaitReady waits until there are n Widgets, and each reports on its present
+// spec and on the address that the pool holds for it.
+func (w *world) awaitReady(n int) (widgets []examplev1.Widget) {
+	w.t.Helper()
+	eventually(w.t, "the Widgets are ready", func() error {
+		allocations := w.allocations()
+		distinct := len(slices.Compact(slices.Sorted(maps.Values(allocations))))
+		if widgets = w.list(); len(widgets) != n || len(allocations) != n || distinct != n {
+			return fmt.Errorf("%d Widgets, %d allocations, %d distinct addresses; want %d", len(widgets), len(allocations), distinct, n)
+		}
+		for _, widget := range widgets {
+			status, ready := widget.Status, meta.FindStatusCondition(widget.Status.Conditions, operator.Ready)
+			if ready == nil || ready.Status != metav1.ConditionTrue || ready.Message != "The address is "+allocations[string(widget.UID)] ||
+				ready.ObservedGeneration != widget.Generation || status.ObservedGeneration != widget.Generation ||
+				status.Replicas != widget.Spec.Replicas || !slices.Equal(widget.Finalizers, []string{operator.Finalizer}) {
+				return fmt.Errorf("not yet: %+v", widget)
+			}
+		}
+		return nil
+	})
+	return widgets
+}
+
+// watchStatuses fails the test if a Widget is ever seen not ready, or its
+// observedGeneration goes back.
+func (w *world) watchStatuses() {
+	watch, err := w.widgets.Watch(w.t.Context(), metav1.ListOptions{ResourceVersion: "0"})
+	must(w.t, err)
+	runUntilCleanup(w.t, func(context.Context) error {
+		observed := map[types.UID]int64{}
+		for event := range watch.ResultChan() {
+			widget, ok := event.Object.(*examplev1.Widget)
+			if !ok {
+				continue
+			}
+			if meta.IsStatusConditionFalse(widget.Status.Conditions, operator.Ready) || widget.Status.ObservedGeneration < observed[widget.UID] {
+				return fmt.Errorf("the status flickered: %+v", widget)
+			}
+			observed[widget.UID] = widget.Status.ObservedGeneration
+		}
+		if len(observed) == 0 {
+			return fmt.Errorf("the watch of %s saw nothing", w.namespace)
+		}
+		return nil
+	})
+}
+
+func TestTwoReplicasAndARival(t *testing.T) {
+	const widgets = 200
+	w := newWorld(t)
+	w.createPool("10.0.0.0/24")
+	w.watchStatuses()
+	rival := newRival(w)
+	ambushAll := func() {
+		for i := range widgets {
+			rival.ambush(widgetName(i), 1)
+		}
+	}
+	ambushAll()
+	// More losses than two replicas' calls retry in place, so that one must requeue.
+	const besieged = 12
+	rival.ambush(widgetName(0), besieged)
+	replicas := []*replica{w.startReplica(rival.config(), time.Second), w.startReplica(rival.config(), time.Second)}
+	writes := func() int64 { return replicas[0].requests.Writes.Load() + replicas[1].requests.Writes.Load() }
+
+	w.forEach(widgets, func(ctx context.Context, name string) error {
+		if err := w.create(ctx, name); err != nil {
+			return err
+		}
+		return w.scaleUp(ctx, name)
+	})
+	w.awaitReady(widgets)
+	w.forEach(widgets, w.scaleUp)
+	converged := w.awaitReady(widgets)
+	for _, widget := range converged {
+		must(t, rival.kept(&widget.ObjectMeta))
+		if widget.Spec.Replicas != 2 {
+			t.Errorf("%s has %d replicas, want 2", widget.Name, widget.Spec.Replicas)
+		}
+	}
+
+	awaitPasses(t, replicas, converged, 1) // ends the reconciles of older versions
+	settled := writes()
+	awaitPasses(t, replicas, converged, 2)
+	if idle := writes() - settled; idle != 0 {
+		t.Errorf("idle replicas sent %d writes", idle)
+	}
+
+	ambushAll()
+	w.forEach(widgets, w.remove)
+	w.awaitReady(0)
+
+	requeues := 0
+	for i, r := range replicas {
+		if errs := r.errors(); len(errs) > 0 {
+			t.Errorf("replica %d logged errors:\n%s", i, strings.Join(errs, "\n"))
+		}
+		if r.requests.Writes.Load() == 0 {
+			t.Errorf("replica %d never wrote", i)
+		}
+		requeues += r.count(logLine{Msg: "Requeueing after a conflict", Widget: w.namespace + "/" + widgetName(0)})
+	}
+	t.Logf("%d writes, %d conflicts", writes(), rival.conflicts.Load())
+	if rival.conflicts.Load() < widgets || requeues == 0 {
+		t.Errorf("only %d conflicts and %d requeues: the rival proved nothing", rival.conflicts.Load(), requeues)
+	}
+}
+
+func (w *world) awaitReason(name, reason string) {
+	w.t.Helper()
+	eventually(w.t, name+" reports "+reason, func() error {
+		widget, err := w.widgets.Get(w.t.Context(), name, metav1.GetOptions{})
+		must(w.t, err)
+		if ready := meta.FindStatusCondition(widget.Status.Conditions, operator.Ready); ready == nil || ready.Reason != reason {
+			return fmt.Errorf("its condition is %v", ready)
+		}
+		return nil
+	})
+}
+
+// With no resync, and no handler on the pool, only the requeue brings a Widget back.
+func TestFailuresAreReportedAndRetried(t *testing.T) {
+	t.Parallel()
+	w, ctx := newWorld(t), t.Context()
+	r := w.startReplica(server.Config(), 0)
+
+	must(t, w.create(ctx, "first"))
+	w.awaitReason("first", "NoPool")
+	w.createPool("10.0.0.0/31") // one address
+	w.awaitReason("first", "Allocated")
+
+	must(t, w.create(ctx, "second"))
+	w.awaitReason("second", "NoAddress")
+	must(t, w.remove(ctx, "first"))
+	w.awaitReady(1)
+
+	logged := strings.Join(r.errors(), "\n")
+	if !strings.Contains(logged, "not found") || !strings.Contains(logged, "are taken") {
+		t.Errorf("the failures were not logged:\n%s", logged)
+	}
+}
+
+// Another replica can finalize a Widget while this one is allocating for it.
+func TestLateAllocationIsReleased(t *testing.T) {
+	t.Parallel()
+	w, ctx := newWorld(t), t.Context()
+	w.createPool("10.0.0.0/24")
+	var overtaken atomic.Bool
+	allocated, config := make(chan error, 1), server.Config()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return testserver.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+			if req.Method == http.MethodPut && strings.Contains(req.URL.Path, "addresspools") && !overtaken.Swap(true) {
+				_, err := w.widgets.Patch(ctx, "late", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+				err = errors.Join(err, w.remove(ctx, "late"))
+				defer func() { allocated <- err }()
+			}
+			return next.RoundTrip(req)
+		})
+	})
+	w.startReplica(config, 0)
+
+	must(t, w.create(ctx, "late"))
+	must(t, <-allocated)
+	w.awaitReady(0)
+}
+
+func TestCommand(t *testing.T) {
+	t.Parallel()
+	binary := filepath.Join(t.TempDir(), "operator")
+	if output, err := exec.Command("go", "build", "-o", binary, "github.com/retry-gen/retry-gen/examples/crd/cmd/operator").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	w := newWorld(t)
+	w.createPool("10.0.0.0/24")
+	must(t, w.create(t.Context(), "only"))
+
+	command := exec.CommandContext(t.Context(), binary, "-kubeconfig", server.Kubeconfig, "-namespace", w.namespace)
+	command.Stderr = os.Stderr
+	must(t, command.Start())
+	t.Cleanup(func() { _ = command.Wait() })
+	w.awaitReady(1)
+	must(t, command.Process.Signal(syscall.SIGTERM))
+	must(t, command.Wait())
+}
