@@ -1,0 +1,313 @@
+package kretry_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/retry-gen/retry-gen/kretry"
+)
+
+// ensure adds the token unless it is there; then it returns otherwise.
+func ensure(token string, otherwise error) func(*appsv1.Deployment) error {
+	return func(d *appsv1.Deployment) error {
+		if strings.Contains(tokens(d), token) {
+			return otherwise
+		}
+		return add(token)(d)
+	}
+}
+
+// refuse rejects any update that holds the token, as a webhook would.
+func (w *world) refuse(token string, with error) {
+	w.clientset.PrependReactor("update", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		sent := action.(clienttesting.UpdateAction).GetObject().(*appsv1.Deployment)
+		return strings.Contains(tokens(sent), token), nil, with
+	})
+}
+
+func TestAVerdictOnAnUnstoredChangeWaitsForTheChain(t *testing.T) {
+	for verdict, reason := range map[error]kretry.Reason{nil: "", kretry.ErrSkip: "", errFromMutate: kretry.ReasonMutateFailed} {
+		inCrowd(t, func(t *testing.T, c *crowd) {
+			stored := make(chan struct{})
+			c.writes.next = []hook{until(stored, pass)}
+			author, judge := c.queue(add("a")), c.queue(ensure("a", verdict))
+			c.release()
+			if judge.ended() {
+				t.Errorf("the verdict %v stood before the chain was stored", verdict)
+			}
+			close(stored)
+			c.wantSuccess(author)
+			c.want(reason, judge)
+			if judge.report.Written || judge.runs != 1 {
+				t.Errorf("%+v after %d runs", judge.report, judge.runs)
+			}
+		})
+		for _, failure := range []error{errInvalid, errConflict, errInternal} {
+			inCrowd(t, func(_ *testing.T, c *crowd) {
+				c.refuse("!", failure)
+				author, judge := c.queue(add("a!"), kretry.NoWait()), c.queue(ensure("a", verdict))
+				c.release()
+				<-author.done
+				c.wantSuccess(judge)
+				c.wantStored("a")
+			})
+		}
+	}
+}
+
+func TestAVerdictOnTheLiveObjectStandsAtOnce(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		stored := make(chan struct{})
+		c.writes.next = []hook{until(stored, pass)}
+		fails := c.queue(func(d *appsv1.Deployment) error { return errors.Join(add("x")(d), errFromMutate) })
+		skips := c.queue(func(d *appsv1.Deployment) error { return errors.Join(add("y")(d), kretry.ErrSkip) })
+		author := c.queue(add("a"))
+		c.release()
+		if !fails.ended() || !skips.ended() || tokens(skips.object) != "" {
+			t.Error("the verdicts should not wait for a later member's write")
+		}
+		close(stored)
+		c.wantSuccess(skips, author)
+		c.wantStored("a")
+	})
+}
+
+func TestAfterARejectionMembersGoSinglyAndUncharged(t *testing.T) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
+		c.refuse("!", errInvalid)
+		once := kretry.WithMaxAttempts(1)
+		a, bad, b := c.queue(add("a"), once), c.queue(add("!"), once), c.queue(add("b"), once)
+		c.release()
+		c.wantSuccess(a, b)
+		c.want(kretry.ReasonRejected, bad)
+		c.wantRequests("get put" + strings.Repeat(" get put", 3))
+		c.wantStored("ab")
+	})
+}
+
+func TestAWebhooksConflictFailsOnlyItsCause(t *testing.T) {
+	for title, rivalIsBusy := range map[string]bool{"on a quiet object": false, "while a rival keeps writing": true} {
+		t.Run(title, func(t *testing.T) {
+			inCrowd(t, func(t *testing.T, c *crowd) {
+				c.refuse("!", errConflict)
+				limit := 3
+				if rivalIsBusy {
+					c.reads.always, limit = after(c.rival, pass), 9
+				}
+				// A call that holds the lane as the others wake keeps them in one batch.
+				var holders sync.WaitGroup
+				defer holders.Wait()
+				c.writes.always = func(_ context.Context, serve func() error) error {
+					holders.Go(func() {
+						_, _ = c.updateMethod(c.ctx, func(*appsv1.Deployment) error {
+							time.Sleep(200 * time.Millisecond)
+							return nil
+						})
+					})
+					return serve()
+				}
+				opts := []kretry.CallOption{every(100 * time.Millisecond), kretry.WithMaxAttempts(limit)}
+				good, bad := c.queue(add("a"), opts...), c.queue(add("!"), opts...)
+				c.release()
+				c.wantSuccess(good)
+				c.want(kretry.ReasonConflict, bad)
+			})
+		})
+	}
+}
+
+func TestLimitsAndClassifierAreEachCallersOwn(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		c.writes.next = []hook{after(c.rival, pass)}
+		limited, stopped, patient := c.queue(add("a"), kretry.WithMaxAttempts(1)), c.queue(add("b"), answer(kretry.Stop)), c.queue(add("c"))
+		c.release()
+		c.want(kretry.ReasonConflict, limited, stopped)
+		c.wantSuccess(patient)
+		c.wantStored("rc")
+		if !errors.Is(limited.err, kretry.ErrExhausted) || errors.Is(stopped.err, kretry.ErrExhausted) || patient.report.Attempts != 2 {
+			t.Errorf("got %v; %v; %+v", limited.err, stopped.err, patient.report)
+		}
+	})
+}
+
+func TestAFailedSharedReadIsEachMembersFailure(t *testing.T) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
+		c.reads.next = []hook{fail(errInternal)}
+		hasty, patient := c.queue(add("a"), kretry.NoWait()), c.queue(add("b"))
+		c.release()
+		c.want(kretry.ReasonTransient, hasty)
+		c.wantSuccess(patient)
+		c.wantStored("b")
+	})
+}
+
+func TestResendsAreSharedAndHoldTheLane(t *testing.T) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
+		c.writes.next = []hook{fail(errInternal)}
+		a, b := c.queue(add("a"), every(time.Second)), c.queue(add("b"), every(2*time.Second))
+		c.release()
+		later := c.queue(add("c"))
+		c.wantSuccess(a, b, later)
+		c.wantRequests("get put put get put")
+		c.wantStored("abc")
+	})
+}
+
+func TestALostReplyIsUnknownToAllButTheIdempotent(t *testing.T) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
+		c.writes.next = []hook{loseReply}
+		a, b := c.queue(add("a")), c.queue(ensure("b", nil), kretry.Idempotent())
+		c.release()
+		c.want(kretry.ReasonOutcomeUnknown, a)
+		c.wantSuccess(b)
+		c.wantStored("ab")
+	})
+}
+
+func TestAPanicPassesTheTurnOn(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		began := time.Now()
+		a, b := c.queue(add("a")), c.queue(func(d *appsv1.Deployment) error { panic(add("!")(d)) })
+		last := c.queue(add("c"))
+		c.release()
+		c.wantSuccess(a, last)
+		c.wantStored("ac")
+		if <-b.done; !b.panicked || time.Since(began) != 0 {
+			t.Errorf("panicked on its caller's goroutine = %v; the others waited %v", b.panicked, time.Since(began))
+		}
+	})
+}
+
+func TestAPanicInTheClientIsAnError(t *testing.T) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
+		c.writes.always = func(context.Context, func() error) error { panic("boom") }
+		a, b := c.queue(add("a")), c.queue(add("b"))
+		c.release()
+		c.want(kretry.ReasonOutcomeUnknown, a, b)
+	})
+}
+
+func TestANestedCallCannotDeadlock(t *testing.T) {
+	for _, company := range []string{"", "a"} {
+		inCrowd(t, func(t *testing.T, c *crowd) {
+			calls := []*pending{}
+			if company != "" {
+				calls = append(calls, c.queue(add(company)))
+			}
+			began := time.Now()
+			calls = append(calls, c.queue(func(d *appsv1.Deployment) error {
+				if _, err := c.updateMethod(c.ctx, ensure("n", nil)); err != nil {
+					return err
+				}
+				return add("o")(d)
+			}))
+			c.release()
+			c.wantSuccess(calls...)
+			if got := tokens(c.live()); len(got) != len(company+"no") || !strings.HasSuffix(got, "o") || time.Since(began) > 5*time.Second {
+				t.Errorf("stored %q after %v", got, time.Since(began))
+			}
+		})
+	}
+}
+
+func TestTheWaitBehindAHungRequestIsBounded(t *testing.T) {
+	for limit, want := range map[time.Duration]time.Duration{0: 10 * time.Second, 100 * time.Millisecond: 100 * time.Millisecond} {
+		inCrowd(t, func(t *testing.T, c *crowd) {
+			began := time.Now()
+			c.wantSuccess(c.queue(add("a"), kretry.WithMaxElapsed(limit)))
+			if took := time.Since(began); took != want {
+				t.Errorf("with a limit of %v it went alone after %v, want %v", limit, took, want)
+			}
+			c.release()
+		})
+	}
+}
+
+func TestLeavingBeforeTheSendRebuildsTheChain(t *testing.T) {
+	for _, noticed := range []bool{true, false} {
+		inCrowd(t, func(t *testing.T, c *crowd) {
+			queued, leaver := c.queue(add("q")), c.queue(add("a"))
+			judge := c.queue(ensure("a", kretry.ErrSkip))
+			last := c.queue(func(d *appsv1.Deployment) error {
+				if leaver.cancel(); noticed {
+					<-leaver.done
+				}
+				return add("c")(d)
+			})
+			queued.cancel()
+			synctest.Wait()
+			c.release()
+			c.want(kretry.ReasonCanceled, queued, leaver)
+			c.wantSuccess(judge, last)
+			c.wantRequests("get put")
+			c.wantStored("ac")
+			if queued.runs != 0 || !judge.report.Written || last.report.Attempts != 1 {
+				t.Errorf("%d runs; %+v; %+v", queued.runs, judge.report, last.report)
+			}
+		})
+	}
+}
+
+func TestLeavingAfterTheSend(t *testing.T) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
+		stored := make(chan struct{})
+		c.writes.next = []hook{until(stored, pass)}
+		first, second, judge := c.queue(add("a")), c.queue(add("b")), c.queue(returning(nil))
+		c.release()
+		first.cancel()
+		judge.cancel()
+		c.want(kretry.ReasonOutcomeUnknown, first)
+		c.want(kretry.ReasonCanceled, judge)
+		synctest.Wait()
+		close(stored)
+		c.wantSuccess(second)
+		c.wantRequests("get put")
+		c.wantStored("ab")
+	})
+}
+
+func TestTheLastToLeaveCancelsTheSharedRequest(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		canceled := false
+		c.writes.next = []hook{func(ctx context.Context, _ func() error) error {
+			<-ctx.Done()
+			canceled = true
+			return ctx.Err()
+		}}
+		a, b := c.queue(add("a")), c.queue(add("b"))
+		c.release()
+		a.cancel()
+		b.cancel()
+		c.want(kretry.ReasonOutcomeUnknown, a, b)
+		if synctest.Wait(); !canceled {
+			t.Error("the write is still running")
+		}
+	})
+}
+
+// That they hold no goroutine is checked by synctest at the end of every test.
+func TestIdleObjectsHoldNoMemory(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		coalescer := kretry.NewCoalescer()
+		c := &crowd{world: w, ctx: kretry.NewContext(t.Context(), kretry.WithCoalescer(coalescer)), gate: make(chan struct{})}
+		w.reads.next = []hook{until(c.gate, pass)}
+		calls := []*pending{c.queue(add("a")), c.queue(add("b")), c.queue(add("c"))}
+		if kretry.IsIdle(coalescer) {
+			t.Error("idle with three calls under way")
+		}
+		c.release()
+		c.wantSuccess(calls...)
+		if !kretry.IsIdle(coalescer) {
+			t.Error("a lane outlived its calls")
+		}
+	})
+}

@@ -1,0 +1,237 @@
+package kretry_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/retry-gen/retry-gen/kretry"
+)
+
+func TestCallsShareOneWriteInOrderOfArrival(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		calls := []*pending{c.queue(add("a")), c.queue(add("b")), c.queue(add("c"))}
+		c.release()
+		c.wantSuccess(calls...)
+		c.wantRequests("get put")
+		c.wantStored("abc")
+		for _, p := range calls {
+			if tokens(p.object) != "abc" || p.runs != 1 || p.report != (kretry.Report{Attempts: 1, Written: true}) {
+				t.Errorf("got %q after %d runs, %+v", tokens(p.object), p.runs, p.report)
+			}
+			p.object.Spec.Template.Spec.Hostname = "each result is its caller's own"
+		}
+	})
+}
+
+func TestALoneCallerNeverWaits(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		coalesce := kretry.WithCoalescer(kretry.NewCoalescer())
+		w.writes.always = after(func() { time.Sleep(time.Millisecond) }, pass)
+		began := time.Now()
+		first, err := w.update(add("a"), coalesce)
+		w.must(err)
+		_, err = w.update(add("b"), coalesce, kretry.From(first))
+		w.must(err)
+		w.wantRequests("get put put")
+		if took := time.Since(began); took != 2*time.Millisecond {
+			t.Errorf("two writes of 1ms took %v", took)
+		}
+	})
+}
+
+func TestCallersWhoComeStraightBackStayInOneBatch(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		c.writes.always = after(func() { time.Sleep(10 * time.Millisecond) }, pass)
+		twice := func(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
+			if _, err := c.updateMethod(ctx, mutate, opts...); err != nil {
+				return nil, err
+			}
+			time.Sleep(100 * time.Microsecond)
+			return c.updateMethod(ctx, mutate, opts...)
+		}
+		calls := []*pending{c.queueCall(c.ctx, twice, add("a")), c.queueCall(c.ctx, twice, add("a"))}
+		c.release()
+		calls = append(calls, c.queue(add("b")), c.queue(add("b")))
+		c.wantSuccess(calls...)
+		c.wantRequests("get put get put")
+		c.wantStored("aabbaa")
+	})
+}
+
+func TestABatchIsBounded(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		var calls []*pending
+		for range 300 {
+			calls = append(calls, c.queue(add("a")))
+		}
+		c.release()
+		c.wantSuccess(calls...)
+		c.wantRequests("get put get put")
+		if first := len(tokens(calls[0].object)); first != 256 {
+			t.Errorf("the first batch had %d members", first)
+		}
+	})
+}
+
+func TestALateArrivalIsNotJudgedOnAnEarlierRead(t *testing.T) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
+		answered := make(chan struct{})
+		c.reads.next = []hook{func(_ context.Context, serve func() error) error {
+			defer func() { <-answered }()
+			return serve()
+		}}
+		early := []*pending{c.queue(returning(nil)), c.queue(returning(nil))}
+		c.release()
+		c.rival()
+		late := c.queue(func(d *appsv1.Deployment) error {
+			d.Spec.Template.Spec.Hostname = "" // a no-op on what the batch read
+			return nil
+		})
+		close(answered)
+		c.wantSuccess(append(early, late)...)
+		c.wantStored("")
+	})
+}
+
+func TestWhatIsNotMerged(t *testing.T) {
+	options := func(o metav1.UpdateOptions) []kretry.CallOption {
+		return []kretry.CallOption{kretry.WithUpdateOptions(o)}
+	}
+	bound := func(edit func(*kretry.Binding[*appsv1.Deployment])) func(*world) method {
+		return func(w *world) method {
+			b := kretry.Binding[*appsv1.Deployment]{Kind: "apps/v1.Deployment", Namespace: namespace, Client: w, Get: w.Get, Update: w.Update}
+			edit(&b)
+			return func(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
+				return b.UpdateWithRetry(ctx, name, mutate, opts...)
+			}
+		}
+	}
+	same := bound(func(*kretry.Binding[*appsv1.Deployment]) {})
+	plain := func(w *world) method { return w.updateMethod }
+	for title, tc := range map[string]struct {
+		call   func(*world) method
+		opts   []kretry.CallOption
+		queues bool
+	}{
+		"the control, which is merged": {call: same, queues: true},
+		"another client":               {call: bound(func(b *kretry.Binding[*appsv1.Deployment]) { b.Client = new(int) })},
+		"no client":                    {call: bound(func(b *kretry.Binding[*appsv1.Deployment]) { b.Client = nil })},
+		"an incomparable client":       {call: bound(func(b *kretry.Binding[*appsv1.Deployment]) { b.Client = struct{ f func() }{} })},
+		"another namespace":            {call: bound(func(b *kretry.Binding[*appsv1.Deployment]) { b.Namespace = "other" })},
+		"another kind":                 {call: bound(func(b *kretry.Binding[*appsv1.Deployment]) { b.Kind = "other/v1.Deployment" })},
+		"another name": {call: func(w *world) method {
+			return func(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
+				return kretry.CreateOrUpdate(ctx, w, "other", mutate, opts...)
+			}
+		}},
+		"another endpoint": {call: func(w *world) method {
+			return func(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
+				return kretry.UpdateStatus(ctx, w, name, mutate, opts...)
+			}
+		}},
+		"another field manager": {call: plain, opts: options(metav1.UpdateOptions{FieldManager: "other"})},
+		"another validation":    {call: plain, opts: options(metav1.UpdateOptions{FieldValidation: "Strict"})},
+		"a dry run":             {call: plain, opts: options(metav1.UpdateOptions{DryRun: []string{"All"}})},
+		"a patch":               {call: plain, opts: []kretry.CallOption{kretry.WithPatch()}},
+		"a generation":          {call: plain, opts: []kretry.CallOption{kretry.WithGeneration(1)}},
+		"no Coalescer":          {call: plain, opts: []kretry.CallOption{kretry.WithCoalescer(nil)}},
+	} {
+		t.Run(title, func(t *testing.T) {
+			inCrowd(t, func(t *testing.T, c *crowd) {
+				p := c.queueCall(c.ctx, tc.call(c.world), returning(nil), tc.opts...)
+				if p.ended() == tc.queues {
+					t.Errorf("ended = %v while the lane was held", p.ended())
+				}
+				c.release()
+				c.wantSuccess(p)
+			})
+		})
+	}
+}
+
+func TestACreateIsNotMerged(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		c.delete()
+		var creators []*pending
+		for _, token := range strings.Fields("a b c") {
+			creators = append(creators, c.queueCall(c.ctx, c.createOrUpdateMethod, add(token)))
+		}
+		updater := c.queue(add("u"))
+		c.release()
+		c.wantSuccess(creators...)
+		c.want(kretry.ReasonGone, updater)
+		c.wantRequests("get get create get put")
+		c.wantStored("abc")
+		if !creators[0].report.Created || creators[1].report.Created || tokens(creators[0].object) != "a" {
+			t.Errorf("reports %+v and %+v", creators[0].report, creators[1].report)
+		}
+	})
+}
+
+func TestATerminatingObjectIsNotMerged(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		finalizers := func(list ...string) func(*appsv1.Deployment) error {
+			return func(d *appsv1.Deployment) error { d.Finalizers = list; return nil }
+		}
+		_, err := kretry.Update(t.Context(), c.direct, name, finalizers("example.com/f"))
+		c.must(err)
+		c.delete()
+		releases, tooLate := c.queue(finalizers()), c.queue(add("a"))
+		c.release()
+		c.wantSuccess(releases)
+		c.want(kretry.ReasonGone, tooLate)
+	})
+}
+
+func TestAMembersFromGivesOnlyItsUID(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		replaced := c.live()
+		c.recreate()
+		stale := c.live()
+		c.rival()
+		a, b, other := c.queue(add("a"), kretry.From(stale)), c.queue(add("b"), kretry.From(replaced)), c.queue(add("c"))
+		c.release()
+		c.wantSuccess(a, other)
+		c.want(kretry.ReasonReplaced, b)
+		c.wantRequests("get put")
+		c.wantStored("rac")
+		if b.runs != 0 {
+			t.Error("mutate saw the stranger")
+		}
+	})
+}
+
+func TestAChangeThatMayBeDroppedIsNotBuiltOn(t *testing.T) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
+		phantom := c.queue(func(d *appsv1.Deployment) error { d.Status.Replicas = 1; return nil })
+		reader := c.queue(func(d *appsv1.Deployment) error { return add(strings.Repeat("!", int(d.Status.Replicas)) + "b")(d) })
+		c.release()
+		c.want(kretry.ReasonPartialWrite, phantom)
+		c.wantSuccess(reader)
+		c.wantStored("b")
+	})
+}
+
+func TestSharedRequestsCarryTheFirstCallersValues(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		c.writes.always = func(ctx context.Context, serve func() error) error {
+			if _, bounded := ctx.Deadline(); bounded || ctx.Value(traceKey{}) != "first" {
+				t.Errorf("the write has the value %v, and deadline = %v", ctx.Value(traceKey{}), bounded)
+			}
+			return serve()
+		}
+		ctx, cancel := context.WithTimeout(context.WithValue(c.ctx, traceKey{}, "first"), time.Minute)
+		defer cancel()
+		a, b := c.queueCall(ctx, c.updateMethod, add("a")), c.queue(add("b"))
+		c.release()
+		synctest.Wait()
+		c.wantSuccess(a, b)
+		c.wantRequests("get put")
+	})
+}

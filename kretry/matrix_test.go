@@ -1,0 +1,194 @@
+package kretry_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/retry-gen/retry-gen/kretry"
+)
+
+const secret = "s3cr3t"
+
+func updateWith(prepare func(*world), opts ...kretry.CallOption) func(*world) error {
+	return func(w *world) error {
+		prepare(w)
+		_, err := w.update(add(secret), opts...)
+		return err
+	}
+}
+
+func createOrUpdateWith(prepare func(*world)) func(*world) error {
+	return func(w *world) error {
+		prepare(w)
+		_, err := kretry.CreateOrUpdate(w.t.Context(), w, name, add(secret))
+		return err
+	}
+}
+
+func mutateWith(mutate func(*appsv1.Deployment) error) func(*world) error {
+	return func(w *world) error {
+		_, err := w.update(mutate)
+		return err
+	}
+}
+
+func cancelDuring(requests func(*world) *hooks) func(*world) error {
+	return func(w *world) error {
+		ctx, cancel := context.WithCancel(w.t.Context())
+		defer cancel()
+		requests(w).always = after(cancel, fail(context.Canceled))
+		_, err := kretry.Update(ctx, w, name, add(secret))
+		return err
+	}
+}
+
+// situations are keyed by the first column of the matrix in docs/errors.md.
+var situations = map[string]func(*world) error{
+	"conflicts until a limit":                   updateWith(func(w *world) { w.writes.always = fail(errConflict) }),
+	"429 until a limit":                         updateWith(func(w *world) { w.writes.always = fail(apierrors.NewTooManyRequests("injected", 1)) }),
+	"reads kept failing with 500":               updateWith(func(w *world) { w.reads.always = fail(errInternal) }),
+	"creates kept losing the race":              createOrUpdateWith(func(w *world) { w.reads.always = fail(errNotFound) }),
+	"deletions kept undoing a create-or-update": createOrUpdateWith(func(w *world) { w.writes.always = fail(errNotFound) }),
+	"the object is missing":                     updateWith((*world).delete),
+	"the object was replaced":                   updateWith(func(w *world) { w.writes.next = []hook{after(w.recreate, pass)} }),
+	"a create found no namespace": createOrUpdateWith(func(w *world) {
+		w.delete()
+		w.writes.always = fail(apierrors.NewNotFound(corev1.Resource("namespaces"), namespace))
+	}),
+	"the server refused the write": updateWith(func(w *world) { w.writes.always = fail(errInvalid) }),
+	"the subresource is not served": func(w *world) error {
+		w.writes.always = fail(errNotFound)
+		_, err := kretry.UpdateStatus(w.t.Context(), w, name, add(secret))
+		return err
+	},
+	"a reply was lost, then a 409":               updateWith(func(w *world) { w.writes.next = []hook{loseReply} }),
+	"a reply was lost, then a 404":               updateWith(func(w *world) { w.writes.next = []hook{loseReply, after(w.delete, pass)} }),
+	"every resend drew a 500":                    updateWith(func(w *world) { w.writes.always = fail(errInternal) }),
+	"every resend drew a 500, with Idempotent()": updateWith(func(w *world) { w.writes.always = fail(errInternal) }, kretry.Idempotent()),
+	"the context ended during a write":           cancelDuring(func(w *world) *hooks { return &w.writes }),
+	"the context ended at another time":          cancelDuring(func(w *world) *hooks { return &w.reads }),
+	"part of the change was dropped": mutateWith(func(d *appsv1.Deployment) error {
+		d.Status.Conditions = []appsv1.DeploymentCondition{{Message: secret}}
+		return nil
+	}),
+	"the generation changed": updateWith((*world).rival, kretry.WithGeneration(1)),
+	"mutate changed the identity": mutateWith(func(d *appsv1.Deployment) error {
+		d.Name = secret
+		return nil
+	}),
+	"mutate returned a NotFound": mutateWith(returning(errNotFound)),
+	"mutate returned a Conflict": mutateWith(returning(errConflict)),
+	"an option cannot work":      updateWith(func(*world) {}, kretry.WithMaxAttempts(-1)),
+}
+
+var sentinels = map[string]error{
+	"ErrExhausted": kretry.ErrExhausted, "ErrOutcomeUnknown": kretry.ErrOutcomeUnknown, "ErrPartialWrite": kretry.ErrPartialWrite,
+	"ErrReplaced": kretry.ErrReplaced, "ErrGenerationChanged": kretry.ErrGenerationChanged, "ErrIdentityChanged": kretry.ErrIdentityChanged,
+	"ErrNoSubresource": kretry.ErrNoSubresource, "ErrInvalidOption": kretry.ErrInvalidOption, "ErrSkip": kretry.ErrSkip,
+	"context.Canceled": context.Canceled,
+}
+
+var predicates = map[string]func(error) bool{
+	"IsConflict": apierrors.IsConflict, "IsNotFound": apierrors.IsNotFound, "IsAlreadyExists": apierrors.IsAlreadyExists,
+	"IsTooManyRequests": apierrors.IsTooManyRequests, "IsInvalid": apierrors.IsInvalid, "IsInternalError": apierrors.IsInternalError,
+}
+
+func documentedMatrix(t *testing.T) (rows [][]string) {
+	page, err := os.ReadFile("../docs/errors.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(strings.ReplaceAll(string(page), "`", "")) {
+		if cells := regexp.MustCompile(`\s*\|\s*`).Split(line, -1); len(cells) == 8 {
+			rows = append(rows, cells[1:7])
+		}
+	}
+	return rows[2:]
+}
+
+func TestErrorsMatchTheDocumentedMatrix(t *testing.T) {
+	rows := documentedMatrix(t)
+	if len(rows) != len(situations) {
+		t.Errorf("the docs have %d rows for %d situations", len(rows), len(situations))
+	}
+	for _, row := range rows {
+		t.Run(row[0], func(t *testing.T) {
+			inWorld(t, func(t *testing.T, w *world) {
+				err := situations[row[0]](w)
+				checkRow(t, err, row)
+				checkRow(t, fmt.Errorf("wrapped: %w", err), row)
+				if message := err.Error(); !strings.Contains(message, `apps/v1.Deployment`) || !strings.Contains(message, `"ns/web"`) ||
+					strings.Contains(message, secret) || strings.Contains(message, "\n") {
+					t.Errorf("the message should name the object on one line, without its content: %s", message)
+				}
+			})
+		})
+	}
+}
+
+func checkRow(t *testing.T, err error, row []string) {
+	wantReason(t, err, kretry.Reason(row[1]))
+	for label, sentinel := range sentinels {
+		if got, want := errors.Is(err, sentinel), slices.Contains(strings.Fields(row[2]), label); got != want {
+			t.Errorf("errors.Is(%s) = %v for: %v", label, got, err)
+		}
+	}
+	for label, predicate := range predicates {
+		if got := predicate(err); got != (row[3] == label) {
+			t.Errorf("%s = %v for: %v", label, got, err)
+		}
+	}
+	var status *apierrors.StatusError
+	if got := errors.As(err, &status); got != (row[3] != "") {
+		t.Errorf("errors.As(StatusError) = %v for: %v", got, err)
+	}
+	if got := kretry.IsGone(err); got != (row[4] == "yes") {
+		t.Errorf("IsGone = %v for: %v", got, err)
+	}
+	if _, got := kretry.RetryAfter(err); got != (row[5] == "yes") {
+		t.Errorf("RetryAfter = %v for: %v", got, err)
+	}
+}
+
+func TestOtherPackagesErrorsAreJudgedByStatus(t *testing.T) {
+	for _, tc := range []struct {
+		err       error
+		reason    kretry.Reason
+		retryable bool
+		delay     time.Duration
+	}{
+		{nil, kretry.ReasonNone, false, 0},
+		{errConflict, kretry.ReasonConflict, true, 0},
+		{apierrors.NewTooManyRequests("", 7), kretry.ReasonThrottled, true, 7 * time.Second},
+		{errNotFound, kretry.ReasonGone, false, 0},
+		{apierrors.NewAlreadyExists(resource, name), kretry.ReasonRejected, false, 0},
+		{errForbidden, kretry.ReasonRejected, false, 0},
+		{apierrors.NewTimeoutError("", 7), kretry.ReasonOther, false, 0},
+		{context.DeadlineExceeded, kretry.ReasonCanceled, false, 0},
+	} {
+		wantReason(t, tc.err, tc.reason)
+		if delay, retryable := kretry.RetryAfter(tc.err); delay != tc.delay || retryable != tc.retryable {
+			t.Errorf("RetryAfter(%v) = %v, %v", tc.err, delay, retryable)
+		}
+	}
+}
+
+func TestAHiddenCauseStillMatchesErrorsIs(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.writes.next = []hook{loseReply, fail(errForbidden)}
+		if _, err := w.update(add("a")); !errors.Is(err, errForbidden) || apierrors.IsForbidden(err) {
+			t.Errorf("want errors.Is but no predicate to match: %v", err)
+		}
+	})
+}
