@@ -27,30 +27,34 @@ func TestConstructorsRefuseAManagersClient(t *testing.T) {
 func TestWriteOptionsReachEveryVerb(t *testing.T) {
 	want := metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: "me", FieldValidation: metav1.FieldValidationStrict}
 	got := map[string]metav1.UpdateOptions{}
-	record := func(verb string, dryRun []string, manager, validation string) error {
+	record := func(verb string, dryRun []string, manager, validation string) {
 		got[verb] = metav1.UpdateOptions{DryRun: dryRun, FieldManager: manager, FieldValidation: validation}
-		return nil
 	}
 	c := ctrlretry.NewUncached(interceptor.NewClient(newFake(), interceptor.Funcs{
 		Create: func(_ context.Context, _ client.WithWatch, _ client.Object, opts ...client.CreateOption) error {
 			o := new(client.CreateOptions).ApplyOptions(opts).AsCreateOptions()
-			return record("create", o.DryRun, o.FieldManager, o.FieldValidation)
+			record("create", o.DryRun, o.FieldManager, o.FieldValidation)
+			return nil
 		},
 		Update: func(_ context.Context, _ client.WithWatch, _ client.Object, opts ...client.UpdateOption) error {
 			o := new(client.UpdateOptions).ApplyOptions(opts).AsUpdateOptions()
-			return record("update", o.DryRun, o.FieldManager, o.FieldValidation)
+			record("update", o.DryRun, o.FieldManager, o.FieldValidation)
+			return nil
 		},
 		Patch: func(_ context.Context, _ client.WithWatch, _ client.Object, _ client.Patch, opts ...client.PatchOption) error {
 			o := new(client.PatchOptions).ApplyOptions(opts).AsPatchOptions()
-			return record("patch", o.DryRun, o.FieldManager, o.FieldValidation)
+			record("patch", o.DryRun, o.FieldManager, o.FieldValidation)
+			return nil
 		},
 		SubResourceUpdate: func(_ context.Context, _ client.Client, name string, _ client.Object, opts ...client.SubResourceUpdateOption) error {
 			o := new(client.SubResourceUpdateOptions).ApplyOptions(opts).AsUpdateOptions()
-			return record("update "+name, o.DryRun, o.FieldManager, o.FieldValidation)
+			record("update "+name, o.DryRun, o.FieldManager, o.FieldValidation)
+			return nil
 		},
 		SubResourcePatch: func(_ context.Context, _ client.Client, name string, _ client.Object, _ client.Patch, opts ...client.SubResourcePatchOption) error {
 			o := new(client.SubResourcePatchOptions).ApplyOptions(opts).AsPatchOptions()
-			return record("patch "+name, o.DryRun, o.FieldManager, o.FieldValidation)
+			record("patch "+name, o.DryRun, o.FieldManager, o.FieldValidation)
+			return nil
 		},
 	}))
 	for _, opts := range writeModes {
