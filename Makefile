@@ -19,7 +19,7 @@ demo: server ## Generate the example, then race RetryOnConflict and UpdateWithRe
 	cd test && go tool apiserver -crds ../examples/crd/config/crd -- ../bin/contend
 
 test: server ## Run every module's tests
-	$(call each,go test $(RACE) -timeout 30m ./...)
+	$(call each,go test $(RACE) -count=1 -timeout 30m ./...)
 	@echo "== adapters, on the newest controller-runtime"
 	cd test && go test $(RACE) github.com/retry-gen/retry-gen/adapters/controllerruntime/...
 

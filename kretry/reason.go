@@ -44,6 +44,8 @@ func ReasonFor(err error) Reason {
 		return ReasonOutcomeUnknown
 	case errors.As(err, &own):
 		return own.reason
+	case errors.Is(err, ErrInvalidOption): // an adapter's own refusal
+		return ReasonInvalidOption
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return ReasonCanceled
 	case apierrors.IsAlreadyExists(err):

@@ -85,10 +85,13 @@ func checkUpdate(at slot, stored, sent kretry.Object) error {
 	if version == "0" {
 		version = ""
 	}
+	if err := checkPreconditions(at, stored, sent.GetUID(), version); err != nil {
+		return err
+	}
 	if t := reflect.TypeOf(sent).Elem(); version == "" && !strings.HasPrefix(t.PkgPath(), "k8s.io/api/") {
 		return apierrors.NewInvalid(schema.GroupKind{Group: at.resource.Group, Kind: t.Name()}, at.name, field.ErrorList{
 			field.Required(field.NewPath("metadata", "resourceVersion"), "an update of a custom resource needs one"),
 		})
 	}
-	return checkPreconditions(at, stored, sent.GetUID(), version)
+	return nil
 }

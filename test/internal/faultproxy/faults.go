@@ -95,10 +95,12 @@ func AfterCommit(then Fault) Fault {
 func Hold(wait func(), then Fault) Fault {
 	return func(x *exchange) {
 		held := &exchange{proxy: x.proxy, r: x.r.Clone(x.r.Context()), body: x.body}
-		x.proxy.late.Go(func() {
+		x.proxy.late.RLock()
+		go func() {
+			defer held.proxy.late.RUnlock()
 			wait()
 			_, _ = held.forward()
-		})
+		}()
 		then(x)
 	}
 }

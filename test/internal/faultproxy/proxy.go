@@ -41,8 +41,8 @@ type Proxy struct {
 	server   *httptest.Server
 	upstream *http.Client
 	host     string
-	// late counts the writes that are held back.
-	late sync.WaitGroup
+	// late is read-locked for each write that is held back.
+	late sync.RWMutex
 
 	mu       sync.Mutex
 	scripts  map[string][]Fault
@@ -79,7 +79,10 @@ func (p *Proxy) Close() {
 }
 
 // Settle waits until every held write has reached the server.
-func (p *Proxy) Settle() { p.late.Wait() }
+func (p *Proxy) Settle() {
+	p.late.Lock()
+	defer p.late.Unlock()
+}
 
 // Config returns a new configuration for a client of the proxy.
 func (p *Proxy) Config() *rest.Config {

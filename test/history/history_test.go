@@ -1,0 +1,167 @@
+// Package history_test records what many clients are told under random faults,
+// and has porcupine check that against what the server stored.
+package history_test
+
+import (
+	"flag"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"go.uber.org/goleak"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/klog/v2"
+
+	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
+	"github.com/retry-gen/retry-gen/test/internal/faultproxy"
+	"github.com/retry-gen/retry-gen/test/internal/testserver"
+	"github.com/retry-gen/retry-gen/test/internal/widgets"
+)
+
+var (
+	server    *testserver.Server
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first round")
+	soak      = flag.Int("soak", 0, "how many operations TestSoak checks")
+)
+
+func TestMain(m *testing.M) {
+	klog.SetLogger(logr.Discard())
+	testserver.Main(m, &server)
+}
+
+func TestHistoriesAreLinearizable(t *testing.T) {
+	for _, protocol := range faultproxy.Protocols {
+		t.Run(string(protocol), func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, protocol)
+			for round := range uint64(5) {
+				if err := c.run(*firstSeed+round, (*writer).operate); err != nil {
+					t.Fatal(err)
+				}
+			}
+			t.Log(c.tally)
+			for _, ending := range []string{"stored", "observed", "outcome_unknown", "conflict", "canceled", "rejected", "panicked"} {
+				if c.tally[ending] == 0 {
+					t.Errorf("no operation ended as %s: %v", ending, c.tally)
+				}
+			}
+		})
+	}
+}
+
+func TestTheCheckerCatchesNaiveLoops(t *testing.T) {
+	for title, tc := range map[string]struct {
+		loop func(w *writer, mutate widgets.Mutate) error
+		// onError is what the loop's caller takes an error to mean.
+		onError result
+	}{
+		"one that retries any error doubles a write": {func(w *writer, mutate widgets.Mutate) error {
+			return retry.OnError(retry.DefaultRetry, func(error) bool { return true }, func() error {
+				return widgets.ByHand(t.Context(), w.client, retry.DefaultRetry, w.widget, mutate)
+			})
+		}, unknown},
+		"one that refreshes only the version loses a rival's write": {func(w *writer, mutate widgets.Mutate) error {
+			var desired *examplev1.WidgetSpec
+			return widgets.ByHand(t.Context(), w.client, retry.DefaultRetry, w.widget, func(obj *examplev1.Widget) (err error) {
+				if desired == nil {
+					err, desired = mutate(obj), &obj.Spec
+				}
+				obj.Spec = *desired
+				return err
+			})
+		}, unknown},
+		"RetryOnConflict reports a stored write as failed": {func(w *writer, mutate widgets.Mutate) error {
+			return widgets.ByHand(t.Context(), w.client, retry.DefaultRetry, w.widget, mutate)
+		}, failed},
+	} {
+		t.Run(title, func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, faultproxy.HTTP2)
+			for seed := range uint64(20) {
+				if c.run(seed, byHand(tc.loop, tc.onError)) != nil {
+					return
+				}
+			}
+			t.Error("the checker passed it")
+		})
+	}
+}
+
+// TestTheCheckerPassesAnHonestLoop shows that the failures above are the loops'.
+func TestTheCheckerPassesAnHonestLoop(t *testing.T) {
+	once := retry.DefaultRetry
+	once.Steps = 1
+	// client-go resends by itself, so even a 409 may hide a stored write.
+	if err := newCluster(t, faultproxy.HTTP2).run(1, byHand(func(w *writer, mutate widgets.Mutate) error {
+		return widgets.ByHand(t.Context(), w.client, once, w.widget, mutate)
+	}, unknown)); err != nil {
+		t.Error(err)
+	}
+}
+
+func byHand(loop func(*writer, widgets.Mutate) error, onError result) func(*writer) {
+	return func(w *writer) {
+		op := operation{register: register{widget: w.widget}, token: w.token, began: w.now()}
+		err := loop(w, widgets.Add(w.token))
+		if err == nil {
+			var stored *examplev1.Widget
+			stored, err = w.direct.Get(w.t.Context(), w.widget, metav1.GetOptions{})
+			op.saw = stored.Spec.Args
+		}
+		if err != nil {
+			op.result = onError
+		}
+		w.record(op, ending(err))
+	}
+}
+
+func TestSoak(t *testing.T) {
+	if *soak == 0 {
+		t.Skip("run it with make soak")
+	}
+	// A first request opens the connection that every cluster's proxy shares.
+	widgets.Create(t, widgets.Clientset(t, server.Config()).ExampleV1().Widgets("warm"), "up")
+	before := goleak.IgnoreCurrent()
+	t.Cleanup(func() { goleak.VerifyNone(t, before) })
+
+	var clusters []*cluster
+	for _, protocol := range slices.Repeat(faultproxy.Protocols, 2) {
+		clusters = append(clusters, newCluster(t, protocol))
+	}
+	var rounds atomic.Uint64
+	runUntil := func(operations int) (heap uint64) {
+		var running sync.WaitGroup
+		for _, c := range clusters {
+			running.Go(func() {
+				for int(rounds.Load())*operationsPerRound < operations && !t.Failed() {
+					if err := c.run(*firstSeed+rounds.Add(1), (*writer).operate); err != nil {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		running.Wait()
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.GC() // the second empties the pools
+		runtime.ReadMemStats(&memory)
+		t.Logf("%d operations, heap %d KiB, %d goroutines", rounds.Load()*operationsPerRound, memory.HeapAlloc>>10, runtime.NumGoroutine())
+		return memory.HeapAlloc
+	}
+	// The allowance is for open connections, and is 12 bytes an operation.
+	const allowance = 1 << 20
+	if warm, last := runUntil(*soak/10), runUntil(*soak); last > warm+allowance {
+		t.Errorf("the heap grew from %d to %d bytes", warm, last)
+	}
+	total := map[string]int{}
+	for _, c := range clusters {
+		for ending, count := range c.tally {
+			total[ending] += count
+		}
+	}
+	t.Log(total)
+}
