@@ -76,9 +76,9 @@ func (c *call) loop(ctx context.Context) outcome {
 	if ctx.Err() != nil {
 		return outcome{err: canceled(ctx, nil)}
 	}
-	attempt := c.attempt
+	attempt, pause := c.attempt, c.pause
 	if c.coalescer != nil {
-		attempt = c.attemptInLane
+		attempt, pause = c.attemptInLane, c.pauseInLane
 	}
 	for {
 		c.report.Attempts++
@@ -86,7 +86,7 @@ func (c *call) loop(ctx context.Context) outcome {
 		if out.setback == nil {
 			return out
 		}
-		if err := c.pause(ctx, out.setback); err != nil {
+		if err := pause(ctx, out.setback); err != nil {
 			return outcome{err: err}
 		}
 	}

@@ -23,7 +23,8 @@ import (
 // calls go one by one. The shared requests carry the context values of the call
 // that came first, and are canceled when the last call leaves.
 //
-// A lone caller never waits for company. A caller goes on alone if another's
+// After a conflict, the default backoff ends early if other calls are about to
+// write anyway. A lone caller never waits for company. A caller goes on alone if another's
 // mutate has run for a second, if one round has taken ten, or if its own
 // [WithMaxElapsed] has passed.
 type Coalescer struct {
@@ -69,13 +70,15 @@ func (c *call) laneKey() (key laneKey, mergeable bool) {
 }
 
 // A lane orders the calls to one object into rounds. A round is one call's own
-// attempt, or a batch. The lane exists only while a round is under way.
+// attempt, or a batch. The lane exists only while it has members.
 type lane struct {
 	*Coalescer
 	key     laneKey
 	queue   []*member // by ticket
 	tickets int
 
+	// idle is true between rounds, while every member is backing off.
+	idle       bool
 	roundBegan time.Time
 	// mutateBegan is zero unless a mutate of this round is running.
 	mutateBegan time.Time
@@ -90,12 +93,12 @@ type lane struct {
 func (co *Coalescer) join(key laneKey, m *member) {
 	co.mu.Lock()
 	defer co.mu.Unlock()
-	l, busy := co.lanes[key]
-	if !busy {
+	l, exists := co.lanes[key]
+	if !exists {
 		if co.lanes == nil {
 			co.lanes = map[laneKey]*lane{}
 		}
-		l = &lane{Coalescer: co, key: key}
+		l = &lane{Coalescer: co, key: key, idle: true}
 		co.lanes[key] = l
 	}
 	l.tickets++
@@ -107,7 +110,7 @@ func (co *Coalescer) join(key laneKey, m *member) {
 		l.gathered = nil
 	}
 	l.crowd = max(l.crowd, l.present)
-	if !busy {
+	if l.idle {
 		l.nextRound()
 	}
 }
@@ -129,14 +132,20 @@ func (l *lane) crowdIsBack() bool {
 
 // nextRound is called, under mu, when the lane falls free.
 func (l *lane) nextRound() {
-	lastRound := time.Since(l.roundBegan)
-	l.roundBegan = time.Now()
+	now := time.Now()
+	lastRound := now.Sub(l.roundBegan)
+	if l.idle {
+		lastRound, l.crowd = 0, l.present // nobody has just been released
+	}
+	l.roundBegan = now
+	l.idle = !slices.ContainsFunc(l.queue, func(m *member) bool { return !m.due.After(now) })
 	switch {
 	case len(l.queue) == 0:
 		delete(l.lanes, l.key)
 		if len(l.lanes) == 0 {
 			l.lanes = nil // a map keeps its buckets
 		}
+	case l.idle:
 	case len(l.queue) == 1 || l.queue[0].solo:
 		m := l.queue[0]
 		l.queue = slices.Delete(l.queue, 0, 1)

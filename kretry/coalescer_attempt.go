@@ -1,6 +1,9 @@
 package kretry
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // maxSharedConflicts is how many shared writes may draw a 409 before a call
 // suspects that the cause is a member's change, not a rival.
@@ -12,6 +15,8 @@ type sharingHistory struct {
 	// conflictedAt is the resourceVersion of the last shared write that drew a 409.
 	conflictedAt string
 	solo         bool
+	// due is the end of a backoff that the next attempt serves in the lane.
+	due time.Time
 }
 
 // turn is what a member made of the chain.
@@ -37,9 +42,24 @@ func (c *call) attemptInLane(ctx context.Context) outcome {
 	return c.attempt(ctx)
 }
 
+// pauseInLane stands in for pause. The default backoff after a conflict is served
+// in the lane's queue, and ends early if a round starts anyway: joining it costs
+// the server nothing, whereas members who woke one by one would make small
+// batches that collide with other processes' for ever.
+func (c *call) pauseInLane(ctx context.Context, s *setback) *callError {
+	_, mergeable := c.laneKey()
+	if !mergeable || c.sharing.solo || c.backOff != nil || s.reason != ReasonConflict || s.reply.hint > 0 {
+		return c.pause(ctx, s)
+	}
+	delay, err := c.schedule(ctx, s)
+	c.sharing.due = time.Now().Add(delay)
+	return err
+}
+
 // followOrders is not done if the member left the lane with nothing sent.
 func (c *call) followOrders(ctx context.Context, key laneKey) (out outcome, done bool) {
-	m := &member{ctx: ctx, call: c, orders: make(chan order, 1), solo: c.sharing.solo}
+	m := &member{ctx: ctx, call: c, orders: make(chan order, 1), solo: c.sharing.solo, due: c.sharing.due}
+	c.sharing.due = time.Time{}
 	c.coalescer.join(key, m)
 	defer m.leave() // also passes the turn on after a panic
 

@@ -91,6 +91,7 @@ func (l *lane) seatBatch() *batch {
 	b.ctx, b.cancel = context.WithCancel(context.WithoutCancel(l.queue[0].ctx))
 	for _, m := range l.queue[:size] {
 		m.seat = &seat{batch: b, member: m, answer: make(chan Object, 1)}
+		m.due = time.Time{}
 		b.seats = append(b.seats, m.seat)
 	}
 	l.queue = slices.Delete(l.queue, 0, size)

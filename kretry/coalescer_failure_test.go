@@ -309,5 +309,52 @@ func TestIdleObjectsHoldNoMemory(t *testing.T) {
 		if !kretry.IsIdle(coalescer) {
 			t.Error("a lane outlived its calls")
 		}
+
+		w.writes.always = fail(errConflict)
+		sleeper := c.queue(add("d"))
+		sleeper.cancel()
+		if c.want(kretry.ReasonCanceled, sleeper); !kretry.IsIdle(coalescer) {
+			t.Error("a lane outlived a call that left while backing off")
+		}
+	})
+}
+
+func TestADefaultBackoffEndsWhenOthersWriteAnyway(t *testing.T) {
+	for title, tc := range map[string]struct {
+		backoff  kretry.Option
+		requests string
+	}{
+		"the default":      {kretry.WithInterval(time.Hour, time.Hour), "get put get put"},
+		"the caller's own": {every(time.Hour), "get put get put get put"},
+	} {
+		t.Run(title, func(t *testing.T) {
+			inCrowd(t, func(_ *testing.T, c *crowd) {
+				c.writes.next = []hook{after(c.rival, pass)}
+				sleeper := c.queue(add("a"), tc.backoff, kretry.WithMaxElapsed(0))
+				c.release()
+				c.wantRequests("get put")
+				c.wantSuccess(c.queue(add("b")), sleeper)
+				c.wantRequests(tc.requests)
+			})
+		})
+	}
+}
+
+func TestABatchBacksOffTogetherAndForAsLongAsItSaid(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		c.writes.next = []hook{after(c.rival, pass)}
+		var delay time.Duration
+		note := kretry.WithObserver(kretry.Observer{Retry: func(_ context.Context, _ kretry.Call, e kretry.RetryEvent) { delay = e.Delay }})
+		slow, patient := kretry.WithInterval(time.Hour, time.Hour), kretry.WithMaxElapsed(0)
+		a, b, leaver := c.queue(add("a"), slow, patient, note), c.queue(add("b"), slow, patient), c.queue(add("c"), slow, patient)
+		began := time.Now()
+		c.release()
+		leaver.cancel()
+		c.want(kretry.ReasonCanceled, leaver)
+		c.wantSuccess(a, b)
+		c.wantRequests("get put get put")
+		if took := time.Since(began); took != delay {
+			t.Errorf("waited %v, not %v", took, delay)
+		}
 	})
 }

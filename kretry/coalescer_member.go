@@ -16,6 +16,8 @@ type member struct {
 	// orders holds at most one order, which is sent under mu.
 	orders chan order
 
+	// due is when the member wants a round. It joins an earlier one gladly.
+	due       time.Time
 	solo      bool // it needs a round to itself
 	holdsLane bool
 	seat      *seat
@@ -47,44 +49,46 @@ const patienceCheck = mutatePatience / 4
 // await returns the next order. If there is none, the member has left, because
 // its context is done or its patience is at an end.
 func (m *member) await() (o order, ok bool) {
-	select {
-	case o = <-m.orders:
-		return o, true
-	default:
-	}
-	timer := time.NewTimer(m.nextCheck())
-	defer timer.Stop()
-	for {
+	for len(m.orders) == 0 {
+		next, stays := m.review()
+		if !stays {
+			return order{}, false
+		}
 		select {
 		case o = <-m.orders:
 			return o, true
 		case <-m.ctx.Done():
-		case <-timer.C:
+		case <-time.After(next):
 		}
-		if m.giveUp() {
-			return order{}, false
-		}
-		timer.Reset(m.nextCheck())
 	}
+	return <-m.orders, true
 }
 
-func (m *member) nextCheck() time.Duration {
-	if m.call.maxElapsed == 0 {
-		return patienceCheck
+// review starts a round if the member's backoff is over, and leaves if there is
+// cause to. Otherwise it says when to look again.
+func (m *member) review() (next time.Duration, stays bool) {
+	l := m.lane
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	backoff := time.Until(m.due)
+	if backoff <= 0 && l.idle && m.ctx.Err() == nil {
+		l.nextRound()
 	}
-	return min(patienceCheck, m.call.maxElapsed-time.Since(m.call.started))
-}
-
-// giveUp leaves if there is cause to. An order that has come must be obeyed
-// first: it may say that the member's change is already on its way.
-func (m *member) giveUp() bool {
-	m.lane.mu.Lock()
-	defer m.lane.mu.Unlock()
-	if len(m.orders) > 0 || m.ctx.Err() == nil && m.nextCheck() > 0 && !m.lane.stuck() {
-		return false
+	next = patienceCheck
+	if m.call.maxElapsed > 0 {
+		next = min(next, m.call.maxElapsed-time.Since(m.call.started))
+	}
+	switch {
+	case len(m.orders) > 0:
+		return 0, true // it may say that the member's change is already on its way
+	case m.ctx.Err() != nil:
+	case backoff > 0:
+		return min(backoff, patienceCheck), true
+	case next > 0 && !l.stuck():
+		return next, true
 	}
 	m.leaveLocked()
-	return true
+	return 0, false
 }
 
 func (m *member) leave() {
@@ -108,6 +112,9 @@ func (m *member) leaveLocked() {
 	default:
 		if index, queued := l.position(m); queued {
 			l.queue = slices.Delete(l.queue, index, index+1)
+		}
+		if l.idle {
+			l.nextRound()
 		}
 	}
 }

@@ -52,7 +52,7 @@ type RetryEvent struct {
 	Attempt int
 	Reason  Reason
 	Err     error
-	// Delay is the wait that follows.
+	// Delay is the wait that follows, unless a [Coalescer] cuts it short.
 	Delay time.Duration
 }
 

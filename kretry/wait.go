@@ -36,12 +36,10 @@ func (c *call) startBackOff() error {
 
 // pause waits before the next try, or says why there will be none.
 func (c *call) pause(ctx context.Context, s *setback) *callError {
-	delay, stopped := c.nextDelay(s.reply)
-	outOfAttempts := s.step == stepRetry && c.maxAttempts > 0 && c.report.Attempts >= c.maxAttempts
-	if stopped || outOfAttempts || s.step == stepGiveUp || c.noWait || c.outOfTime(ctx, delay) {
-		return &callError{reason: s.reason, sentinel: ErrExhausted, cause: s.reply.err, retryable: true, delay: delay}
+	delay, err := c.schedule(ctx, s)
+	if err != nil {
+		return err
 	}
-	c.observeRetry(ctx, RetryEvent{Attempt: c.report.Attempts, Reason: s.reason, Err: s.reply.err, Delay: delay})
 	timer := time.NewTimer(delay)
 	defer timer.Stop()
 	select {
@@ -52,6 +50,17 @@ func (c *call) pause(ctx context.Context, s *setback) *callError {
 		return canceled(ctx, s.reply.err)
 	}
 	return nil
+}
+
+// schedule returns the wait before the next try, if the limits allow one.
+func (c *call) schedule(ctx context.Context, s *setback) (time.Duration, *callError) {
+	delay, stopped := c.nextDelay(s.reply)
+	outOfAttempts := s.step == stepRetry && c.maxAttempts > 0 && c.report.Attempts >= c.maxAttempts
+	if stopped || outOfAttempts || s.step == stepGiveUp || c.noWait || c.outOfTime(ctx, delay) {
+		return 0, &callError{reason: s.reason, sentinel: ErrExhausted, cause: s.reply.err, retryable: true, delay: delay}
+	}
+	c.observeRetry(ctx, RetryEvent{Attempt: c.report.Attempts, Reason: s.reason, Err: s.reply.err, Delay: delay})
+	return delay, nil
 }
 
 func (c *call) outOfTime(ctx context.Context, delay time.Duration) bool {

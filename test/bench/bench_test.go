@@ -83,25 +83,31 @@ func BenchmarkSimultaneous(b *testing.B) {
 	}
 }
 
-// BenchmarkUncontended takes turns between a method and its peer, since the
-// differences are smaller than a machine's drift.
-func BenchmarkUncontended(b *testing.B) {
-	server := startServer(b)
+// BenchmarkRatio takes turns between a method and its peer, since a machine's
+// speed drifts by more than some of the differences.
+func BenchmarkRatio(b *testing.B) {
+	one, large, crowd := load{writers: 1}, load{writers: 1, kib: 256}, load{writers: 64}
+	spread, apart := load{writers: 64, objects: 64}, load{writers: 64, clients: 4}
 	for _, tc := range []struct {
-		subject, peer method
-		load
-		turn time.Duration
+		title          string
+		subject, peer  method
+		load, peerLoad load
+		turn           time.Duration
 	}{
-		{ours, defaultRetry, load{writers: 1, kib: 2}, 0},
-		{ours, defaultRetry, load{writers: 1, kib: 256}, 0},
-		{oursFrom, barePUT, load{writers: 1, kib: 2}, 0},
-		{oursFrom, barePUT, load{writers: 1, kib: 256}, 0},
-		{oursFrom, defaultRetry, load{writers: 1, kib: 2}, 0},
-		{oursCoalesced, ours, load{writers: 1, kib: 2}, 0},
-		{oursCoalesced, ours, load{writers: 64, objects: 64, kib: 2}, 100 * time.Millisecond},
+		{"1-writer", ours, defaultRetry, one, one, 0},
+		{"1-writer,256KiB", ours, defaultRetry, large, large, 0},
+		{"1-writer", oursFrom, barePUT, one, one, 0},
+		{"1-writer,256KiB", oursFrom, barePUT, large, large, 0},
+		{"1-writer", oursFrom, defaultRetry, one, one, 0},
+		{"1-writer", oursCoalesced, ours, one, one, 0},
+		{"64-writers,64-objects", oursCoalesced, ours, spread, spread, 100 * time.Millisecond},
+		{"64-writers", oursCoalesced, mutex, crowd, crowd, 500 * time.Millisecond},
+		{"64-writers,4-clients", oursCoalesced, mutex, apart, apart, 2 * time.Second},
+		{"640-writers,against-64", oursCoalesced, oursCoalesced, load{writers: 640}, crowd, 500 * time.Millisecond},
 	} {
-		b.Run(fmt.Sprintf("%s,against-%s,%d-objects,%dKiB", tc.subject.title, tc.peer.title, tc.writers, tc.kib), func(b *testing.B) {
-			pair := [2]*arena{newArena(b, server, tc.load, tc.subject), newArena(b, server, tc.load, tc.peer)}
+		b.Run(fmt.Sprintf("%s/%s,against-%s", tc.title, tc.subject.title, tc.peer.title), func(b *testing.B) {
+			server := startServer(b)
+			pair := [2]*arena{newArena(b, server, tc.load, tc.subject), newArena(b, server, tc.peerLoad, tc.peer)}
 			// A fixed order could fall in step with the server's garbage collector.
 			random := rand.New(rand.NewPCG(1, 1))
 			for began := time.Now(); time.Since(began) < 15*time.Second; {
@@ -115,7 +121,7 @@ func BenchmarkUncontended(b *testing.B) {
 		})
 	}
 	b.Run("no-op", func(b *testing.B) {
-		a := newArena(b, server, load{writers: 1}, method{writer: func(p *process, name string) func(context.Context) error {
+		a := newArena(b, startServer(b), one, method{writer: func(p *process, name string) func(context.Context) error {
 			return func(ctx context.Context) error {
 				_, err := p.widgets.UpdateWithRetry(ctx, name, func(*examplev1.Widget) error { return nil })
 				return err

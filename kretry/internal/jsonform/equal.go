@@ -21,20 +21,23 @@ func equal(a, b reflect.Value) bool {
 	if a.Type() != b.Type() {
 		return sameEncoding(a, b)
 	}
+	return formOf(a.Type()).equal(a, b)
+}
+
+func (f *form) equal(a, b reflect.Value) bool {
+	if f.opaque {
+		return reflect.DeepEqual(byReference(a), byReference(b)) || sameEncoding(a, b)
+	}
 	switch a.Kind() {
+	case reflect.String:
+		return a.String() == b.String()
 	case reflect.Pointer, reflect.Interface:
 		if a.IsNil() || b.IsNil() {
 			return a.IsNil() && b.IsNil() || sameEncoding(a, b)
 		}
 		return equal(a.Elem(), b.Elem())
-	}
-	form := formOf(a.Type())
-	if form.opaque {
-		return reflect.DeepEqual(byReference(a), byReference(b)) || sameEncoding(a, b)
-	}
-	switch a.Kind() {
 	case reflect.Struct:
-		return equalFields(form.fields, a, b)
+		return f.equalFields(a, b)
 	case reflect.Slice:
 		return a.IsNil() == b.IsNil() && equalElements(a, b)
 	case reflect.Array:
@@ -47,16 +50,18 @@ func equal(a, b reflect.Value) bool {
 	return a.Equal(b)
 }
 
-func equalFields(fields []field, a, b reflect.Value) bool {
-	for i := range fields {
-		if !equalIfPresent(fields[i].in(a), fields[i].in(b)) {
+func (f *form) equalFields(parentA, parentB reflect.Value) bool {
+	for i := range f.fields {
+		field := &f.fields[i]
+		a, b := parentA.FieldByIndex(field.index), parentB.FieldByIndex(field.index)
+		if omitA, omitB := field.omits(a), field.omits(b); omitA != omitB || !omitA && !field.form.equal(a, b) {
 			return false
 		}
 	}
 	return true
 }
 
-// equalIfPresent takes the zero Value for one that is left out of the JSON.
+// equalIfPresent takes the zero Value for one that is absent.
 func equalIfPresent(a, b reflect.Value) bool {
 	if !a.IsValid() || !b.IsValid() {
 		return a.IsValid() == b.IsValid()
@@ -71,8 +76,9 @@ func equalElements(a, b reflect.Value) bool {
 	if a.Kind() == reflect.Slice && a.Type().Elem().Kind() == reflect.Uint8 {
 		return bytes.Equal(a.Bytes(), b.Bytes())
 	}
+	element := formOf(a.Type().Elem())
 	for i := range a.Len() {
-		if !equal(a.Index(i), b.Index(i)) {
+		if !element.equal(a.Index(i), b.Index(i)) {
 			return false
 		}
 	}

@@ -20,6 +20,7 @@ type form struct {
 type field struct {
 	name                string
 	index               []int
+	form                *form
 	omitEmpty, omitZero bool
 }
 
@@ -69,23 +70,21 @@ func (f *form) addFields(t reflect.Type, path []int) {
 			f.opaque = true
 		}
 		options := strings.Split(rest, ",")
-		f.fields = append(f.fields, field{name, index, slices.Contains(options, "omitempty"), slices.Contains(options, "omitzero")})
+		f.fields = append(f.fields, field{name, index, formOf(declared.Type), slices.Contains(options, "omitempty"), slices.Contains(options, "omitzero")})
 	}
 }
 
-// in returns the field of a struct, or the zero Value if JSON leaves it out.
-func (f *field) in(parent reflect.Value) reflect.Value {
-	v := parent.FieldByIndex(f.index)
-	if f.omitEmpty && isEmpty(v) || f.omitZero && isZero(v) {
-		return reflect.Value{}
-	}
-	return v
+// omits reports whether JSON leaves the field out when it has the value v.
+func (f *field) omits(v reflect.Value) bool {
+	return f.omitEmpty && isEmpty(v) || f.omitZero && isZero(v)
 }
 
 func isEmpty(v reflect.Value) bool {
 	switch v.Kind() {
 	case reflect.Array, reflect.Map, reflect.Slice, reflect.String:
 		return v.Len() == 0
+	case reflect.Pointer, reflect.Interface:
+		return v.IsNil()
 	case reflect.Struct:
 		return false
 	}

@@ -21,9 +21,9 @@ func Of(obj runtime.Object) Sections {
 	} else if form.opaque {
 		sections.addSerialized(obj)
 	} else {
-		for i := range form.fields {
-			if value := form.fields[i].in(v); value.IsValid() {
-				sections[form.fields[i].name] = value
+		for _, field := range form.fields {
+			if value := v.FieldByIndex(field.index); !field.omits(value) {
+				sections[field.name] = value
 			}
 		}
 	}

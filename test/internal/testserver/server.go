@@ -82,7 +82,9 @@ func (s *Server) Revive() error {
 		return err
 	}
 	s.process = exec.Command(binary, s.args...)
-	s.process.Stderr = os.Stderr
+	// The server's etcd client prints each request that a test cancels.
+	var complaints strings.Builder
+	s.process.Stderr = &complaints
 	stdin, errIn := s.process.StdinPipe()
 	stdout, errOut := s.process.StdoutPipe()
 	if err := errors.Join(errIn, errOut); err != nil {
@@ -94,7 +96,8 @@ func (s *Server) Revive() error {
 	}
 	line, err := bufio.NewReader(stdout).ReadString('\n')
 	if err != nil {
-		return fmt.Errorf("the API server did not start: %w", errors.Join(err, s.process.Wait()))
+		err = errors.Join(err, s.process.Wait())
+		return fmt.Errorf("the API server did not start: %w\n%s", err, &complaints)
 	}
 	s.Kubeconfig = strings.TrimSpace(line)
 	return nil
