@@ -26,7 +26,7 @@ func equal(a, b reflect.Value) bool {
 
 func (f *form) equal(a, b reflect.Value) bool {
 	if f.opaque {
-		return reflect.DeepEqual(byReference(a), byReference(b)) || sameEncoding(a, b)
+		return !f.private && reflect.DeepEqual(byReference(a), byReference(b)) || sameEncoding(a, b)
 	}
 	switch a.Kind() {
 	case reflect.String:

@@ -14,7 +14,10 @@ type form struct {
 	// opaque types are serialized to be compared: they have a marshaler, or
 	// fields that compete for one name.
 	opaque bool
-	fields []field
+	// private types have unexported fields, which their methods may be updating
+	// even while the object is only being read.
+	private bool
+	fields  []field
 }
 
 type field struct {
@@ -42,8 +45,13 @@ func formOf(t reflect.Type) *form {
 	}
 	pointer := reflect.PointerTo(t)
 	f := &form{opaque: pointer.Implements(jsonMarshaler) || pointer.Implements(textMarshaler)}
-	if !f.opaque && t.Kind() == reflect.Struct {
-		f.addFields(t, nil)
+	if t.Kind() == reflect.Struct {
+		for i := range t.NumField() {
+			f.private = f.private || !t.Field(i).IsExported()
+		}
+		if !f.opaque {
+			f.addFields(t, nil)
+		}
 	}
 	forms.Store(t, f)
 	return f
