@@ -1,7 +1,10 @@
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
+
 # Each module is built on its own go.mod, so that the oldest and the newest
 # supported Kubernetes are both tested.
 MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod adapters/*/go.mod examples/*/go.mod test/go.mod))
-each = @set -e; for module in $(MODULES); do echo "== $$module"; (cd $$module && $(1)); done
+each = @for module in $(MODULES); do echo "== $$module"; (cd $$module && $(1)) || exit 1; done
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
@@ -9,7 +12,7 @@ GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-l
 # The race detector needs a C compiler.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: help demo test test-builtin soak bench generate verify lint vet tidy-check api-check server
+.PHONY: help demo test test-builtin soak bench figures generate verify lint vet tidy-check api-check server
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,10 +32,14 @@ test-builtin: server ## Test built-in kinds on the kube-apiserver in the directo
 soak: server ## Check 100,000 operations under faults, and memory and goroutines
 	cd test && go test -count=1 -timeout 60m -run '^TestSoak$$' -v ./history -soak=100000
 
-bench: server ## Measure the generator, the engine and contention, each beside its peers
-	cd test && go test -timeout 60m -run '^$$' -bench . ./generator
-	go test -run '^$$' -bench . -benchmem ./kretry
-	cd test && go test -timeout 60m -run '^$$' -bench . -benchtime 1x ./bench
+bench: server ## Measure the generator, the engine and contention, each beside its peers (15 minutes)
+	@mkdir -p bin
+	{ go test -C test -timeout 60m -run '^$$' -bench . ./generator && \
+	  go test -run '^$$' -bench . -benchmem ./kretry && \
+	  go test -C test -timeout 60m -run '^$$' -bench . -benchtime 1x ./bench; } | tee bin/bench.txt
+
+figures: ## Put the results of the last make bench into docs/performance.md and its chart
+	cd test && go run ./cmd/benchreport ../bin/bench.txt ../docs
 
 generate: ## Regenerate the example and the tests' wrappers
 	hack/update-codegen.sh

@@ -14,17 +14,14 @@ version=v0.0.0-20261121134650-e1094eeca1b5
 apidiff="${root}/bin/apidiff-${version}/apidiff"
 [[ -x "${apidiff}" ]] || GOBIN="$(dirname "${apidiff}")" go install "golang.org/x/exp/cmd/apidiff@${version}"
 
-# The baselines hold file positions, which must not depend on the checkout's place.
-GOFLAGS="$(go env GOFLAGS) -trimpath"
-export GOFLAGS
-
 status=0
 for dir in "${root}" "${root}"/adapters/*; do
   cd "${dir}"
   module="$(go list -m)"
   baseline="${root}/api/${module##*/}.export"
   if [[ "${mode}" == update ]]; then
-    "${apidiff}" -m -w "${baseline}" "${module}"
+    # A baseline holds file positions, which must not depend on the checkout's place.
+    GOFLAGS="$(go env GOFLAGS) -trimpath" "${apidiff}" -m -w "${baseline}" "${module}"
     continue
   fi
   breaks="$("${apidiff}" -m -incompatible "${baseline}" "${module}")"
