@@ -142,7 +142,6 @@ func (r *run) read(ctx context.Context) ([]*clientset.Clientset, error) {
 			var cs *clientset.Clientset
 			if cs, err = clientset.Read(ctx, location); err == nil {
 				clientsets = append(clientsets, cs)
-				r.result.Notes = append(r.result.Notes, cs.Notes...)
 			}
 		}
 		errs = append(errs, err)
@@ -151,10 +150,12 @@ func (r *run) read(ctx context.Context) ([]*clientset.Clientset, error) {
 }
 
 func (r *run) selectKinds(clientsets []*clientset.Clientset) error {
+	var all []*clientset.Kind
 	var ids []string
 	var errs []error
 	for _, cs := range clientsets {
 		kinds := cs.Kinds()
+		all = append(all, kinds...)
 		for _, kind := range kinds {
 			ids = append(ids, kind.ID)
 		}
@@ -170,10 +171,13 @@ func (r *run) selectKinds(clientsets []*clientset.Clientset) error {
 	if r.selected, err = selector.Select(ids, r.opts.Include, r.opts.Exclude); err != nil {
 		return err
 	}
-	for _, cs := range clientsets {
-		if slices.ContainsFunc(cs.Kinds(), r.wants) {
-			return nil
+	for _, kind := range all {
+		if r.selected[kind.ID] {
+			r.result.Notes = append(r.result.Notes, kind.Notes...)
 		}
+	}
+	if slices.ContainsFunc(all, r.wants) {
+		return nil
 	}
 	return errors.New("there is nothing to generate: --include and --exclude leave no kind that has both Get and Update; " +
 		"widen them, or remove earlier output with --clean")

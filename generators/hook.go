@@ -29,11 +29,21 @@ func usersExpansion(pkg *syntax.Package, kind string) *syntax.Decl {
 	return nil
 }
 
+// isHook reports whether name is the hook of one of client-gen's kinds, whoever
+// declares it. That of a kind JobRetry has the name of our interface for Job.
+func isHook(pkg *syntax.Package, name string) bool {
+	decl := pkg.Decls[strings.TrimSuffix(name, expansion.Suffix)+clientset.InterfaceSuffix]
+	return decl != nil && decl.ByClientGen
+}
+
 // checkHook reports whether the kind needs a stub, or what the user must change.
 func checkHook(pkg *syntax.Package, kind *clientset.Kind) (needsStub bool, err error) {
 	typed, hook, ours := kind.Interface.Name.Name, kind.Name+expansion.Suffix, kind.Name+retryExpansionSuffix
 	stubPath := filepath.Join(pkg.Dir, stubName(kind.Name))
 	switch users := usersExpansion(pkg, kind.Name); {
+	case isHook(pkg, ours):
+		return false, problem.At(pkg.Decls[typed].Pos, "%s belongs to the kind %s, so retry-gen cannot declare it for %s; "+
+			"pass --exclude %s, or write a wrapper with --output-dir", ours, strings.TrimSuffix(ours, expansion.Suffix), kind.Name, kind.ID)
 	case pkg.Decls[ours] != nil:
 		return false, problem.At(pkg.Decls[ours].Pos, "%s is a name that retry-gen would declare; rename it, or pass --exclude %s", ours, kind.ID)
 	case pkg.Embeds(typed, ours) && (users != nil || !pkg.Embeds(typed, hook)):
@@ -50,21 +60,36 @@ func checkHook(pkg *syntax.Package, kind *clientset.Kind) (needsStub bool, err e
 }
 
 // keepsEmbedding reports whether a kind that gets no methods still needs our
-// interface declared, because the user's code embeds it. --clean cannot leave
-// it, and says so.
+// interface declared, because the user's code embeds it. --clean cannot leave it.
 func (r *run) keepsEmbedding(pkg *syntax.Package, kind string) bool {
 	ours := kind + retryExpansionSuffix
-	if pkg.Decls[ours] != nil || !pkg.Embeds(kind+clientset.InterfaceSuffix, ours) {
-		return false
+	return !r.opts.Clean && pkg.Decls[ours] == nil && pkg.Embeds(kind+clientset.InterfaceSuffix, ours)
+}
+
+// warnOfLostEmbeds points to the user's interfaces that embed one of ours which
+// this run declares for none of the given kinds.
+func (r *run) warnOfLostEmbeds(pkg *syntax.Package, declared []*clientset.Kind) {
+	kept := map[string]bool{}
+	for _, kind := range declared {
+		kept[kind.Name+retryExpansionSuffix] = true
 	}
+	why := "whose kind gets no methods here any more; delete that line, or the file"
 	if r.opts.Clean {
-		decl := usersExpansion(pkg, kind)
-		if decl == nil {
-			decl = pkg.Decls[kind+clientset.InterfaceSuffix]
-		}
-		r.warn(problem.At(decl.Pos, "this hand-written interface embeds %s, which --clean removes; delete that line", ours))
+		why = "which --clean removes; delete that line"
 	}
-	return !r.opts.Clean
+	for _, name := range slices.Sorted(maps.Keys(pkg.Types)) {
+		decl := pkg.Decls[name]
+		if decl == nil {
+			continue
+		}
+		for _, embedded := range decl.Embeds {
+			ours := embedded.Name.Name
+			if embedded.Name.Package == pkg.Path && strings.HasSuffix(ours, retryExpansionSuffix) &&
+				!kept[ours] && pkg.Decls[ours] == nil && !isHook(pkg, ours) {
+				r.warn(problem.At(decl.Pos, "this hand-written interface embeds %s, %s", ours, why))
+			}
+		}
+	}
 }
 
 // planPlaceholders leaves generated_expansion.go as client-gen would now write

@@ -131,6 +131,7 @@ func (r *run) planReal(p *typedPackage) error {
 		}, declared})
 	}
 	r.warnOfLeftovers(p)
+	r.warnOfLostEmbeds(pkg, declared)
 	return errors.Join(errors.Join(errs...), r.planPlaceholders(pkg, unhooked))
 }
 

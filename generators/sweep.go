@@ -37,14 +37,8 @@ func (r *run) sweep(cs *clientset.Clientset, live map[string]bool) error {
 		if err != nil {
 			return err
 		}
-		kinds := hookedKinds(pkg)
-		for _, kind := range kinds {
-			if decl := usersExpansion(pkg, kind); decl != nil && pkg.Embeds(kind+clientset.InterfaceSuffix, kind+retryExpansionSuffix) {
-				r.warn(problem.At(decl.Pos, "the clientset no longer uses this package, so %s is removed; delete the package, or the line that embeds it",
-					kind+retryExpansionSuffix))
-			}
-		}
-		return r.planPlaceholders(pkg, kinds)
+		r.warnOfLostEmbeds(pkg, nil)
+		return r.planPlaceholders(pkg, hookedKinds(pkg))
 	})
 }
 

@@ -30,6 +30,10 @@ func (r *run) planWrapper(ctx context.Context, cs *clientset.Clientset) error {
 	if err != nil {
 		return err
 	}
+	// A directory that is new, or in no module, is not imported.
+	if location, err := locate.Argument(ctx, dir); err == nil && cs.Universe[location.ImportPath] != nil {
+		return problem.In(dir, "is imported by the clientset, so a wrapper there would be an import cycle; give --output-dir a directory of its own")
+	}
 	head, err := r.headerFor(cs, filepath.Join(dir, tree.MethodsFile))
 	if err != nil {
 		return err

@@ -69,6 +69,11 @@ func parseFlags(args []string) (*command, error) {
 	flags.BoolVarP(&cmd.help, "help", "h", false, "print this text")
 
 	if err := flags.Parse(args); err != nil {
+		for _, arg := range args {
+			if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "-") && flags.Lookup(name[1:]) != nil {
+				return nil, fmt.Errorf("%s needs two dashes; write -%s", name, name)
+			}
+		}
 		return nil, fmt.Errorf("%w; see --help", err)
 	}
 	cmd.usage = fmt.Sprintf(usageFormat, flags.FlagUsagesWrapped(100))
@@ -82,10 +87,17 @@ func parseFlags(args []string) (*command, error) {
 	if cmd.verify && opts.Clean {
 		errs = append(errs, errors.New("--verify and --clean do not go together; give one of them"))
 	}
-	// An unset variable in a script must not turn a wrapper into a change in place.
+	// An unset variable in a script must not turn a wrapper into a change in place,
+	// nor a --verify that follows it into the name of a directory.
 	flags.Visit(func(flag *pflag.Flag) {
-		if value := strings.TrimSpace(flag.Value.String()); value == "" || value == "[]" {
+		value := flag.Value.String()
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			value = strings.Join(list.GetSlice(), ",")
+		}
+		if strings.TrimSpace(value) == "" {
 			errs = append(errs, fmt.Errorf("--%s is empty; give it a value, or drop it", flag.Name))
+		} else if strings.HasPrefix(value, "-") && strings.HasPrefix(flag.Value.Type(), "string") {
+			errs = append(errs, fmt.Errorf("--%s is followed by %s, which looks like a flag; give it a value, or drop it", flag.Name, value))
 		}
 	})
 	return cmd, errors.Join(errs...)

@@ -29,8 +29,6 @@ type Clientset struct {
 	Interface *types.Type
 	Pos       token.Position
 	Groups    []*Group
-	// Notes say what was passed over, and why.
-	Notes []string
 
 	loader   *syntax.Loader
 	packages map[string]*syntax.Package
@@ -60,6 +58,8 @@ type Kind struct {
 	Verbs []string
 	// Methods lists the methods to generate.
 	Methods []Method
+	// Notes say what was passed over, and why.
+	Notes []string
 }
 
 // Read reads the clientset at a location.
@@ -187,6 +187,6 @@ func kindOf(group *Group, getter string) *Kind {
 	return &Kind{Name: name, ID: group.ID + "." + name, Getter: getter, Namespaced: namespaced, Interface: result}
 }
 
-func (cs *Clientset) note(pos token.Position, format string, args ...any) {
-	cs.Notes = append(cs.Notes, problem.At(pos, format, args...).Error())
+func (k *Kind) note(pos token.Position, format string, args ...any) {
+	k.Notes = append(k.Notes, problem.At(pos, format, args...).Error())
 }

@@ -116,7 +116,7 @@ func (cs *Clientset) findMethods(ctx context.Context, pkg *syntax.Package, kind 
 			kind.Verbs = append(kind.Verbs, verb.name)
 		case offered[verb.name] == nil, objectOf(offered[verb.name], updateSubresourceParams) != nil && verb.name == "UpdateStatus":
 		case object == nil || kind.Object != nil:
-			cs.note(positionOf(verb.name), "%s: %s is passed over: it does not have client-gen's signature", kind.ID, verb.name)
+			kind.note(positionOf(verb.name), "%s: %s is passed over: it does not have client-gen's signature", kind.ID, verb.name)
 		}
 	}
 	for _, method := range standardMethods {
@@ -136,12 +136,12 @@ func (cs *Clientset) findMethods(ctx context.Context, pkg *syntax.Package, kind 
 		case obstacle == "":
 			kind.Methods = append(kind.Methods, method)
 		case update != "UpdateStatus": // That was dealt with as a verb.
-			cs.note(positionOf(update), "%s: %s is passed over: %s", kind.ID, update, obstacle)
+			kind.note(positionOf(update), "%s: %s is passed over: %s", kind.ID, update, obstacle)
 		}
 	}
 
 	if len(kind.Methods) == 0 {
-		cs.note(pkg.Decls[kind.Interface.Name.Name].Pos, "%s gets no methods: it cannot be both read and updated", kind.ID)
+		kind.note(pkg.Decls[kind.Interface.Name.Name].Pos, "%s gets no methods: it cannot be both read and updated", kind.ID)
 	} else if kind.Object == nil {
 		kind.Object = kind.Methods[0].Object
 	}

@@ -19,19 +19,23 @@ func notAClientset(pkg *syntax.Package) error {
 		cause = "it has no Go files"
 	}
 	remedy := "name the package in which client-gen wrote clientset.go"
-	if dir := nearbyClientset(pkg.Dir); dir != "" {
+	if pkg.Name == "" && hasTypedDir(pkg.Dir) {
+		remedy = "run client-gen first"
+	} else if dir := nearbyClientset(pkg.Dir); dir != "" {
 		remedy = "did you mean " + problem.Path(dir) + "?"
 	}
 	return problem.In(pkg.Dir, "is not a clientset: %s; %s", cause, remedy)
 }
 
+func hasTypedDir(dir string) bool {
+	typed, err := os.Stat(filepath.Join(dir, TypedDir))
+	return err == nil && typed.IsDir()
+}
+
 // nearbyClientset looks for what was meant by a directory inside a clientset,
 // or a little above one.
 func nearbyClientset(dir string) string {
-	isClientset := func(candidate string) bool {
-		typed, err := os.Stat(filepath.Join(candidate, TypedDir))
-		return err == nil && typed.IsDir() && candidate != dir
-	}
+	isClientset := func(candidate string) bool { return candidate != dir && hasTypedDir(candidate) }
 	for parent := range locate.Ancestors(dir) {
 		if isClientset(parent) {
 			return parent

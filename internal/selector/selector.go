@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -49,13 +50,37 @@ func matching(ids []string, pattern string) ([]string, error) {
 		}
 	}
 	if len(matches) == 0 {
-		return nil, fmt.Errorf("matches no kind; did you mean %q?", nearest(ids, pattern))
+		return nil, fmt.Errorf("matches no kind; did you mean %q?", suggest(ids, pattern))
 	}
 	return matches, nil
 }
 
 func kindOf(id string) string {
 	return id[strings.LastIndexByte(id, '.')+1:]
+}
+
+// suggest knows the spellings of other tools, such as Deployment.apps and
+// rbac.authorization.k8s.io/v1.Role, which are many edits away from ours.
+func suggest(ids []string, pattern string) string {
+	given := words(pattern)
+	best, most := "", 0
+	for _, id := range ids {
+		if strings.HasPrefix(id, pattern+"/") {
+			return pattern + "/*"
+		}
+		shared := slices.DeleteFunc(words(id), func(word string) bool { return !slices.Contains(given, word) })
+		if slices.Contains(shared, kindOf(id)) && len(shared) > most {
+			best, most = id, len(shared)
+		}
+	}
+	if best == "" {
+		return nearest(ids, pattern)
+	}
+	return best
+}
+
+func words(s string) []string {
+	return strings.FieldsFunc(s, func(r rune) bool { return r == '/' || r == '.' })
 }
 
 // nearest returns the valid pattern that is the fewest edits away.

@@ -34,3 +34,26 @@ func TestSelect(t *testing.T) {
 		}
 	}
 }
+
+func TestSuggestions(t *testing.T) {
+	ids := []string{
+		"apps/v1.Deployment", "apps/v1beta1.Deployment", "authorization/v1.SubjectAccessReview",
+		"core/v1.Pod", "node/v1.RuntimeClass", "rbac/v1.Role", "rbac/v1beta1.Role",
+	}
+	for pattern, want := range map[string]string{
+		"pods":                              "Pod",
+		"apps":                              "apps/*",
+		"core/v1":                           "core/v1.*",
+		"Pod.v1":                            "core/v1.Pod",
+		"apps/v1.Pod":                       "core/v1.Pod",
+		"apps/v1.Deploymnet":                "apps/v1.Deployment",
+		"Deployment.apps":                   "apps/v1.Deployment",
+		"Deployment.v1beta1.apps":           "apps/v1beta1.Deployment",
+		"rbac.authorization.k8s.io/v1.Role": "rbac/v1.Role",
+	} {
+		_, err := selector.Select(ids, []string{pattern}, nil)
+		if err == nil || !strings.HasSuffix(err.Error(), `did you mean "`+want+`"?`) {
+			t.Errorf("%s: got %v, want the suggestion %s", pattern, err, want)
+		}
+	}
+}

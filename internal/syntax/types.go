@@ -116,6 +116,7 @@ func (f *file) fields(list *ast.FieldList, depth int) []*types.ParamResult {
 func (f *file) readImports() {
 	f.imports = map[string]string{}
 	for _, spec := range f.ast.Imports {
+		f.universe.AddImports(f.pkg.Path, pathOf(spec))
 		if spec.Name != nil {
 			f.nameImport(spec.Name.Name, spec)
 		}

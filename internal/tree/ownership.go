@@ -3,6 +3,9 @@ package tree
 import (
 	"bytes"
 	"errors"
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -62,8 +65,30 @@ func IsBlank(content []byte) bool {
 
 func hasOurName(path string) bool {
 	name := filepath.Base(path)
-	return strings.HasPrefix(name, generatedPrefix) && strings.HasSuffix(name, ".retry.go") ||
-		strings.HasSuffix(name, StubSuffix) && name != ExpansionsFile
+	return strings.HasPrefix(name, generatedPrefix) && strings.HasSuffix(name, ".retry.go") || hasStubName(path)
+}
+
+func hasStubName(path string) bool {
+	return strings.HasSuffix(path, StubSuffix) && filepath.Base(path) != ExpansionsFile
+}
+
+// isExtendedStub reports whether a stub has been given methods or functions,
+// which retry-gen never writes there. client-gen's users expect to add theirs
+// to a file of that name, and may well overlook its header.
+func isExtendedStub(path string, content []byte) bool {
+	if !hasStubName(path) {
+		return false
+	}
+	file, err := parser.ParseFile(token.NewFileSet(), "", content, parser.SkipObjectResolution)
+	if err != nil {
+		return false
+	}
+	for node := range ast.Preorder(file) {
+		if _, ok := node.(*ast.FuncType); ok {
+			return true
+		}
+	}
+	return false
 }
 
 // IsStaged reports whether name is that of a file which a killed run left

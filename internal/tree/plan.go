@@ -118,10 +118,15 @@ func (p *Plan) Changes() ([]Change, error) {
 		}
 	}
 	changes := make([]Change, 0, len(all))
+	var errs []error
 	for _, path := range slices.Sorted(maps.Keys(all)) {
+		if isExtendedStub(path, all[path].Old) {
+			errs = append(errs, problem.In(path, "has hand-written methods below retry-gen's header, which this run would lose; "+
+				"delete its \"Code generated\" line to make the file yours, or delete the file"))
+		}
 		changes = append(changes, all[path])
 	}
-	return changes, nil
+	return changes, errors.Join(errs...)
 }
 
 func unixLines(content []byte) []byte {
