@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -110,7 +111,9 @@ func (c *call) runMutate(ctx context.Context, base Object) (Object, *callError) 
 	edited := deepCopy(base)
 	err := c.mutate(edited)
 	switch {
-	case err != nil && !errors.Is(err, ErrSkip):
+	case errors.Is(err, ErrIdentityChanged) && !errors.As(err, new(*callError)):
+		return nil, failed(ReasonIdentityChanged, nil, err) // an adapter's own check
+	case err != nil && slices.ContainsFunc(separate(err), func(part error) bool { return !errors.Is(part, ErrSkip) }):
 		return nil, failed(ReasonMutateFailed, nil, err)
 	case ctx.Err() != nil:
 		return nil, canceled(ctx, nil)
@@ -143,8 +146,8 @@ func (c *call) changedIdentity(base, edited Object) string {
 // commit follows a write from its first reply until it is stored or has failed.
 func (c *call) commit(ctx context.Context, w *write, r reply, resend func(context.Context) reply) outcome {
 	for resends := 0; r.err != nil; resends++ {
-		if resends == 0 && c.subresource != "" && classify(w.request, r.err) == ReasonGone {
-			return c.explainMissingSubresource(ctx, w.began)
+		if resends == 0 && classify(w.request, r.err) == ReasonGone {
+			return c.explainNotFound(ctx, w, r)
 		}
 		out := c.judge(ctx, w.request, r, resends)
 		if out.setback == nil || out.setback.step != stepResend {

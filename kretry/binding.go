@@ -25,7 +25,7 @@ type Binding[T Object] struct {
 	// Kind names the kind in errors, logs and metrics: "apps/v1.Deployment".
 	// It is unique among the kinds of one Client.
 	Kind string
-	// Namespace is empty for a cluster-scoped kind, or if it is not known.
+	// Namespace is empty for a cluster-scoped kind.
 	Namespace string
 	// Client identifies the connection and credentials behind the functions.
 	// It is only ever compared: a Coalescer merges calls whose Client is equal.

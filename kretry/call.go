@@ -94,8 +94,12 @@ func (c *call) loop(ctx context.Context) outcome {
 
 // judge turns a failed request into the call's end or a setback.
 func (c *call) judge(ctx context.Context, request requestKind, r reply, resends int) outcome {
+	return c.judgeAs(ctx, request, classify(request, r.err), r, resends)
+}
+
+func (c *call) judgeAs(ctx context.Context, request requestKind, reason Reason, r reply, resends int) outcome {
 	s := situation{
-		request: request, reason: classify(request, r.err),
+		request: request, reason: reason,
 		resends: resends, transients: c.transients, idempotent: c.idempotent, mayCreate: c.mayCreate(),
 	}
 	if s.reason == ReasonOutcomeUnknown && c.dryRun() {
@@ -108,7 +112,7 @@ func (c *call) judge(ctx context.Context, request requestKind, r reply, resends 
 		return outcome{err: canceled(ctx, r.err)}
 	}
 	s.opinion = c.opinion(r.err)
-	if s.reason == ReasonTransient {
+	if s.reason == ReasonTransient || s.reason == ReasonOutcomeUnknown && request == createRequest {
 		c.transients++
 	}
 	next := decide(s)
@@ -123,11 +127,11 @@ func (c *call) judge(ctx context.Context, request requestKind, r reply, resends 
 
 func (c *call) opinion(err error) Decision {
 	for _, classifier := range slices.Backward(c.classifiers) {
-		if decision := classifier(err); decision != NoOpinion {
+		if decision := classifier(err); decision != DecisionNone {
 			return decision
 		}
 	}
-	return NoOpinion
+	return DecisionNone
 }
 
 func (c *call) mayCreate() bool {

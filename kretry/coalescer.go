@@ -19,13 +19,15 @@ import (
 // terminating objects and calls with [WithGeneration] are never merged. At most
 // 256 calls share a write.
 //
-// Admission and watchers see only the net change. If the server rejects it, the
-// calls go one by one. The shared requests carry the context values of the call
-// that came first, and are canceled when the last call leaves.
+// A mutate may see an object that the server has not yet defaulted, admitted or
+// given a new generation, and admission and watchers see only the net change. If
+// the server rejects it, the calls go one by one. The shared requests carry the
+// context values of the call that came first, and are canceled when the last call
+// leaves. After a conflict, the default backoff ends early if other calls are
+// about to write anyway.
 //
-// After a conflict, the default backoff ends early if other calls are about to
-// write anyway. A lone caller never waits for company. A caller goes on alone if another's
-// mutate has run for a second, if one round has taken ten, or if its own
+// A lone caller never waits for company. A caller stops waiting for its turn if
+// another's mutate has run for a second, if one round has taken ten, or if its own
 // [WithMaxElapsed] has passed.
 type Coalescer struct {
 	// mu guards every lane, member and batch too.

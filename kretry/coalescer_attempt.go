@@ -3,6 +3,8 @@ package kretry
 import (
 	"context"
 	"time"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/jsonform"
 )
 
 // maxSharedConflicts is how many shared writes may draw a 409 before a call
@@ -16,7 +18,8 @@ type sharingHistory struct {
 	conflictedAt string
 	solo         bool
 	// due is the end of a backoff that the next attempt serves in the lane.
-	due time.Time
+	due         time.Time
+	lastSetback *setback
 }
 
 // turn is what a member made of the chain.
@@ -39,6 +42,10 @@ func (c *call) attemptInLane(ctx context.Context) outcome {
 	if ctx.Err() != nil {
 		return outcome{err: canceled(ctx, nil)}
 	}
+	if last := c.sharing.lastSetback; last != nil && c.maxElapsed > 0 && time.Since(c.started) >= c.maxElapsed {
+		c.report.Attempts-- // the limit came before this one's turn
+		return outcome{err: exhausted(last, 0)}
+	}
 	return c.attempt(ctx)
 }
 
@@ -47,6 +54,7 @@ func (c *call) attemptInLane(ctx context.Context) outcome {
 // the server nothing, whereas members who woke one by one would make small
 // batches that collide with other processes' for ever.
 func (c *call) pauseInLane(ctx context.Context, s *setback) *callError {
+	c.sharing.lastSetback = s
 	_, mergeable := c.laneKey()
 	if !mergeable || c.sharing.solo || c.backOff != nil || s.reason != ReasonConflict || s.reply.hint > 0 {
 		return c.pause(ctx, s)
@@ -104,14 +112,25 @@ func (c *call) takeTurn(m *member, o order, t *turn) (out outcome, done bool) {
 		return outcome{err: err}, true
 	case edited == nil && !o.unstored:
 		return outcome{object: deepCopy(o.tip)}, true
-	case edited != nil && len(c.changedOutOfScope(o.tip, edited)) > 0:
-		// The server may drop this change, so no other member may build on it.
+	case edited == nil:
+		*t = turn{err: err}
+		o.seat.answer <- nil
+	case !c.canBeBuiltOn(o.tip, edited):
 		m.goSolo()
 	default:
-		*t = turn{changed: edited != nil, err: err}
-		o.seat.answer <- edited
+		*t = turn{changed: true}
+		// edited may share memory with the caller, whom the batch can outlive.
+		o.seat.answer <- deepCopy(edited)
 	}
 	return outcome{}, false
+}
+
+// canBeBuiltOn is false for a change that a later read would not show as it was
+// made: one that the endpoint may drop, or a Secret's write-only stringData,
+// which the next mutate may rightly assume to be empty and overwrite.
+func (c *call) canBeBuiltOn(tip, edited Object) bool {
+	_, writeOnly := jsonform.Of(edited)["stringData"]
+	return !writeOnly && len(c.changedOutOfScope(tip, edited)) == 0
 }
 
 func (c *call) followWrite(m *member, w *sharedWrite, t turn) (out outcome, done bool) {

@@ -2,12 +2,14 @@ package kretry_test
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/retry-gen/retry-gen/kretry"
@@ -233,5 +235,36 @@ func TestSharedRequestsCarryTheFirstCallersValues(t *testing.T) {
 		synctest.Wait()
 		c.wantSuccess(a, b)
 		c.wantRequests("get put")
+	})
+}
+
+func TestASecretsStringDataIsNotBuiltOn(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		gate, stored := make(chan struct{}), map[string]string{}
+		secrets := kretry.Binding[*corev1.Secret]{
+			Client: c,
+			Get: func(context.Context, string, metav1.GetOptions) (*corev1.Secret, error) {
+				<-gate
+				return &corev1.Secret{}, nil
+			},
+			Update: func(_ context.Context, s *corev1.Secret, _ metav1.UpdateOptions) (*corev1.Secret, error) {
+				maps.Copy(stored, s.StringData)
+				return &corev1.Secret{}, nil
+			},
+		}
+		for _, key := range strings.Fields("a b c") {
+			go func() {
+				_, err := secrets.UpdateWithRetry(c.ctx, name, func(s *corev1.Secret) error {
+					s.StringData = map[string]string{key: "value"}
+					return nil
+				})
+				c.must(err)
+			}()
+		}
+		synctest.Wait()
+		close(gate)
+		if c.release(); len(stored) != 3 {
+			t.Errorf("stored %v", stored)
+		}
 	})
 }

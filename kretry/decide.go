@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 )
 
 // An outage is better met by a requeue than by a worker that sleeps through it.
@@ -33,6 +34,8 @@ func classify(request requestKind, err error) Reason {
 		return reason
 	}
 	switch {
+	case meta.IsNoMatchError(err):
+		return ReasonRejected // controller-runtime found no such kind, and sent nothing
 	case request == readRequest, neverConnected(err):
 		return ReasonTransient
 	case cannotBeEncoded(err):
@@ -86,7 +89,7 @@ type situation struct {
 	// resends counts the earlier sends of this very write, the first of which
 	// may have been stored.
 	resends int
-	// transients counts the call's earlier transient failures.
+	// transients counts the call's earlier transient failures and unconfirmed creates.
 	transients int
 	idempotent bool
 	// mayCreate is true for a CreateOrUpdate that is tied to no one object.
@@ -106,11 +109,11 @@ const (
 // can have been committed, or if the caller does not mind.
 func decide(s situation) step {
 	switch {
-	case s.opinion == Stop:
+	case s.opinion == DecisionStop:
 		return stepStop
 	case s.reason == ReasonOutcomeUnknown || s.resends > 0:
 		return decideInDoubt(s)
-	case s.opinion == Retry, s.lostRace(), s.reason == ReasonThrottled:
+	case s.opinion == DecisionRetry, s.lostRace(), s.reason == ReasonThrottled:
 		return stepRetry
 	case s.reason != ReasonTransient:
 		return stepStop
@@ -123,19 +126,21 @@ func decide(s situation) step {
 func decideInDoubt(s situation) step {
 	refused := s.reason == ReasonConflict || s.reason == ReasonGone || s.reason == ReasonRejected
 	switch {
-	case s.request == createRequest:
+	case s.request == createRequest && !s.idempotent:
 		// No resourceVersion guards a POST: after a deletion it succeeds twice.
-		if s.idempotent {
-			return stepRetry
-		}
 		return stepStop
+	case s.request == createRequest:
+		if s.reason == ReasonOutcomeUnknown && s.transients >= maxTransientRetries && s.opinion != DecisionRetry {
+			return stepGiveUp
+		}
+		return stepRetry
 	case refused:
 		// The refusal may be due to our own first send, so it settles nothing.
-		if s.idempotent && (s.lostRace() || s.opinion == Retry) {
+		if s.idempotent && (s.lostRace() || s.opinion == DecisionRetry) {
 			return stepRetry
 		}
 		return stepStop
-	case s.resends >= maxResends && s.opinion != Retry:
+	case s.resends >= maxResends && s.opinion != DecisionRetry:
 		return stepGiveUp
 	}
 	// Of several writes with one resourceVersion, at most one commits.

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -48,13 +49,13 @@ func TestDecisionsKeepThePromise(t *testing.T) {
 			"mutate never runs again while a write may be stored": inDoubt && !s.idempotent && next == stepRetry,
 			"a create is never resent":                            s.request == createRequest && next == stepResend,
 			"only a write in doubt is resent":                     !inDoubt && next == stepResend,
-			"a classifier's Stop stops":                           s.opinion == Stop && next != stepStop,
-			"resends are capped":                                  s.opinion == NoOpinion && s.resends >= 3 && next == stepResend,
-			"transient retries are capped":                        s.opinion == NoOpinion && !inDoubt && s.reason == ReasonTransient && goesOn != (s.transients < 3),
-			"a rejection is final":                                s.opinion == NoOpinion && !inDoubt && s.reason == ReasonRejected && goesOn,
-			"only a call that may create outlives its object":     s.opinion == NoOpinion && !inDoubt && s.reason == ReasonGone && goesOn != s.mayCreate,
-			"a clean conflict is retried":                         s.opinion != Stop && !inDoubt && s.reason == ReasonConflict && next != stepRetry,
-			"an idempotent call retries any conflict":             s.opinion != Stop && s.idempotent && s.reason == ReasonConflict && next != stepRetry,
+			"a classifier's Stop stops":                           s.opinion == DecisionStop && next != stepStop,
+			"resends are capped":                                  s.opinion == DecisionNone && s.resends >= 3 && next == stepResend,
+			"transient retries are capped":                        s.opinion == DecisionNone && !inDoubt && s.reason == ReasonTransient && goesOn != (s.transients < 3),
+			"a rejection is final":                                s.opinion == DecisionNone && !inDoubt && s.reason == ReasonRejected && goesOn,
+			"only a call that may create outlives its object":     s.opinion == DecisionNone && !inDoubt && s.reason == ReasonGone && goesOn != s.mayCreate,
+			"a clean conflict is retried":                         s.opinion != DecisionStop && !inDoubt && s.reason == ReasonConflict && next != stepRetry,
+			"an idempotent call retries any conflict":             s.opinion != DecisionStop && s.idempotent && s.reason == ReasonConflict && next != stepRetry,
 		} {
 			if broken {
 				t.Fatalf("%s, yet %+v gives step %d", rule, s, next)
@@ -90,8 +91,9 @@ func TestAWriteWasSentUnlessItCertainlyWasNot(t *testing.T) {
 		&json.UnsupportedValueError{Str: "NaN"}:                     ReasonRejected,
 		&net.OpError{Op: "read", Err: syscall.ECONNRESET}:           ReasonOutcomeUnknown,
 		&net.OpError{Op: "write", Err: syscall.EPIPE}:               ReasonOutcomeUnknown,
-		io.EOF:                   ReasonOutcomeUnknown,
-		context.DeadlineExceeded: ReasonOutcomeUnknown,
+		&meta.NoKindMatchError{}:                                    ReasonRejected,
+		io.EOF:                                                      ReasonOutcomeUnknown,
+		context.DeadlineExceeded:                                    ReasonOutcomeUnknown,
 		errors.New("dial tcp: connection refused"):                  ReasonOutcomeUnknown,
 		errors.New("rate: Wait(n=1) would exceed context deadline"): ReasonOutcomeUnknown,
 	} {

@@ -14,6 +14,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
 	"github.com/retry-gen/retry-gen/kretry"
 )
@@ -59,13 +60,14 @@ var situations = map[string]func(*world) error{
 	"429 until a limit":                         updateWith(func(w *world) { w.writes.always = fail(apierrors.NewTooManyRequests("injected", 1)) }),
 	"reads kept failing with 500":               updateWith(func(w *world) { w.reads.always = fail(errInternal) }),
 	"creates kept losing the race":              createOrUpdateWith(func(w *world) { w.reads.always = fail(errNotFound) }),
-	"deletions kept undoing a create-or-update": createOrUpdateWith(func(w *world) { w.writes.always = fail(errNotFound) }),
+	"deletions kept undoing a create-or-update": createOrUpdateWith(func(w *world) { w.writes.always = after(w.recreate, fail(errNotFound)) }),
 	"the object is missing":                     updateWith((*world).delete),
 	"the object was replaced":                   updateWith(func(w *world) { w.writes.next = []hook{after(w.recreate, pass)} }),
 	"a create found no namespace": createOrUpdateWith(func(w *world) {
 		w.delete()
 		w.writes.always = fail(apierrors.NewNotFound(corev1.Resource("namespaces"), namespace))
 	}),
+	"a webhook answered 404":       updateWith(func(w *world) { w.writes.always = fail(errFromWebhook) }),
 	"the server refused the write": updateWith(func(w *world) { w.writes.always = fail(errInvalid) }),
 	"the subresource is not served": func(w *world) error {
 		w.writes.always = fail(errNotFound)
@@ -171,7 +173,7 @@ func TestOtherPackagesErrorsAreJudgedByStatus(t *testing.T) {
 		{nil, kretry.ReasonNone, false, 0},
 		{errConflict, kretry.ReasonConflict, true, 0},
 		{apierrors.NewTooManyRequests("", 7), kretry.ReasonThrottled, true, 7 * time.Second},
-		{errNotFound, kretry.ReasonGone, false, 0},
+		{errNotFound, kretry.ReasonRejected, false, 0},
 		{apierrors.NewAlreadyExists(resource, name), kretry.ReasonRejected, false, 0},
 		{errForbidden, kretry.ReasonRejected, false, 0},
 		{apierrors.NewTimeoutError("", 7), kretry.ReasonOther, false, 0},
@@ -192,4 +194,36 @@ func TestAHiddenCauseStillMatchesErrorsIs(t *testing.T) {
 			t.Errorf("want errors.Is but no predicate to match: %v", err)
 		}
 	})
+}
+
+func TestOneOfSeveralErrorsDoesNotSpeakForTheRest(t *testing.T) {
+	failure := func(situation string) (err error) {
+		inWorld(t, func(_ *testing.T, w *world) { err = situations[situation](w) })
+		return err
+	}
+	gone, replaced, conflict := failure("the object is missing"), failure("the object was replaced"), failure("conflicts until a limit")
+	unknown, idempotent := failure("a reply was lost, then a 409"), failure("every resend drew a 500, with Idempotent()")
+	for _, tc := range []struct {
+		parts           []error
+		reason          kretry.Reason
+		gone, retryable bool
+	}{
+		{[]error{gone, gone}, kretry.ReasonGone, true, false},
+		{[]error{gone, replaced}, kretry.ReasonOther, true, false},
+		{[]error{gone, errFromMutate}, kretry.ReasonOther, false, false},
+		{[]error{gone, errNotFound}, kretry.ReasonOther, false, false},
+		{[]error{conflict, errConflict}, kretry.ReasonConflict, false, true},
+		{[]error{conflict, errFromMutate}, kretry.ReasonOther, false, false},
+		{[]error{idempotent, unknown}, kretry.ReasonOutcomeUnknown, false, false},
+	} {
+		for _, err := range []error{fmt.Errorf("wrapped: %w", errors.Join(tc.parts...)), utilerrors.NewAggregate(tc.parts)} {
+			wantReason(t, err, tc.reason)
+			if _, retryable := kretry.RetryAfter(err); kretry.IsGone(err) != tc.gone || retryable != tc.retryable {
+				t.Errorf("IsGone = %v and RetryAfter = %v for: %v", kretry.IsGone(err), retryable, err)
+			}
+		}
+	}
+	if kretry.IsGone(nil) || kretry.IsGone(errNotFound) {
+		t.Error("only a call's own error can say that its object is gone")
+	}
 }

@@ -59,7 +59,7 @@ func WithMaxAttempts(n int) Option {
 	})
 }
 
-// WithMaxElapsed ends a call with [ErrExhausted] if its next try would begin
+// WithMaxElapsed ends a call with [ErrExhausted] if a retry would begin
 // more than d after its start. The default is 30s, and 0 is no limit. It never
 // cuts a request short, since that leaves a write's outcome unknown: only the
 // context does.
@@ -84,21 +84,23 @@ func NoWait() Option {
 type Decision int
 
 const (
-	// NoOpinion leaves the failure to the next classifier, or to the library.
-	NoOpinion Decision = iota
-	// Retry tries again for as long as the call's limits allow, without the cap
+	// DecisionNone leaves the failure to the next classifier, or to the library.
+	DecisionNone Decision = iota
+	// DecisionRetry tries again for as long as the call's limits allow, without the cap
 	// of three that transient failures and resends have otherwise.
-	Retry
-	// Stop returns the failure at once.
-	Stop
+	DecisionRetry
+	// DecisionStop returns the failure at once.
+	DecisionStop
 )
 
-// WithClassifier has classify asked first about each failed request; it never
-// sees an error from mutate. Classifiers add up, and the latest is asked first.
+// WithClassifier has classify asked first about each failed request that could
+// end the call or cost it an attempt. It never sees an error from mutate, nor the
+// refusal of a write from a held object or for a whole batch, which is checked
+// again in any case. Classifiers add up, and the latest is asked first.
 //
-// A classifier cannot undo the promise. Retry for a write that may have been
-// stored resends it rather than running mutate again, and Stop for one returns
-// [ErrOutcomeUnknown].
+// A classifier cannot undo the promise. For a write that may have been stored,
+// DecisionRetry resends it rather than running mutate again, and DecisionStop
+// returns [ErrOutcomeUnknown].
 func WithClassifier(classify func(err error) Decision) Option {
 	return policyOption(func(s *settings) {
 		if classify == nil {

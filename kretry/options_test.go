@@ -65,6 +65,11 @@ func TestWhatCannotWorkIsRefusedBeforeAnyRequest(t *testing.T) {
 			_, err := kretry.Update(w.t.Context(), leaf, name, add("a"), kretry.WithPatch())
 			return err
 		},
+		`"ns/web"; pass the object`: func(w *world) error {
+			forgotten := w.clientset.AppsV1().Deployments("")
+			_, err := kretry.Update(w.t.Context(), forgotten, name, add("a"), kretry.From(w.live()))
+			return err
+		},
 		"the binding lacks": func(w *world) error {
 			_, err := kretry.Binding[*appsv1.Deployment]{Get: w.Get, Update: w.Update}.CreateOrUpdateWithRetry(w.t.Context(), name, add("a"))
 			return err
@@ -116,14 +121,14 @@ func TestClassifier(t *testing.T) {
 		stored   string
 		requests string
 	}{
-		"retries a rejection":    {[]kretry.CallOption{answer(kretry.Retry)}, []hook{fail(errForbidden)}, "", "a", "get put get put"},
-		"stops a conflict":       {[]kretry.CallOption{answer(kretry.Stop)}, []hook{fail(errConflict)}, kretry.ReasonConflict, "", "get put"},
-		"lifts the cap":          {[]kretry.CallOption{answer(kretry.Retry)}, []hook{down, down, down, down}, "", "a", strings.Repeat("get put ", 5)},
-		"keeps to the limits":    {[]kretry.CallOption{answer(kretry.Retry), kretry.WithMaxAttempts(1)}, []hook{down}, kretry.ReasonTransient, "", "get put"},
-		"the latest comes first": {[]kretry.CallOption{answer(kretry.Stop), answer(kretry.Retry)}, []hook{fail(errConflict)}, "", "a", "get put get put"},
-		"no opinion passes on":   {[]kretry.CallOption{answer(kretry.Retry), answer(kretry.NoOpinion)}, []hook{fail(errForbidden)}, "", "a", "get put get put"},
-		"cannot double a write":  {[]kretry.CallOption{answer(kretry.Retry)}, []hook{loseReply}, kretry.ReasonOutcomeUnknown, "a", "get put put"},
-		"cannot hide a write":    {[]kretry.CallOption{answer(kretry.Stop)}, []hook{loseReply}, kretry.ReasonOutcomeUnknown, "a", "get put"},
+		"retries a rejection":    {[]kretry.CallOption{answer(kretry.DecisionRetry)}, []hook{fail(errForbidden)}, "", "a", "get put get put"},
+		"stops a conflict":       {[]kretry.CallOption{answer(kretry.DecisionStop)}, []hook{fail(errConflict)}, kretry.ReasonConflict, "", "get put"},
+		"lifts the cap":          {[]kretry.CallOption{answer(kretry.DecisionRetry)}, []hook{down, down, down, down}, "", "a", strings.Repeat("get put ", 5)},
+		"keeps to the limits":    {[]kretry.CallOption{answer(kretry.DecisionRetry), kretry.WithMaxAttempts(1)}, []hook{down}, kretry.ReasonTransient, "", "get put"},
+		"the latest comes first": {[]kretry.CallOption{answer(kretry.DecisionStop), answer(kretry.DecisionRetry)}, []hook{fail(errConflict)}, "", "a", "get put get put"},
+		"no opinion passes on":   {[]kretry.CallOption{answer(kretry.DecisionRetry), answer(kretry.DecisionNone)}, []hook{fail(errForbidden)}, "", "a", "get put get put"},
+		"cannot double a write":  {[]kretry.CallOption{answer(kretry.DecisionRetry)}, []hook{loseReply}, kretry.ReasonOutcomeUnknown, "a", "get put put"},
+		"cannot hide a write":    {[]kretry.CallOption{answer(kretry.DecisionStop)}, []hook{loseReply}, kretry.ReasonOutcomeUnknown, "a", "get put"},
 	} {
 		t.Run(title, func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {
@@ -139,7 +144,7 @@ func TestClassifier(t *testing.T) {
 
 func TestClassifierNeverSeesMutatesError(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		if _, err := w.update(returning(errFromMutate), answer(kretry.Retry)); !errors.Is(err, errFromMutate) {
+		if _, err := w.update(returning(errFromMutate), answer(kretry.DecisionRetry)); !errors.Is(err, errFromMutate) {
 			t.Errorf("got %v", err)
 		}
 		w.wantRequests("get")

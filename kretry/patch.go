@@ -15,6 +15,7 @@ var errNoPatch = errors.New("cannot express the change as a patch")
 // resourceVersion. Sections that did not change are not even serialized.
 func mergePatch(base, edited Object) ([]byte, error) {
 	before, after := jsonform.Of(base), jsonform.Of(edited)
+	after.RestoreZeroed(before)
 	changed := before.Changed(after, func(string) bool { return true })
 	beforeJSON, err := before.Marshal(changed)
 	if err != nil {

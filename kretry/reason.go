@@ -3,6 +3,7 @@ package kretry
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,22 +34,35 @@ const (
 )
 
 // ReasonFor classifies err. For [ErrExhausted] it gives the reason of the last
-// failure. An error that no call of this package returned is judged by its
-// status code alone: a 409 Conflict, 404, 429, or another 4xx.
+// failure. An error that no call returned is judged by its status code alone, as
+// a conflict, throttled or rejected; its 404 may be about anything, and so is not
+// gone. Joined errors have a reason only if they all have the same, except that
+// any unknown outcome prevails.
 func ReasonFor(err error) Reason {
-	var own *callError
 	switch {
 	case err == nil:
 		return ReasonNone
 	case errors.Is(err, ErrOutcomeUnknown):
 		return ReasonOutcomeUnknown
+	case errors.Is(err, ErrInvalidOption) && !errors.As(err, new(*callError)):
+		return ReasonInvalidOption // an adapter's own refusal
+	}
+	parts := separate(err)
+	reason := reasonForPart(parts[0])
+	if slices.ContainsFunc(parts[1:], func(part error) bool { return reasonForPart(part) != reason }) {
+		return ReasonOther
+	}
+	return reason
+}
+
+func reasonForPart(err error) Reason {
+	var own *callError
+	switch {
 	case errors.As(err, &own):
 		return own.reason
-	case errors.Is(err, ErrInvalidOption): // an adapter's own refusal
-		return ReasonInvalidOption
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return ReasonCanceled
-	case apierrors.IsAlreadyExists(err):
+	case apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
 		return ReasonRejected
 	}
 	if reason, ok := refusal(err); ok {
@@ -57,27 +71,64 @@ func ReasonFor(err error) Reason {
 	return ReasonOther
 }
 
-// IsGone reports whether the call's object was deleted or replaced, which a
+// separate takes joined and aggregated errors apart, so that one which is safe to
+// ignore cannot speak for the others. It returns at least one part.
+func separate(err error) []error {
+	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		var joined []error
+		switch inner := inner.(type) { //nolint:errorlint // This walks the tree itself.
+		case *callError:
+			return []error{inner}
+		case interface{ Errors() []error }:
+			joined = inner.Errors()
+		case interface{ Unwrap() []error }:
+			joined = inner.Unwrap()
+		}
+		var parts []error
+		for _, part := range joined {
+			parts = append(parts, separate(part)...)
+		}
+		if len(parts) > 0 {
+			return parts
+		}
+	}
+	return []error{err}
+}
+
+// IsGone reports whether a call's object was deleted or replaced, which a
 // reconciler can usually ignore. Unlike apierrors.IsNotFound, it is false for a
-// NotFound that mutate returned.
+// NotFound that came from mutate, from a webhook or from any other code, and for
+// one that is joined to another failure.
 func IsGone(err error) bool {
-	reason := ReasonFor(err)
-	return reason == ReasonGone || reason == ReasonReplaced
+	return !errors.Is(err, ErrOutcomeUnknown) && !slices.ContainsFunc(separate(err), func(part error) bool {
+		reason := reasonForPart(part)
+		return reason != ReasonGone && reason != ReasonReplaced
+	})
 }
 
 // RetryAfter reports whether making the same call again is both safe and likely
 // to help, and how long to wait first. That holds for [ErrExhausted], unless the
 // outcome is unknown and the call was not [Idempotent]. Of other packages'
-// errors, it holds for a 409 Conflict and a 429.
-func RetryAfter(err error) (time.Duration, bool) {
+// errors, it holds for a 409 Conflict and a 429. For joined errors it must hold
+// for each, and the delay is the longest, even if it does not.
+func RetryAfter(err error) (delay time.Duration, ok bool) {
+	ok = true
+	for _, part := range separate(err) {
+		partDelay, partOK := retryPartAfter(part)
+		delay, ok = max(delay, partDelay), ok && partOK
+	}
+	return delay, ok
+}
+
+func retryPartAfter(err error) (time.Duration, bool) {
 	var own *callError
 	if errors.As(err, &own) {
-		if !own.retryable || !own.idempotent && errors.Is(err, ErrOutcomeUnknown) {
+		if !own.retryable || own.doubt != nil && !own.idempotent {
 			return 0, false
 		}
 		return own.delay, true
 	}
-	if reason := ReasonFor(err); reason == ReasonConflict || reason == ReasonThrottled {
+	if reason := reasonForPart(err); reason == ReasonConflict || reason == ReasonThrottled {
 		return suggestedDelay(err), true
 	}
 	return 0, false

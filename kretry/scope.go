@@ -34,7 +34,7 @@ var metadataParts = map[string]func(a, b metav1.Object) bool{
 }
 
 func unchanged(base, edited Object) bool {
-	return jsonform.Of(base).Equal(jsonform.Of(edited))
+	return jsonform.Of(base).Unedited(jsonform.Of(edited))
 }
 
 // changedOutOfScope lists what differs between two objects and may be dropped

@@ -113,7 +113,7 @@ func (c *call) adoptHeld() error {
 	if isNil(held) || held.GetName() == "" && held.GetUID() == "" {
 		return nil
 	}
-	if held.GetName() != c.name || c.namespace != "" && held.GetNamespace() != c.namespace {
+	if held.GetName() != c.name || !c.namespaceUnknown && held.GetNamespace() != c.namespace {
 		return fmt.Errorf("From was given %q; pass the object that the call names", objectName(held.GetNamespace(), held.GetName())) //nolint:staticcheck // From is a name.
 	}
 	if held.GetUID() == "" {

@@ -57,10 +57,14 @@ func (c *call) schedule(ctx context.Context, s *setback) (time.Duration, *callEr
 	delay, stopped := c.nextDelay(s.reply)
 	outOfAttempts := s.step == stepRetry && c.maxAttempts > 0 && c.report.Attempts >= c.maxAttempts
 	if stopped || outOfAttempts || s.step == stepGiveUp || c.noWait || c.outOfTime(ctx, delay) {
-		return 0, &callError{reason: s.reason, sentinel: ErrExhausted, cause: s.reply.err, retryable: true, delay: delay}
+		return 0, exhausted(s, delay)
 	}
 	c.observeRetry(ctx, RetryEvent{Attempt: c.report.Attempts, Reason: s.reason, Err: s.reply.err, Delay: delay})
 	return delay, nil
+}
+
+func exhausted(s *setback, retryAfter time.Duration) *callError {
+	return &callError{reason: s.reason, sentinel: ErrExhausted, cause: s.reply.err, retryable: true, delay: retryAfter}
 }
 
 func (c *call) outOfTime(ctx context.Context, delay time.Duration) bool {

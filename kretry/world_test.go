@@ -32,14 +32,15 @@ const (
 )
 
 var (
-	resource      = appsv1.Resource("deployments")
-	errConflict   = apierrors.NewConflict(resource, name, errors.New("injected"))
-	errNotFound   = apierrors.NewNotFound(resource, name)
-	errInvalid    = apierrors.NewInvalid(schema.GroupKind{Kind: "Deployment"}, name, nil)
-	errForbidden  = apierrors.NewForbidden(resource, name, errors.New("injected"))
-	errInternal   = apierrors.NewInternalError(errors.New("injected"))
-	errNotSent    = &net.OpError{Op: "dial", Err: errors.New("connection refused")}
-	errFromMutate = errors.New("mutate failed")
+	resource       = appsv1.Resource("deployments")
+	errConflict    = apierrors.NewConflict(resource, name, errors.New("injected"))
+	errNotFound    = apierrors.NewNotFound(resource, name)
+	errFromWebhook = apierrors.NewNotFound(schema.GroupResource{Resource: "classes"}, "gold")
+	errInvalid     = apierrors.NewInvalid(schema.GroupKind{Kind: "Deployment"}, name, nil)
+	errForbidden   = apierrors.NewForbidden(resource, name, errors.New("injected"))
+	errInternal    = apierrors.NewInternalError(errors.New("injected"))
+	errNotSent     = &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+	errFromMutate  = errors.New("mutate failed")
 )
 
 // A hook stands between a request and the fake; serve lets the request through.

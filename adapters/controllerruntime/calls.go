@@ -41,5 +41,5 @@ func call[T client.Object](ctx context.Context, c *Client, run method[T], key cl
 		var none T
 		return none, fmt.Errorf("%v %q: %w: %w", reflect.TypeFor[T](), klog.KRef(key.Namespace, key.Name), kretry.ErrInvalidOption, err)
 	}
-	return run(r.binding(), ctx, key.Name, r.keepingKind(mutate), opts...)
+	return run(r.binding(), ctx, key.Name, r.guarded(mutate), opts...)
 }

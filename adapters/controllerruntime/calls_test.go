@@ -241,3 +241,23 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestUnstructuredEdits(t *testing.T) {
+	fake := newFake()
+	c := ctrlretry.NewUncached(fake).Unstructured(appsv1.SchemeGroupVersion.WithKind("Deployment"))
+	key := client.ObjectKeyFromObject(stored(t, fake))
+	_, err := ctrlretry.Update(t.Context(), c, key, func(u *unstructured.Unstructured) error {
+		u.Object["spec"].(map[string]any)["minReadySeconds"] = 4 // an int, which DeepCopy panics on
+		return nil
+	})
+	if must(t, err); stored(t, fake).Spec.MinReadySeconds != 4 {
+		t.Errorf("stored %+v", stored(t, fake).Spec)
+	}
+	_, err = ctrlretry.Update(t.Context(), c, key, func(u *unstructured.Unstructured) error {
+		u.SetKind("DaemonSet")
+		return nil
+	})
+	if kretry.ReasonFor(err) != kretry.ReasonIdentityChanged {
+		t.Errorf("a changed kind gave %q: %v", kretry.ReasonFor(err), err)
+	}
+}

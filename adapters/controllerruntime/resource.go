@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/retry-gen/retry-gen/kretry"
@@ -75,9 +76,10 @@ func (r *resource[T]) binding() kretry.Binding[T] {
 	}
 }
 
-// keepingKind guards an unstructured object's apiVersion and kind, from which
-// the client takes the URL of the write.
-func (r *resource[T]) keepingKind(mutate func(T) error) func(T) error {
+// guarded keeps an unstructured object's apiVersion and kind, from which
+// the client takes the URL of the write. It also turns values that the client
+// accepts but DeepCopy panics on, such as an int or a []string, into JSON's own.
+func (r *resource[T]) guarded(mutate func(T) error) func(T) error {
 	if !r.unstructured || mutate == nil {
 		return mutate
 	}
@@ -88,8 +90,21 @@ func (r *resource[T]) keepingKind(mutate func(T) error) func(T) error {
 		if kind := obj.GetObjectKind().GroupVersionKind(); kind != r.kind {
 			return fmt.Errorf("%w: it is now of %q; leave apiVersion and kind as they are", kretry.ErrIdentityChanged, kind)
 		}
-		return nil
+		return normalize(client.Object(obj).(runtime.Unstructured))
 	}
+}
+
+func normalize(obj runtime.Unstructured) error {
+	data, err := json.Marshal(obj.UnstructuredContent())
+	if err != nil {
+		return fmt.Errorf("the object cannot be serialized: %w", err)
+	}
+	var content map[string]any
+	if err := json.Unmarshal(data, &content); err != nil {
+		return err
+	}
+	obj.SetUnstructuredContent(content)
+	return nil
 }
 
 func (r *resource[T]) newObject() T {

@@ -81,7 +81,7 @@ func (s *Server) replace(at slot, old, next kretry.Object, opts metav1.UpdateOpt
 	next.SetDeletionTimestamp(old.GetDeletionTimestamp())
 	next.SetGeneration(nextGeneration(old, next))
 	switch {
-	case len(opts.DryRun) > 0, jsonform.Of(old).Equal(jsonform.Of(next)):
+	case len(opts.DryRun) > 0, jsonform.Of(old).Unedited(jsonform.Of(next)):
 		return next, nil
 	case next.GetDeletionTimestamp() != nil && len(next.GetFinalizers()) == 0:
 		return next, s.tracker.Delete(at.resource, at.namespace, at.name)

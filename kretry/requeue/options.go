@@ -60,12 +60,12 @@ func WithQuietConflicts(n int, period, delay time.Duration) Option {
 
 // WithInterval sets the delay after an object's first failure, and the most that
 // it grows to. The defaults are 1s and 5m.
-func WithInterval(initial, limit time.Duration) Option {
+func WithInterval(initial, max time.Duration) Option { //nolint:revive // As in kretry.WithInterval.
 	return option(func(s *settings) error {
-		if initial <= 0 || limit < initial {
-			return fmt.Errorf("WithInterval(%v, %v): give a positive initial delay, and a limit that is no shorter", initial, limit)
+		if initial <= 0 || max < initial {
+			return fmt.Errorf("WithInterval(%v, %v): give a positive initial delay, and a limit that is no shorter", initial, max)
 		}
-		s.initialInterval, s.maxInterval = initial, limit
+		s.initialInterval, s.maxInterval = initial, max
 		return nil
 	})
 }

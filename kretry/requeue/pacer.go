@@ -67,12 +67,14 @@ func (p *Pacer[K]) Remaining(key K) time.Duration {
 	return max(time.Until(p.records[key].retryAt), 0)
 }
 
-// Forget drops all that is known of key, so that an object which was edited or
-// deleted starts afresh. Memory is freed without it.
+// Forget drops key's failures and conflicts, so that an object which was edited or
+// deleted starts afresh. It keeps its place in the bucket's queue. Memory is freed
+// without it.
 func (p *Pacer[K]) Forget(key K) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.records, key)
+	p.update(key, func(r *record, now time.Time) time.Duration {
+		*r = record{tokenAt: r.tokenAt}
+		return max(r.tokenAt.Sub(now), 0)
+	})
 }
 
 // admit returns how long key must wait, or 0 if it may run.
@@ -101,7 +103,7 @@ func (p *Pacer[K]) admit(key K) time.Duration {
 // settle records how a reconcile ended.
 func (p *Pacer[K]) settle(key K, err error) (after time.Duration, quiet bool) {
 	hint, _ := kretry.RetryAfter(err)
-	conflict := onlyConflicts(err)
+	conflict := kretry.ReasonFor(err) == kretry.ReasonConflict
 	after = p.update(key, func(r *record, now time.Time) time.Duration {
 		if err == nil {
 			r.interval, r.retryAt = 0, time.Time{}

@@ -251,3 +251,16 @@ func TestInvalidOptions(t *testing.T) {
 		}
 	}
 }
+
+func TestForgetKeepsAReservedToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pacer := newPacer[string](t, requeue.WithBucket(rate.NewLimiter(1, 1)))
+		play(t, pacer, step{0, "first", nil, succeeded, 0})
+		for range 3 {
+			if after, err := pacer.Do(t.Context(), "a", returning[string](nil)); after != second || err != nil {
+				t.Errorf("got %v, %v; want to keep the place that is 1s away", after, err)
+			}
+			pacer.Forget("a")
+		}
+	})
+}

@@ -45,7 +45,7 @@ func TestCreateOrUpdate(t *testing.T) {
 		},
 		"restarts after a deletion": func(b *backend) {
 			_, err := b.createOrUpdate(once(b.delete, add("a")))
-			b.wantEnd(err, "", "a", "get put get post")
+			b.wantEnd(err, "", "a", "get put get get post")
 		},
 		"follows the name to a new object": func(b *backend) {
 			_, err := b.createOrUpdate(once(b.recreate, add("a")))

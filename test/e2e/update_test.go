@@ -87,7 +87,7 @@ func TestUpdate(t *testing.T) {
 			b.wantReason(err, kretry.ReasonGone)
 			_, err = b.update(add("a"))
 			b.wantReason(err, kretry.ReasonGone)
-			b.wantRequests("get put get")
+			b.wantRequests("get put get get")
 		},
 		"a lost reply is not stored twice": func(b *backend) {
 			b.loseReply()

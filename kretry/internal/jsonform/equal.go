@@ -14,17 +14,31 @@ import (
 
 // Equal reports whether *a and *b serialize to the same JSON.
 func Equal[T any](a, b *T) bool {
-	return equal(reflect.ValueOf(a), reflect.ValueOf(b))
+	return comparison{}.equal(reflect.ValueOf(a), reflect.ValueOf(b))
 }
 
-func equal(a, b reflect.Value) bool {
+type comparison struct {
+	// ofCopy counts a map, slice or pointer that both sides share as different,
+	// since an edit through it changed both.
+	ofCopy bool
+}
+
+func (c comparison) shared(a, b reflect.Value) bool {
+	if !c.ofCopy || a.IsNil() || a.UnsafePointer() != b.UnsafePointer() {
+		return false
+	}
+	// Values without size all have one address.
+	return a.Kind() == reflect.Map || a.Type().Elem().Size() > 0 && (a.Kind() == reflect.Pointer || a.Len() > 0)
+}
+
+func (c comparison) equal(a, b reflect.Value) bool {
 	if a.Type() != b.Type() {
 		return sameEncoding(a, b)
 	}
-	return formOf(a.Type()).equal(a, b)
+	return c.equalAs(formOf(a.Type()), a, b)
 }
 
-func (f *form) equal(a, b reflect.Value) bool {
+func (c comparison) equalAs(f *form, a, b reflect.Value) bool {
 	if f.opaque {
 		return !f.private && reflect.DeepEqual(byReference(a), byReference(b)) || sameEncoding(a, b)
 	}
@@ -35,26 +49,26 @@ func (f *form) equal(a, b reflect.Value) bool {
 		if a.IsNil() || b.IsNil() {
 			return a.IsNil() && b.IsNil() || sameEncoding(a, b)
 		}
-		return equal(a.Elem(), b.Elem())
+		return (a.Kind() == reflect.Interface || !c.shared(a, b)) && c.equal(a.Elem(), b.Elem())
 	case reflect.Struct:
-		return f.equalFields(a, b)
+		return c.equalFields(f, a, b)
 	case reflect.Slice:
-		return a.IsNil() == b.IsNil() && equalElements(a, b)
+		return a.IsNil() == b.IsNil() && !c.shared(a, b) && c.equalElements(a, b)
 	case reflect.Array:
-		return equalElements(a, b)
+		return c.equalElements(a, b)
 	case reflect.Map:
-		return a.IsNil() == b.IsNil() && equalEntries(a, b)
+		return a.IsNil() == b.IsNil() && !c.shared(a, b) && c.equalEntries(a, b)
 	case reflect.Func:
 		return false // it has no JSON form; let the client say so
 	}
 	return a.Equal(b)
 }
 
-func (f *form) equalFields(parentA, parentB reflect.Value) bool {
+func (c comparison) equalFields(f *form, parentA, parentB reflect.Value) bool {
 	for i := range f.fields {
 		field := &f.fields[i]
 		a, b := parentA.FieldByIndex(field.index), parentB.FieldByIndex(field.index)
-		if omitA, omitB := field.omits(a), field.omits(b); omitA != omitB || !omitA && !field.form.equal(a, b) {
+		if omitA, omitB := field.omits(a), field.omits(b); omitA != omitB || !omitA && !c.equalAs(field.form, a, b) {
 			return false
 		}
 	}
@@ -62,14 +76,14 @@ func (f *form) equalFields(parentA, parentB reflect.Value) bool {
 }
 
 // equalIfPresent takes the zero Value for one that is absent.
-func equalIfPresent(a, b reflect.Value) bool {
+func (c comparison) equalIfPresent(a, b reflect.Value) bool {
 	if !a.IsValid() || !b.IsValid() {
 		return a.IsValid() == b.IsValid()
 	}
-	return equal(a, b)
+	return c.equal(a, b)
 }
 
-func equalElements(a, b reflect.Value) bool {
+func (c comparison) equalElements(a, b reflect.Value) bool {
 	if a.Len() != b.Len() {
 		return false
 	}
@@ -78,14 +92,14 @@ func equalElements(a, b reflect.Value) bool {
 	}
 	element := formOf(a.Type().Elem())
 	for i := range a.Len() {
-		if !element.equal(a.Index(i), b.Index(i)) {
+		if !c.equalAs(element, a.Index(i), b.Index(i)) {
 			return false
 		}
 	}
 	return true
 }
 
-func equalEntries(a, b reflect.Value) bool {
+func (c comparison) equalEntries(a, b reflect.Value) bool {
 	if a.Len() != b.Len() {
 		return false
 	}
@@ -94,7 +108,7 @@ func equalEntries(a, b reflect.Value) bool {
 		return maps.Equal(strings, b.Interface().(map[string]string))
 	}
 	for entry := a.MapRange(); entry.Next(); {
-		if !equalIfPresent(entry.Value(), b.MapIndex(entry.Key())) {
+		if !c.equalIfPresent(entry.Value(), b.MapIndex(entry.Key())) {
 			return false
 		}
 	}

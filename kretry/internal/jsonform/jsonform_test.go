@@ -158,7 +158,7 @@ func TestSections(t *testing.T) {
 		before, after := jsonform.Of(tc.before), jsonform.Of(tc.after)
 		changed := before.Changed(after, func(string) bool { return true })
 		got, err := after.Marshal(changed)
-		if err != nil || string(got) != tc.changed || before.Equal(after) != (tc.changed == `{}`) {
+		if err != nil || string(got) != tc.changed || before.Unedited(after) != (tc.changed == `{}`) {
 			t.Errorf("%s: sections %v give %s, %v", title, slices.Collect(maps.Keys(after)), got, err)
 		}
 		if back := after.Changed(before, func(string) bool { return true }); !slices.Equal(back, changed) {

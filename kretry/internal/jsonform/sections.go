@@ -51,24 +51,36 @@ func (s Sections) addSerialized(obj runtime.Object) {
 	addAll(s, members)
 }
 
-// Equal reports whether all sections are the same.
-func (s Sections) Equal(other Sections) bool {
-	if len(s) != len(other) {
+// Unedited reports whether a deep copy certainly still serializes as s does. It
+// cannot be certain if the copy shares memory with s, as it does when deepcopy-gen
+// has not been run since a field was added.
+func (s Sections) Unedited(deepCopy Sections) bool {
+	if len(s) != len(deepCopy) {
 		return false
 	}
 	for name, value := range s {
-		if !equalIfPresent(value, other[name]) {
+		if !(comparison{ofCopy: true}).equalIfPresent(value, deepCopy[name]) {
 			return false
 		}
 	}
 	return true
 }
 
+// RestoreZeroed adds the struct sections that before has, and that omitzero has
+// since dropped, so that a patch clears their known fields and no others.
+func (s Sections) RestoreZeroed(before Sections) {
+	for name, value := range before {
+		if _, present := s[name]; !present && value.Kind() == reflect.Struct {
+			s[name] = reflect.New(value.Type()).Elem()
+		}
+	}
+}
+
 // Changed lists, in no order, the wanted sections that differ in other.
 func (s Sections) Changed(other Sections, wanted func(name string) bool) []string {
 	var changed []string
 	for name, value := range s {
-		if wanted(name) && !equalIfPresent(value, other[name]) {
+		if wanted(name) && !(comparison{}).equalIfPresent(value, other[name]) {
 			changed = append(changed, name)
 		}
 	}

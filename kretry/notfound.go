@@ -2,13 +2,17 @@ package kretry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// A subresource that is not served answers with the same 404 as an object that
-// does not exist. Only another read tells them apart.
+// A subresource that is not served, and a webhook whose own lookup failed, answer
+// with the same 404 as an object that does not exist. Only another read tells
+// them apart.
 
 // readFailed ends an attempt whose read failed.
 func (c *call) readFailed(ctx context.Context, read reply) outcome {
@@ -34,22 +38,37 @@ func (c *call) readFailed(ctx context.Context, read reply) outcome {
 	case classify(readRequest, again.err) != ReasonGone:
 		return c.judge(ctx, readRequest, again, 0)
 	}
-	return outcome{err: c.noSubresource()}
+	return outcome{err: c.noSubresource(read.err)}
 }
 
-// explainMissingSubresource ends an attempt whose write drew a 404.
-func (c *call) explainMissingSubresource(ctx context.Context, began time.Time) outcome {
-	read := c.read(ctx, began)
+// explainNotFound ends an attempt whose write drew a 404.
+func (c *call) explainNotFound(ctx context.Context, w *write, refused reply) outcome {
+	read := c.read(ctx, w.began)
 	if read.err != nil {
 		return c.readFailed(ctx, read)
 	}
 	if err := c.admit(read.object); err != nil {
 		return outcome{err: err}
 	}
-	return outcome{err: c.noSubresource()}
+	switch {
+	case read.object.GetUID() != w.base.GetUID():
+		return c.judge(ctx, updateRequest, refused, 0) // a CreateOrUpdate lost a race
+	case c.subresource != "" && !namesAnother(refused.err, c.name):
+		return outcome{err: c.noSubresource(refused.err)}
+	}
+	return c.judgeAs(ctx, updateRequest, ReasonRejected, refused, 0)
 }
 
-func (c *call) noSubresource() *callError {
+func namesAnother(err error, name string) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return false
+	}
+	details := status.Status().Details
+	return details != nil && details.Name != "" && details.Name != name
+}
+
+func (c *call) noSubresource(answer error) *callError {
 	cure := "check that this version of the server offers it"
 	switch c.subresource {
 	case statusSubresource:
@@ -57,5 +76,6 @@ func (c *call) noSubresource() *callError {
 	case "scale":
 		cure = "add subresources.scale to the CRD (+kubebuilder:subresource:scale)"
 	}
-	return failed(ReasonNoSubresource, ErrNoSubresource, fmt.Errorf("the object exists but /%s does not; %s", c.subresource, cure))
+	return failed(ReasonNoSubresource, ErrNoSubresource,
+		fmt.Errorf("the object exists, but /%s answered %q; %s", c.subresource, answer.Error(), cure))
 }

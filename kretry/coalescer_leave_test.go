@@ -1,0 +1,193 @@
+package kretry_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/retry-gen/retry-gen/kretry"
+)
+
+func TestAPanicPassesTheTurnOn(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		began := time.Now()
+		a, b := c.queue(add("a")), c.queue(func(d *appsv1.Deployment) error { panic(add("!")(d)) })
+		last := c.queue(add("c"))
+		c.release()
+		c.wantSuccess(a, last)
+		c.wantStored("ac")
+		if <-b.done; !b.panicked || time.Since(began) != 0 {
+			t.Errorf("panicked on its caller's goroutine = %v; the others waited %v", b.panicked, time.Since(began))
+		}
+	})
+}
+
+func TestAPanicInTheClientIsAnError(t *testing.T) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
+		c.writes.always = func(context.Context, func() error) error { panic("boom") }
+		a, b := c.queue(add("a")), c.queue(add("b"))
+		c.release()
+		c.want(kretry.ReasonOutcomeUnknown, a, b)
+	})
+}
+
+func TestANestedCallCannotDeadlock(t *testing.T) {
+	for _, company := range []string{"", "a"} {
+		inCrowd(t, func(t *testing.T, c *crowd) {
+			calls := []*pending{}
+			if company != "" {
+				calls = append(calls, c.queue(add(company)))
+			}
+			began := time.Now()
+			calls = append(calls, c.queue(func(d *appsv1.Deployment) error {
+				if _, err := c.updateMethod(c.ctx, ensure("n", nil)); err != nil {
+					return err
+				}
+				return add("o")(d)
+			}))
+			c.release()
+			c.wantSuccess(calls...)
+			if got := tokens(c.live()); strings.Replace(got, company, "", 1) != "no" || len(got) != len(company+"no") || time.Since(began) > 5*time.Second {
+				t.Errorf("stored %q after %v", got, time.Since(began))
+			}
+		})
+	}
+}
+
+func TestTheWaitBehindAHungRequestIsBounded(t *testing.T) {
+	for limit, want := range map[time.Duration]time.Duration{0: 10 * time.Second, 100 * time.Millisecond: 100 * time.Millisecond} {
+		inCrowd(t, func(t *testing.T, c *crowd) {
+			began := time.Now()
+			c.wantSuccess(c.queue(add("a"), kretry.WithMaxElapsed(limit)))
+			if took := time.Since(began); took != want {
+				t.Errorf("with a limit of %v it went alone after %v, want %v", limit, took, want)
+			}
+			c.release()
+		})
+	}
+}
+
+func TestLeavingBeforeTheSendRebuildsTheChain(t *testing.T) {
+	for _, noticed := range []bool{true, false} {
+		inCrowd(t, func(t *testing.T, c *crowd) {
+			queued, leaver := c.queue(add("q")), c.queue(add("a"))
+			judge := c.queue(ensure("a", kretry.ErrSkip))
+			last := c.queue(func(d *appsv1.Deployment) error {
+				if leaver.cancel(); noticed {
+					<-leaver.done
+				}
+				return add("c")(d)
+			})
+			queued.cancel()
+			synctest.Wait()
+			c.release()
+			c.want(kretry.ReasonCanceled, queued, leaver)
+			c.wantSuccess(judge, last)
+			c.wantRequests("get put")
+			c.wantStored("ac")
+			if queued.runs != 0 || !judge.report.Written || last.report.Attempts != 1 {
+				t.Errorf("%d runs; %+v; %+v", queued.runs, judge.report, last.report)
+			}
+		})
+	}
+}
+
+func TestLeavingAfterTheSend(t *testing.T) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
+		stored := make(chan struct{})
+		c.writes.next = []hook{until(stored, pass)}
+		first, second, judge := c.queue(add("a")), c.queue(add("b")), c.queue(returning(nil))
+		c.release()
+		first.cancel()
+		judge.cancel()
+		c.want(kretry.ReasonOutcomeUnknown, first)
+		c.want(kretry.ReasonCanceled, judge)
+		synctest.Wait()
+		close(stored)
+		c.wantSuccess(second)
+		c.wantRequests("get put")
+		c.wantStored("ab")
+	})
+}
+
+func TestTheLastToLeaveCancelsTheSharedRequest(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		canceled := false
+		c.writes.next = []hook{func(ctx context.Context, _ func() error) error {
+			<-ctx.Done()
+			canceled = true
+			return ctx.Err()
+		}}
+		a, b := c.queue(add("a")), c.queue(add("b"))
+		c.release()
+		a.cancel()
+		b.cancel()
+		c.want(kretry.ReasonOutcomeUnknown, a, b)
+		if synctest.Wait(); !canceled {
+			t.Error("the write is still running")
+		}
+	})
+}
+
+// That they hold no goroutine is checked by synctest at the end of every test.
+func TestIdleObjectsHoldNoMemory(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		coalescer := kretry.NewCoalescer()
+		c := &crowd{world: w, ctx: kretry.NewContext(t.Context(), kretry.WithCoalescer(coalescer)), gate: make(chan struct{})}
+		w.reads.next = []hook{until(c.gate, pass)}
+		calls := []*pending{c.queue(add("a")), c.queue(add("b")), c.queue(add("c"))}
+		if kretry.IsIdle(coalescer) {
+			t.Error("idle with three calls under way")
+		}
+		c.release()
+		c.wantSuccess(calls...)
+		if !kretry.IsIdle(coalescer) {
+			t.Error("a lane outlived its calls")
+		}
+
+		w.writes.always = fail(errConflict)
+		sleeper := c.queue(add("d"))
+		sleeper.cancel()
+		if c.want(kretry.ReasonCanceled, sleeper); !kretry.IsIdle(coalescer) {
+			t.Error("a lane outlived a call that left while backing off")
+		}
+	})
+}
+
+func TestAReusedMapIsNotSentAfterItsCallerLeft(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		stored := make(chan struct{})
+		c.writes.next = []hook{until(stored, pass)}
+		own := map[string]string{"key": "during the call"}
+		leaver, other := c.queue(func(d *appsv1.Deployment) error { d.Labels = own; return nil }), c.queue(returning(nil))
+		c.release()
+		leaver.cancel()
+		c.want(kretry.ReasonOutcomeUnknown, leaver)
+		own["key"] = "after the call"
+		close(stored)
+		if c.wantSuccess(other); c.live().Labels["key"] != "during the call" {
+			t.Errorf("stored %v", c.live().Labels)
+		}
+	})
+}
+
+func TestARetryDoesNotBeginAfterItsTimeLimit(t *testing.T) {
+	inCrowd(t, func(t *testing.T, c *crowd) {
+		stored := make(chan struct{})
+		c.writes.next = []hook{fail(errConflict), until(stored, pass)}
+		limited := c.queue(add("a"), every(time.Millisecond), kretry.WithMaxElapsed(time.Second))
+		c.release()
+		slow := c.queue(add("b"))
+		c.want(kretry.ReasonConflict, limited)
+		close(stored)
+		c.wantSuccess(slow)
+		if c.wantStored("b"); !errors.Is(limited.err, kretry.ErrExhausted) || limited.report.Attempts != 1 {
+			t.Errorf("got %v", limited.err)
+		}
+	})
+}
