@@ -8,6 +8,11 @@ linters:
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+  exclusions:
+    rules:
+      # These packages' comments are in client-gen's files, which are not linted.
+      - path: pkg/generated/
+        text: package-comments
 formatters:
   enable: [gofmt, goimports]
 issues:

@@ -118,7 +118,7 @@ func (c *call) runMutate(ctx context.Context, base Object) (Object, *callError) 
 	case ctx.Err() != nil:
 		return nil, canceled(ctx, nil)
 	case err != nil:
-		return nil, nil
+		return nil, nil //nolint:nilerr // ErrSkip is no failure.
 	}
 	if field := c.changedIdentity(base, edited); field != "" {
 		return nil, failed(ReasonIdentityChanged, ErrIdentityChanged,

@@ -96,7 +96,7 @@ func TestAfterARejectionMembersGoSinglyAndUncharged(t *testing.T) {
 func TestAWebhooksConflictFailsOnlyItsCause(t *testing.T) {
 	for title, rivalIsBusy := range map[string]bool{"on a quiet object": false, "while a rival keeps writing": true} {
 		t.Run(title, func(t *testing.T) {
-			inCrowd(t, func(t *testing.T, c *crowd) {
+			inCrowd(t, func(_ *testing.T, c *crowd) {
 				c.refuse("!", errConflict)
 				limit := 3
 				if rivalIsBusy {

@@ -48,7 +48,7 @@ func TestALoneCallerNeverWaits(t *testing.T) {
 }
 
 func TestCallersWhoComeStraightBackStayInOneBatch(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	inCrowd(t, func(_ *testing.T, c *crowd) {
 		c.writes.always = after(func() { time.Sleep(10 * time.Millisecond) }, pass)
 		twice := func(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
 			if _, err := c.updateMethod(ctx, mutate, opts...); err != nil {
