@@ -78,7 +78,7 @@ func (s *Server) replace(at slot, old, next kretry.Object, opts metav1.UpdateOpt
 	next.SetUID(old.GetUID())
 	next.SetResourceVersion(old.GetResourceVersion())
 	next.SetCreationTimestamp(old.GetCreationTimestamp())
-	next.SetDeletionTimestamp(old.GetDeletionTimestamp())
+	next.SetDeletionTimestamp(old.GetDeletionTimestamp().DeepCopy())
 	next.SetGeneration(nextGeneration(old, next))
 	switch {
 	case len(opts.DryRun) > 0, jsonform.Of(old).Unedited(jsonform.Of(next)):
