@@ -24,7 +24,7 @@ for dir in "${root}" "${root}"/adapters/*; do
     GOFLAGS="$(go env GOFLAGS) -trimpath" "${apidiff}" -m -w "${baseline}" "${module}"
     continue
   fi
-  breaks="$("${apidiff}" -m -incompatible "${baseline}" "${module}")"
+  breaks="$("${apidiff}" -m -incompatible "${baseline}" "${module}" 2> >(sed '/^Ignoring internal package/d' >&2))"
   if [[ -n "${breaks}" ]]; then
     printf '%s breaks its released API; keep the old form beside the new:\n%s\n' "${module}" "${breaks}" >&2
     status=1
