@@ -100,7 +100,8 @@ func BenchmarkRatio(b *testing.B) {
 		{"1-writer,256KiB", oursFrom, barePUT, large, large, 0},
 		{"1-writer", oursFrom, defaultRetry, one, one, 0},
 		{"1-writer", oursCoalesced, ours, one, one, 0},
-		{"64-writers,64-objects", oursCoalesced, ours, spread, spread, 100 * time.Millisecond},
+		{"64-writers,64-objects", oursCoalesced, ours, spread, spread, 0},
+		{"64-writers,64-objects", ours, ours, spread, spread, 0}, // shows the noise
 		{"64-writers", oursCoalesced, mutex, crowd, crowd, 500 * time.Millisecond},
 		{"64-writers,4-clients", oursCoalesced, mutex, apart, apart, 2 * time.Second},
 		{"640-writers,against-64", oursCoalesced, oursCoalesced, load{writers: 640}, crowd, 500 * time.Millisecond},
@@ -110,7 +111,7 @@ func BenchmarkRatio(b *testing.B) {
 			pair := [2]*arena{newArena(b, server, tc.load, tc.subject), newArena(b, server, tc.peerLoad, tc.peer)}
 			// A fixed order could fall in step with the server's garbage collector.
 			random := rand.New(rand.NewPCG(1, 1))
-			for began := time.Now(); time.Since(began) < 15*time.Second; {
+			for began := time.Now(); time.Since(began) < 30*time.Second; {
 				first := random.IntN(2)
 				pair[first].run(tc.turn, time.Minute)
 				pair[1-first].run(tc.turn, time.Minute)
