@@ -121,8 +121,12 @@ func BenchmarkRatio(b *testing.B) {
 			b.ReportMetric(pair[0].rate()/pair[1].rate(), "x-peer")
 		})
 	}
-	b.Run("no-op", func(b *testing.B) {
-		a := newArena(b, startServer(b), one, method{writer: func(p *process, name string) func(context.Context) error {
+}
+
+// BenchmarkNoOp counts the requests of calls that change nothing.
+func BenchmarkNoOp(b *testing.B) {
+	b.Run("1-writer/ours", func(b *testing.B) {
+		a := newArena(b, startServer(b), load{writers: 1}, method{writer: func(p *process, name string) func(context.Context) error {
 			return func(ctx context.Context) error {
 				_, err := p.widgets.UpdateWithRetry(ctx, name, func(*examplev1.Widget) error { return nil })
 				return err
