@@ -40,7 +40,7 @@ func (c comparison) equal(a, b reflect.Value) bool {
 
 func (c comparison) equalAs(f *form, a, b reflect.Value) bool {
 	if f.opaque {
-		return !f.private && reflect.DeepEqual(byReference(a), byReference(b)) || sameEncoding(a, b)
+		return !f.private && identical(a, b) || sameEncoding(a, b)
 	}
 	switch a.Kind() {
 	case reflect.String:
@@ -113,6 +113,31 @@ func (c comparison) equalEntries(a, b reflect.Value) bool {
 		}
 	}
 	return true
+}
+
+// identical is reflect.DeepEqual with a short cut for timestamps and managed
+// fields: every object has them, and the check for cycles would be half of the
+// cost of comparing a small one.
+func identical(a, b reflect.Value) bool {
+	return plainlyIdentical(a, b) || reflect.DeepEqual(byReference(a), byReference(b))
+}
+
+// plainlyIdentical follows no pointer, so false only means that it cannot tell.
+func plainlyIdentical(a, b reflect.Value) bool {
+	switch a.Kind() {
+	case reflect.Struct:
+		for i := range a.NumField() {
+			if !plainlyIdentical(a.Field(i), b.Field(i)) {
+				return false
+			}
+		}
+		return true
+	case reflect.Slice:
+		return a.Type().Elem().Kind() == reflect.Uint8 && a.IsNil() == b.IsNil() && bytes.Equal(a.Bytes(), b.Bytes())
+	case reflect.Int64, reflect.Uint64, reflect.Pointer, reflect.String:
+		return a.Equal(b)
+	}
+	return false
 }
 
 // sameEncoding counts what cannot be serialized as different, so that the write

@@ -66,6 +66,7 @@ type (
 		Amounts map[string]resource.Quantity `json:"amounts,omitempty"`
 		Port    intstr.IntOrString           `json:"port"`
 	}
+	managed struct{ Fields metav1.FieldsV1 }
 	dynamic struct{ Value any }
 )
 
@@ -81,6 +82,7 @@ func agreesWithEncodingJSON[T any](t *testing.T) {
 		pick(metav1.Time{}, metav1.NewTime(time.Time{}.Local()), metav1.NewTime(instant), metav1.NewTime(instant.Add(1)), metav1.NewTime(instant.Add(time.Second))),
 		pick(resource.MustParse("1"), resource.MustParse("1000m"), resource.MustParse("2")),
 		pick(intstr.FromInt32(1), intstr.FromString("1"), intstr.IntOrString{IntVal: 1, StrVal: "unused"}),
+		pick(metav1.FieldsV1{}, metav1.FieldsV1{Raw: []byte(`null`)}, metav1.FieldsV1{Raw: []byte(`{"a":1}`)}, metav1.FieldsV1{Raw: []byte(`{"b":1}`)}),
 		pick[any](nil, int64(1), 1.0, "1", []any{}, []any(nil), map[string]any{"a": nil}, map[string]any{"b": nil}, map[string]any{}),
 		pick(inlined{}, inlined{true}), pick(embedsPointer{}, embedsPointer{&nested{}}, embedsPointer{&nested{[]bool{true}}}),
 	).AllowUnexportedFields(true)
@@ -116,6 +118,7 @@ func TestEqualAgreesWithEncodingJSON(t *testing.T) {
 	agreesWithEncodingJSON[containers](t)
 	agreesWithEncodingJSON[scalars](t)
 	agreesWithEncodingJSON[marshalers](t)
+	agreesWithEncodingJSON[managed](t)
 	agreesWithEncodingJSON[dynamic](t)
 	agreesWithEncodingJSON[shadowing](t)
 	agreesWithEncodingJSON[embedsPointer](t)
