@@ -48,7 +48,7 @@ func drawPanel(svg *strings.Builder, panel []result) {
 		color, label := "#326ce5", rounded(rate)
 		if lost > 0 {
 			color = "#c0392b"
-			label += fmt.Sprintf(" (%.0f%% not done)", 100*lost/(lost+r.metrics["stored"]))
+			label += fmt.Sprintf(" (%.3g%% not done)", 100*lost/(lost+r.metrics["stored"]))
 		}
 		y, width := 26+row*rowHeight, max(1, rate/fastest*barsWidth)
 		fmt.Fprintf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`, labelWidth-6, y+11, html.EscapeString(r.name[1]))
