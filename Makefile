@@ -29,7 +29,7 @@ test: server ## Run every module's tests
 test-builtin: server ## Test built-in kinds on the kube-apiserver in the directory KUBEBUILDER_ASSETS
 	cd test && go test $(RACE) -count=1 -tags builtin ./builtin
 
-soak: server ## Check 100,000 operations under faults, and memory and goroutines (15 minutes)
+soak: server ## Check 100,000 operations under faults, and memory and goroutines (11 minutes)
 	cd test && go test -count=1 -timeout 60m -run '^TestSoak$$' -v ./history -soak=100000
 
 bench: server ## Measure the generator, the engine and contention, each beside its peers (15 minutes)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"go.uber.org/goleak"
@@ -145,6 +146,9 @@ func TestSoak(t *testing.T) {
 			})
 		}
 		running.Wait()
+		// A broken HTTP/2 connection stays on the heap until its idle timer fires,
+		// after 90 s, and on a fast machine those add up to many megabytes.
+		time.Sleep(2 * time.Minute)
 		var memory runtime.MemStats
 		runtime.GC()
 		runtime.GC() // the second empties the pools
@@ -152,7 +156,7 @@ func TestSoak(t *testing.T) {
 		t.Logf("%d operations, heap %d KiB, %d goroutines", rounds.Load()*operationsPerRound, memory.HeapAlloc>>10, runtime.NumGoroutine())
 		return memory.HeapAlloc
 	}
-	// The allowance is for open connections, and is 12 bytes an operation.
+	// The allowance is 12 bytes an operation.
 	const allowance = 1 << 20
 	if warm, last := runUntil(*soak/10), runUntil(*soak); last > warm+allowance {
 		t.Errorf("the heap grew from %d to %d bytes", warm, last)
