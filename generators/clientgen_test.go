@@ -80,11 +80,7 @@ func record(t *testing.T, path string, archive *txtar.Archive, clientGen, versio
 	}
 	gentest.Run(t, dir, clientGen, args...)
 	maps.Copy(sources, gentest.Snapshot(t, output).Under("versioned"))
-	archive.Files = nil
-	for _, name := range sources.Names() {
-		archive.Files = append(archive.Files, txtar.File{Name: name, Data: []byte(sources[name])})
-	}
-	gentest.Must(t, os.WriteFile(path, txtar.Format(archive), 0o644))
+	gentest.WriteArchive(t, path, archive.Comment, sources)
 }
 
 func generate(t testing.TB, opts generators.Options) *generators.Result {

@@ -101,10 +101,6 @@ func freezeInto(t *testing.T, dir string) {
 			}
 		}
 		files["calls"] = callsOf(t, tree)
-		archive := &txtar.Archive{Comment: []byte("Released output. Never edit it.\n")}
-		for _, name := range files.Names() {
-			archive.Files = append(archive.Files, txtar.File{Name: name, Data: []byte(files[name])})
-		}
-		gentest.Must(t, os.WriteFile(filepath.Join(dir, clientset+".txtar"), txtar.Format(archive), 0o644))
+		gentest.WriteArchive(t, filepath.Join(dir, clientset+".txtar"), []byte("Released output. Never edit it.\n"), files)
 	}
 }

@@ -66,6 +66,16 @@ func FromArchive(archive *txtar.Archive) Files {
 	return files
 }
 
+// WriteArchive records files, in the order of their names, as the archive at path.
+func WriteArchive(t testing.TB, path string, comment []byte, files Files) {
+	t.Helper()
+	archive := &txtar.Archive{Comment: comment}
+	for _, name := range files.Names() {
+		archive.Files = append(archive.Files, txtar.File{Name: name, Data: []byte(files[name])})
+	}
+	Must(t, os.WriteFile(path, txtar.Format(archive), 0o644))
+}
+
 // Module returns go.mod and go.sum for a module that requires this checkout,
 // and all else as the module in template does. With the same versions, nothing
 // is downloaded or compiled twice.
