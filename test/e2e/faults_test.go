@@ -118,6 +118,7 @@ func TestWriteFaults(t *testing.T) {
 	}{
 		"a truncated answer":         {faults(Truncate), nil, unknown, "a", "get put put"},
 		"a webhook's 409":            {faults(Answer(409)), nil, "", "a", "get put get put"},
+		"a webhook's 404":            {faults(Answer(404)), nil, kretry.ReasonRejected, "", "get put get"},
 		"a 429":                      {faults(Answer(429)), nil, "", "a", "get put get put"},
 		"a 429 that client-go hides": {faults(AnswerRetryAfter(429, 0)), nil, "", "a", "get put put"},
 		"a 403":                      {faults(Answer(403)), nil, kretry.ReasonRejected, "", "get put"},
