@@ -15,7 +15,7 @@ import (
 	"github.com/retry-gen/retry-gen/internal/gentest"
 )
 
-const kubernetes = "v0.35.0"
+const kubernetes = "v0.32.0"
 
 // ownRequirements are those that Kubernetes does not already force on users.
 var ownRequirements = []string{"github.com/cenkalti/backoff/v4", "github.com/evanphx/json-patch/v5"}
@@ -32,13 +32,13 @@ func parseGoMod(t *testing.T, path string) *modfile.File {
 // TestGoMod guards the minimum versions that this module forces on its users.
 func TestGoMod(t *testing.T) {
 	ours := parseGoMod(t, "go.mod")
-	if ours.Go.Version != "1.25.0" || ours.Toolchain != nil || len(ours.Replace)+len(ours.Exclude) > 0 {
-		t.Error("go.mod must say go 1.25.0, with no toolchain, replace or exclude")
+	if ours.Go.Version != "1.25.0" || ours.Toolchain != nil || len(ours.Replace)+len(ours.Exclude)+len(ours.Tool) > 0 {
+		t.Error("go.mod must say go 1.25.0, with no toolchain, replace, exclude or tool")
 	}
 	required := map[string]bool{}
 	for _, name := range []string{"k8s.io/api", "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/code-generator"} {
 		required[name+"@"+kubernetes] = true
-		theirs := parseGoMod(t, strings.TrimSpace(gentest.Run(t, ".", "go", "list", "-m", "-f", "{{.GoMod}}", name)))
+		theirs := parseGoMod(t, strings.TrimSpace(gentest.Run(t, ".", "go", "list", "-m", "-f", "{{.GoMod}}", name+"@"+kubernetes)))
 		for _, r := range theirs.Require {
 			required[r.Mod.String()] = true
 		}

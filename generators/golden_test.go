@@ -239,3 +239,17 @@ func (g *golden) compare(t *testing.T) {
 	}
 	gentest.Must(t, os.WriteFile(g.path, txtar.Format(g.archive), 0o644))
 }
+
+func generate(t testing.TB, opts generators.Options) *generators.Result {
+	t.Helper()
+	result, err := generators.Generate(t.Context(), opts)
+	gentest.Must(t, err)
+	return result
+}
+
+func apply(t testing.TB, opts generators.Options) *generators.Result {
+	t.Helper()
+	result := generate(t, opts)
+	gentest.Must(t, result.Apply())
+	return result
+}

@@ -50,7 +50,9 @@ func (p pacedReconciler[R]) Reconcile(ctx context.Context, request R) (reconcile
 		return innerErr
 	})
 	if after > 0 && err == nil {
-		return reconcile.Result{RequeueAfter: after, Priority: result.Priority}, nil
+		// Other fields, such as Priority in newer versions, keep their values.
+		result.Requeue, result.RequeueAfter = false, after //nolint:staticcheck // Newer versions deprecate Requeue.
+		return result, nil
 	}
 	return result, innerErr
 }

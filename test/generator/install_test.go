@@ -68,7 +68,7 @@ func (in installer) check(t *testing.T, version string, env ...string) {
 		return gentest.RunWith(t, env, dir, program, args...)
 	}
 	files := gentest.Clientset(t, "basic")
-	files["go.mod"] = "module " + gentest.ProjectModule + "\n\ngo 1.25.0\n\nrequire k8s.io/client-go v0.35.0\n"
+	files["go.mod"] = "module " + gentest.ProjectModule + "\n\ngo 1.25.0\n\nrequire k8s.io/client-go v0.32.0\n"
 	files["generate.go"] = "package project\n\n//go:generate go tool retry-gen ./versioned\n"
 	files.Write(t, dir)
 

@@ -10,13 +10,13 @@ import (
 	"testing"
 	"time"
 
+	fuzz "github.com/google/gofuzz"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"sigs.k8s.io/randfill"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/jsonform"
 )
@@ -70,14 +70,14 @@ type (
 	dynamic struct{ Value any }
 )
 
-func pick[T any](values ...T) func(*T, randfill.Continue) {
-	return func(v *T, c randfill.Continue) { *v = values[c.Intn(len(values))] }
+func pick[T any](values ...T) func(*T, fuzz.Continue) {
+	return func(v *T, c fuzz.Continue) { *v = values[c.Intn(len(values))] }
 }
 
 func agreesWithEncodingJSON[T any](t *testing.T) {
 	t.Helper()
 	instant := time.Unix(100, 0)
-	filler := randfill.New().RandSource(rand.NewSource(1)).NilChance(0.3).NumElements(0, 1).Funcs(
+	filler := fuzz.New().RandSource(rand.NewSource(1)).NilChance(0.3).NumElements(0, 1).Funcs(
 		pick("", "a"), pick[byte](0, 1),
 		pick(metav1.Time{}, metav1.NewTime(time.Time{}.Local()), metav1.NewTime(instant), metav1.NewTime(instant.Add(1)), metav1.NewTime(instant.Add(time.Second))),
 		pick(resource.MustParse("1"), resource.MustParse("1000m"), resource.MustParse("2")),
@@ -89,8 +89,8 @@ func agreesWithEncodingJSON[T any](t *testing.T) {
 	outcomes := map[bool]int{}
 	for range 3000 {
 		a, b := new(T), new(T)
-		filler.Fill(a)
-		filler.Fill(b)
+		filler.Fuzz(a)
+		filler.Fuzz(b)
 		encodedA, encodedB := encode(t, a), encode(t, b)
 		got := jsonform.Equal(a, b)
 		if got != (encodedA == encodedB) {

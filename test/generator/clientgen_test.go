@@ -1,4 +1,4 @@
-package generators_test
+package generator
 
 import (
 	"flag"
@@ -22,7 +22,7 @@ var rerecord = flag.Bool("rerecord", false, "record testdata/clientsets anew, do
 func TestClientGenAgrees(t *testing.T) {
 	paths, err := filepath.Glob(gentest.ClientsetPath("*"))
 	gentest.Must(t, err)
-	clientGen := gentest.ClientGen(t, gentest.Root())
+	clientGen := gentest.ClientGen(t, testModule)
 	for _, path := range paths {
 		archive, err := txtar.ParseFile(path)
 		gentest.Must(t, err)
