@@ -85,7 +85,10 @@ func agreesWithEncodingJSON[T any](t *testing.T) {
 		pick(metav1.FieldsV1{}, metav1.FieldsV1{Raw: []byte(`null`)}, metav1.FieldsV1{Raw: []byte(`{"a":1}`)}, metav1.FieldsV1{Raw: []byte(`{"b":1}`)}),
 		pick[any](nil, int64(1), 1.0, "1", []any{}, []any(nil), map[string]any{"a": nil}, map[string]any{"b": nil}, map[string]any{}),
 		pick(inlined{}, inlined{true}), pick(embedsPointer{}, embedsPointer{&nested{}}, embedsPointer{&nested{[]bool{true}}}),
-	).AllowUnexportedFields(true)
+		// The filler passes over unexported fields.
+		func(v *tags, c fuzz.Continue) { c.FuzzNoCustom(v); c.Fuzz(&v.inlined) },
+		func(v *shadowing, c fuzz.Continue) { c.FuzzNoCustom(v); c.Fuzz(&v.inlined) },
+	)
 	outcomes := map[bool]int{}
 	for range 3000 {
 		a, b := new(T), new(T)
