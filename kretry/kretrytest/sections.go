@@ -79,3 +79,17 @@ func withReplicasOf(obj, sent kretry.Object) (kretry.Object, error) {
 	result := emptyLike(obj)
 	return result, json.Unmarshal(data, result)
 }
+
+// sameExcept reports whether two objects serialize alike, apart from their kind
+// and the named top-level fields.
+func sameExcept(a, b kretry.Object, ignored ...string) bool {
+	var first, second members
+	if convert(a, &first) != nil || convert(b, &second) != nil {
+		return false
+	}
+	for _, name := range append(ignored, "apiVersion", "kind") {
+		delete(first, name)
+		delete(second, name)
+	}
+	return reflect.DeepEqual(first, second)
+}

@@ -11,7 +11,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/retry-gen/retry-gen/kretry"
-	"github.com/retry-gen/retry-gen/kretry/internal/jsonform"
 )
 
 func (s *Server) create(at slot, sent kretry.Object, opts metav1.CreateOptions) (kretry.Object, error) {
@@ -81,7 +80,7 @@ func (s *Server) replace(at slot, old, next kretry.Object, opts metav1.UpdateOpt
 	next.SetDeletionTimestamp(old.GetDeletionTimestamp().DeepCopy())
 	next.SetGeneration(nextGeneration(old, next))
 	switch {
-	case len(opts.DryRun) > 0, jsonform.Of(old).Unedited(jsonform.Of(next)):
+	case len(opts.DryRun) > 0, sameExcept(old, next):
 		return next, nil
 	case next.GetDeletionTimestamp() != nil && len(next.GetFinalizers()) == 0:
 		return next, s.tracker.Delete(at.resource, at.namespace, at.name)
@@ -90,8 +89,7 @@ func (s *Server) replace(at slot, old, next kretry.Object, opts metav1.UpdateOpt
 }
 
 func nextGeneration(old, next kretry.Object) int64 {
-	counts := func(section string) bool { return section != "metadata" && section != "status" }
-	if len(jsonform.Of(old).Changed(jsonform.Of(next), counts)) > 0 {
+	if !sameExcept(old, next, "metadata", "status") {
 		return old.GetGeneration() + 1
 	}
 	return old.GetGeneration()
