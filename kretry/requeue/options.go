@@ -46,7 +46,8 @@ func newSettings(opts []Option) (settings, error) {
 
 // WithQuietConflicts turns up to n conflicts per object into a requeue after
 // delay, with no error. The count starts again a period after the first of them,
-// and not on success. The default is one a minute, after 1s. With n = 0, every
+// and not on success. More than n conflicts in a row are failures however far
+// apart they are. The default is one a minute, after 1s. With n = 0, every
 // conflict is a failure, and period and delay do not matter.
 func WithQuietConflicts(n int, period, delay time.Duration) Option {
 	return option(func(s *settings) error {
@@ -84,7 +85,8 @@ func WithFactor(factor float64) Option {
 
 // WithHoldOff refuses a reconcile that comes before a failure's delay has
 // passed. By default it runs, so each watch event cuts the delay short, even one
-// from the reconciler's own status write.
+// from the reconciler's own status write, and each early failure doubles the
+// delay again.
 //
 // An edit or a deletion is put off too, unless its handler calls [Pacer.Forget].
 func WithHoldOff() Option {
@@ -97,7 +99,7 @@ func WithHoldOff() Option {
 // WithBucket makes each reconcile cost a token from bucket, which Pacers and
 // other code may share. An object that finds it empty reserves the next free
 // token and is refused until that is due, so objects are served in order of
-// arrival. By default there is no bucket.
+// arrival, whatever their priority in the queue. By default there is no bucket.
 func WithBucket(bucket *rate.Limiter) Option {
 	return option(func(s *settings) error {
 		if bucket == nil || neverRefills(bucket) {
@@ -114,8 +116,9 @@ func neverRefills(bucket *rate.Limiter) bool {
 }
 
 // WithExpiry forgets an object that has not come back d after it was due, and
-// frees its memory within another d. The default is 10m. Keep it above the time
-// that a key can spend in the queue, or a backlog resets the delays.
+// frees its memory within another d. The default is 10m. Time during which any
+// reconcile runs does not count, so a key that waits for a worker is not
+// forgotten.
 func WithExpiry(d time.Duration) Option {
 	return option(func(s *settings) error {
 		if d <= 0 {

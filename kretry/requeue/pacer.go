@@ -18,7 +18,8 @@ import (
 type Pacer[K comparable] struct {
 	settings
 
-	mu sync.Mutex
+	mu   sync.Mutex
+	idle idleClock
 	// records is nil unless a sweep is scheduled.
 	records map[K]record
 }
@@ -44,14 +45,14 @@ var errPanicked = errors.New("the reconcile panicked")
 // are zero after a success. A panic counts as a failure, and is not recovered.
 func (p *Pacer[K]) Do(ctx context.Context, key K, reconcile func(context.Context, K) error) (after time.Duration, err error) {
 	logger := klog.FromContext(ctx).V(logLevel)
-	if wait := p.admit(key); wait > 0 {
+	if wait := p.start(key); wait > 0 {
 		logger.Info("Putting off a reconcile", "key", key, "delay", wait)
 		return wait, nil
 	}
 	failure := errPanicked
 	defer func() {
 		var quiet bool
-		if after, quiet = p.settle(key, failure); quiet {
+		if after, quiet = p.finish(key, failure); quiet {
 			logger.Info("Requeueing after a conflict", "key", key, "delay", after, "cause", failure)
 			err = nil
 		}
@@ -77,46 +78,54 @@ func (p *Pacer[K]) Forget(key K) {
 	})
 }
 
-// admit returns how long key must wait, or 0 if it may run.
-func (p *Pacer[K]) admit(key K) time.Duration {
+// start returns how long key must wait. If that is 0, the reconcile counts as
+// running until finish is called.
+func (p *Pacer[K]) start(key K) time.Duration {
 	return p.update(key, func(r *record, now time.Time) time.Duration {
 		if p.holdOff && now.Before(r.retryAt) {
 			return r.retryAt.Sub(now)
 		}
-		if p.bucket == nil {
-			return 0
+		if wait := p.takeToken(r, now); wait > 0 {
+			return wait
 		}
-		if r.tokenAt.IsZero() {
-			if neverRefills(p.bucket) { // its owner has paused it since
-				return p.initialInterval
-			}
-			r.tokenAt = now.Add(p.bucket.ReserveN(now, 1).DelayFrom(now))
-		}
-		if now.Before(r.tokenAt) {
-			return r.tokenAt.Sub(now)
-		}
-		r.tokenAt = time.Time{}
+		p.idle.reconcileStarted(now)
 		return 0
 	})
 }
 
-// settle records how a reconcile ended.
-func (p *Pacer[K]) settle(key K, err error) (after time.Duration, quiet bool) {
+// takeToken spends the object's token, or returns how long it is until that is
+// due. An object reserves one token however often it asks.
+func (s *settings) takeToken(r *record, now time.Time) time.Duration {
+	if s.bucket == nil {
+		return 0
+	}
+	if r.tokenAt.IsZero() {
+		if neverRefills(s.bucket) { // Its owner has paused it since New.
+			return s.initialInterval
+		}
+		r.tokenAt = now.Add(s.bucket.ReserveN(now, 1).DelayFrom(now))
+	}
+	if now.Before(r.tokenAt) {
+		return r.tokenAt.Sub(now)
+	}
+	r.tokenAt = time.Time{}
+	return 0
+}
+
+// finish records how a reconcile ended.
+func (p *Pacer[K]) finish(key K, err error) (after time.Duration, quiet bool) {
 	hint, _ := kretry.RetryAfter(err)
 	conflict := kretry.ReasonFor(err) == kretry.ReasonConflict
 	after = p.update(key, func(r *record, now time.Time) time.Duration {
+		p.idle.reconcileEnded(now)
+		if !conflict {
+			r.conflictsInARow = 0
+		} else if quiet = p.countConflict(r, now); quiet {
+			return max(p.quietDelay, hint)
+		}
 		if err == nil {
 			r.interval, r.retryAt = 0, time.Time{}
 			return 0
-		}
-		if !now.Before(r.quietEnds) {
-			r.quietUsed = 0
-		}
-		if quiet = conflict && r.quietUsed < p.quietConflicts; quiet {
-			if r.quietUsed++; r.quietUsed == 1 {
-				r.quietEnds = now.Add(p.quietPeriod)
-			}
-			return max(p.quietDelay, hint)
 		}
 		r.interval = p.grow(r.interval)
 		delay := max(r.interval, hint)
@@ -124,6 +133,22 @@ func (p *Pacer[K]) settle(key K, err error) (after time.Duration, quiet bool) {
 		return delay
 	})
 	return after, quiet
+}
+
+// countConflict reports whether a conflict is quiet. The limit holds both for a
+// period and in a row: behind a long queue, each conflict opens a new period.
+func (s *settings) countConflict(r *record, now time.Time) (quiet bool) {
+	r.conflictsInARow++
+	if !now.Before(r.quietEnds) {
+		r.quietUsed = 0
+	}
+	if r.conflictsInARow > s.quietConflicts || r.quietUsed >= s.quietConflicts {
+		return false
+	}
+	if r.quietUsed++; r.quietUsed == 1 {
+		r.quietEnds = now.Add(s.quietPeriod)
+	}
+	return true
 }
 
 func (s *settings) grow(interval time.Duration) time.Duration {

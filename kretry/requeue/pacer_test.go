@@ -38,13 +38,13 @@ func returning[K comparable](err error) func(context.Context, K) error {
 	return func(context.Context, K) error { return err }
 }
 
-type verdict string
+type ending string
 
 const (
-	succeeded verdict = "succeeded"
-	quiet     verdict = "quiet"
-	reported  verdict = "reported"
-	refused   verdict = "refused"
+	succeeded ending = "succeeded"
+	quiet     ending = "quiet"
+	reported  ending = "reported"
+	refused   ending = "refused"
 )
 
 // step is one reconcile, a while after the last.
@@ -52,7 +52,7 @@ type step struct {
 	sleep time.Duration
 	key   string
 	err   error
-	want  verdict
+	want  ending
 	after time.Duration
 }
 
@@ -111,13 +111,23 @@ func TestDelays(t *testing.T) {
 			{second, "a", nil, succeeded, 0},
 			{58 * second, "a", errConflict, reported, second},
 			{0, "a", errConflict, reported, 2 * second},
-			{second, "a", errConflict, quiet, second},
 			{0, "a", errBroken, reported, 4 * second},
+			{second, "a", errConflict, quiet, second},
+			{0, "a", errBroken, reported, 8 * second},
+		}},
+		"conflicts in a row are reported, however far apart": {[]requeue.Option{requeue.WithQuietConflicts(2, time.Minute, second)}, []step{
+			{0, "a", errConflict, quiet, second},
+			{5 * time.Minute, "a", errConflict, quiet, second},
+			{5 * time.Minute, "a", errConflict, reported, second},
+			{5 * time.Minute, "a", errConflict, reported, 2 * second},
+			{0, "a", nil, succeeded, 0},
+			{0, "a", errConflict, quiet, second},
 		}},
 		"own quiet conflicts": {[]requeue.Option{requeue.WithQuietConflicts(2, 10*second, 3*second)}, []step{
 			{0, "a", errConflict, quiet, 3 * second},
 			{9 * second, "a", errConflict, quiet, 3 * second},
 			{0, "a", errConflict, reported, second},
+			{0, "a", nil, succeeded, 0},
 			{second, "a", errConflict, quiet, 3 * second},
 		}},
 		"no quiet conflicts": {[]requeue.Option{requeue.WithQuietConflicts(0, 0, 0)}, []step{

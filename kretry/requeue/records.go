@@ -9,36 +9,71 @@ type record struct {
 	// interval is the backoff after the last failure, or 0 since a success.
 	interval time.Duration
 	retryAt  time.Time
+	// conflictsInARow counts the reconciles since the last that ended otherwise.
+	conflictsInARow int
 	// quietUsed counts the quiet conflicts of the period that ends at quietEnds.
 	quietUsed int
 	quietEnds time.Time
 	// tokenAt is when the token that the object has reserved is due.
 	tokenAt time.Time
-	// dueAt is when the object was last told to come back.
+	// dueAt is when the object was last told to come back, on the idle clock.
 	dueAt time.Time
 }
 
-// expired reports whether the record has nothing more to say.
-func (r *record) expired(now time.Time, expiry time.Duration) bool {
+// idleClock stands still while any reconcile runs. Records expire by it, because
+// a key that is overdue while the workers are busy is most likely waiting in the
+// queue. Forgetting that key would cost it its token and its backoff.
+type idleClock struct {
+	running int
+	// stoppedAt is when running last rose from 0.
+	stoppedAt time.Time
+	// behind is how long the clock stood still before that.
+	behind time.Duration
+}
+
+func (c *idleClock) reconcileStarted(now time.Time) {
+	if c.running++; c.running == 1 {
+		c.stoppedAt = now
+	}
+}
+
+func (c *idleClock) reconcileEnded(now time.Time) {
+	if c.running--; c.running == 0 {
+		c.behind += now.Sub(c.stoppedAt)
+	}
+}
+
+// at returns what the clock shows when the real time is now.
+func (c *idleClock) at(now time.Time) time.Time {
+	if c.running > 0 {
+		now = c.stoppedAt
+	}
+	return now.Add(-c.behind)
+}
+
+// expired reports whether r can be dropped.
+func (p *Pacer[K]) expired(r record, now time.Time) bool {
 	if now.Before(r.quietEnds) {
 		return false
 	}
-	return r.interval == 0 && r.tokenAt.IsZero() || now.Sub(r.dueAt) >= expiry
+	expectedBack := r.interval != 0 || r.conflictsInARow != 0 || !r.tokenAt.IsZero()
+	return !expectedBack || p.idle.at(now).Sub(r.dueAt) >= p.expiry
 }
 
-// update lets decide change key's record, and returns the delay that it chose.
+// update lets decide change key's record under the lock, and returns the delay
+// that it chose.
 func (p *Pacer[K]) update(key K, decide func(r *record, now time.Time) time.Duration) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now, r := time.Now(), p.records[key]
-	if r.expired(now, p.expiry) {
+	if p.expired(r, now) {
 		r = record{}
 	}
 	delay := decide(&r, now)
-	if due := now.Add(delay); due.After(r.dueAt) {
+	if due := p.idle.at(now).Add(delay); due.After(r.dueAt) {
 		r.dueAt = due
 	}
-	if r.expired(now, p.expiry) {
+	if p.expired(r, now) {
 		delete(p.records, key)
 	} else {
 		p.keep(key, r)
@@ -61,7 +96,7 @@ func (p *Pacer[K]) sweep() {
 	now, old := time.Now(), p.records
 	p.records = nil
 	for key, r := range old {
-		if !r.expired(now, p.expiry) {
+		if !p.expired(r, now) {
 			p.keep(key, r)
 		}
 	}
