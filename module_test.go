@@ -5,27 +5,45 @@ import (
 	"go/token"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/mod/modfile"
-
-	"github.com/retry-gen/retry-gen/internal/gentest"
 )
 
-const kubernetes = "v0.32.0"
+const (
+	rootModule = "github.com/retry-gen/retry-gen"
+	kubernetes = "v0.32.0"
+)
 
 // ownRequirements are those that Kubernetes does not already force on users.
 var ownRequirements = []string{"github.com/cenkalti/backoff/v4", "github.com/evanphx/json-patch/v5"}
 
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func runGo(t *testing.T, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Stderr = t.Output()
+	out, err := cmd.Output()
+	must(t, err)
+	return string(out)
+}
+
 func parseGoMod(t *testing.T, path string) *modfile.File {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	gentest.Must(t, err)
+	must(t, err)
 	file, err := modfile.Parse(path, content, nil)
-	gentest.Must(t, err)
+	must(t, err)
 	return file
 }
 
@@ -38,7 +56,7 @@ func TestGoMod(t *testing.T) {
 	required := map[string]bool{}
 	for _, name := range []string{"k8s.io/api", "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/code-generator"} {
 		required[name+"@"+kubernetes] = true
-		theirs := parseGoMod(t, strings.TrimSpace(gentest.Run(t, ".", "go", "list", "-m", "-f", "{{.GoMod}}", name+"@"+kubernetes)))
+		theirs := parseGoMod(t, strings.TrimSpace(runGo(t, "list", "-m", "-f", "{{.GoMod}}", name+"@"+kubernetes)))
 		for _, r := range theirs.Require {
 			required[r.Mod.String()] = true
 		}
@@ -52,11 +70,11 @@ func TestGoMod(t *testing.T) {
 
 func TestRuntimeImports(t *testing.T) {
 	allowed := append([]string{
-		gentest.RootModule + "/kretry", "k8s.io/api", "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/klog/v2", "k8s.io/utils",
+		rootModule + "/kretry", "k8s.io/api", "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/klog/v2", "k8s.io/utils",
 		"github.com/go-logr/logr", "golang.org/x/time/rate",
 	}, ownRequirements...)
 	checked := 0
-	gentest.Must(t, filepath.WalkDir("kretry", func(path string, _ fs.DirEntry, err error) error {
+	must(t, filepath.WalkDir("kretry", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
@@ -80,8 +98,8 @@ func TestRuntimeImports(t *testing.T) {
 }
 
 func TestGeneratorDoesNotImportTheRuntime(t *testing.T) {
-	for _, dep := range strings.Fields(gentest.Run(t, ".", "go", "list", "-deps", "./cmd/retry-gen")) {
-		if strings.HasPrefix(dep, gentest.RootModule+"/kretry") || strings.HasPrefix(dep, "k8s.io/client-go") || strings.HasSuffix(dep, "/gentest") {
+	for _, dep := range strings.Fields(runGo(t, "list", "-deps", "./cmd/retry-gen")) {
+		if strings.HasPrefix(dep, rootModule+"/kretry") || strings.HasPrefix(dep, "k8s.io/client-go") {
 			t.Errorf("retry-gen imports %s", dep)
 		}
 	}

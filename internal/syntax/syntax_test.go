@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/retry-gen/retry-gen/internal/gentest"
 )
 
 func read(src string) (*Package, error) {
@@ -36,7 +34,9 @@ func signatureFile(imports, param string) string {
 func TestTypesAreResolved(t *testing.T) {
 	for _, tc := range signatures {
 		pkg, err := read(signatureFile(tc.imports, tc.param))
-		gentest.Must(t, err)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if got := pkg.Types["I"].Methods["M"].Signature.Parameters[0].Type.String(); got != tc.want {
 			t.Errorf("%.40s with import (%s): got %s, want %s", tc.param, tc.imports, got, tc.want)
 		}
@@ -47,7 +47,9 @@ const cyclic = `package p; type A interface{ B; M() }; type B interface{ A; Miss
 
 func TestCyclicEmbedding(t *testing.T) {
 	pkg, err := read(cyclic)
-	gentest.Must(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	if a := pkg.Types["A"]; len(a.Methods) != 2 || !pkg.Embeds("A", "Missing") || pkg.Embeds("A", "Other") {
 		t.Errorf("A has %v", a.Methods)
 	}
@@ -62,7 +64,9 @@ func TestBodies(t *testing.T) {
 		`r.SubResource(segment); return x.y()`: {},
 	} {
 		pkg, err := read("package p; func f() { " + statements + " }")
-		gentest.Must(t, err)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if got := *pkg.Decls["f"].Body; got != want {
 			t.Errorf("%s: got %+v, want %+v", statements, got, want)
 		}
@@ -72,7 +76,9 @@ func TestBodies(t *testing.T) {
 func TestOnlyIgnoredFilesAreSkipped(t *testing.T) {
 	for constraint, want := range map[string]bool{"ignore": false, "ignore && linux": false, "plan9": true, "!ignore": true, "ignore || js": true} {
 		pkg, err := read("//go:build " + constraint + "\n\npackage p\n\nvar x int")
-		gentest.Must(t, err)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if got := pkg.Decls["x"] != nil; got != want {
 			t.Errorf("%s: read is %v, want %v", constraint, got, want)
 		}
@@ -86,9 +92,6 @@ func FuzzRead(f *testing.F) {
 	f.Add("package p; func () f(); func (a, b T) g(); func (int) h(); func (x.T) i(); type T struct{ *x.U; g int }; type T interface{ ~int | T }")
 	for _, tc := range signatures {
 		f.Add(signatureFile(tc.imports, tc.param))
-	}
-	for _, name := range []string{"example_client.go", "widget.go", "fake/fake_widget.go"} {
-		f.Add(gentest.Clientset(f, "basic")["versioned/typed/example/v1/"+name])
 	}
 	f.Fuzz(func(t *testing.T, src string) {
 		pkg, err := read(src)

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/retry-gen/retry-gen/internal/gentest"
+	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
 // A cost adds up runs of a program, with the processes that it starts.

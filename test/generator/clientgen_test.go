@@ -11,10 +11,23 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/retry-gen/retry-gen/generators"
-	"github.com/retry-gen/retry-gen/internal/gentest"
+	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
 var rerecord = flag.Bool("rerecord", false, "record testdata/clientsets anew, downloading the older versions of client-gen")
+
+// newestRecorded is the version of client-gen that most clientsets were recorded with.
+// Its output still compiles with the oldest client-go, as that of 0.37 does not.
+const newestRecorded = "v0.35.0"
+
+func buildClientGen(t *testing.T, version string) string {
+	// The x/tools of older versions does not compile with today's Go.
+	tools := strings.TrimSpace(gentest.Run(t, testModule, "go", "list", "-m", "golang.org/x/tools"))
+	dir := t.TempDir()
+	gentest.Files{"go.mod": "module build\ngo 1.25.0\nrequire k8s.io/code-generator " + version + "\nrequire " + tools + "\n"}.Write(t, dir)
+	gentest.Run(t, dir, "go", "build", "-mod=mod", "k8s.io/code-generator/cmd/client-gen")
+	return filepath.Join(dir, "client-gen")
+}
 
 // TestClientGenAgrees runs the real client-gen before and after retry-gen. It
 // shows that the recorded inputs are client-gen's, and that the order of the
@@ -22,19 +35,19 @@ var rerecord = flag.Bool("rerecord", false, "record testdata/clientsets anew, do
 func TestClientGenAgrees(t *testing.T) {
 	paths, err := filepath.Glob(gentest.ClientsetPath("*"))
 	gentest.Must(t, err)
-	clientGen := gentest.ClientGen(t, testModule)
+	clientGen := buildClientGen(t, newestRecorded)
 	for _, path := range paths {
 		archive, err := txtar.ParseFile(path)
 		gentest.Must(t, err)
 		_, command, _ := strings.Cut(string(archive.Comment), "\nclient-gen ")
 		version, args := strings.Fields(command)[0], strings.Fields(command)[1:]
-		if version != "current" && !*rerecord {
+		if version != newestRecorded && !*rerecord {
 			continue
 		}
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			if *rerecord {
-				record(t, path, archive, clientGen, version, args)
+				record(t, path, archive, version, args)
 				return
 			}
 			recorded := gentest.FromArchive(archive)
@@ -60,39 +73,17 @@ func TestClientGenAgrees(t *testing.T) {
 	}
 }
 
-func record(t *testing.T, path string, archive *txtar.Archive, clientGen, version string, args []string) {
+func record(t *testing.T, path string, archive *txtar.Archive, version string, args []string) {
 	sources := gentest.FromArchive(archive)
 	maps.DeleteFunc(sources, func(name, _ string) bool { return strings.HasPrefix(name, "versioned/") })
 	dir := gentest.NewProject(t, sources)
-	if version != "current" {
-		// The x/tools of those days does not compile with today's Go.
-		tools := strings.TrimSpace(gentest.Run(t, gentest.Root(), "go", "list", "-m", "golang.org/x/tools"))
-		build := t.TempDir()
-		gentest.Files{"go.mod": "module build\ngo 1.25.0\nrequire k8s.io/code-generator " + version + "\nrequire " + tools + "\n"}.Write(t, build)
-		gentest.Run(t, build, "go", "build", "-mod=mod", "k8s.io/code-generator/cmd/client-gen")
-		clientGen = filepath.Join(build, "client-gen")
-	}
 	args = gentest.ClientGenArgs(args...)
 	output := dir
 	if strings.HasPrefix(version, "v0.1") { // It writes below a GOPATH.
 		args = strings.Fields(strings.NewReplacer("--output-dir .", "--output-base gopath", "--output-pkg", "--output-package").Replace(strings.Join(args, " ")))
 		output = filepath.Join(dir, "gopath", gentest.ProjectModule)
 	}
-	gentest.Run(t, dir, clientGen, args...)
+	gentest.Run(t, dir, buildClientGen(t, version), args...)
 	maps.Copy(sources, gentest.Snapshot(t, output).Under("versioned"))
 	gentest.WriteArchive(t, path, archive.Comment, sources)
-}
-
-func generate(t testing.TB, opts generators.Options) *generators.Result {
-	t.Helper()
-	result, err := generators.Generate(t.Context(), opts)
-	gentest.Must(t, err)
-	return result
-}
-
-func apply(t testing.TB, opts generators.Options) *generators.Result {
-	t.Helper()
-	result := generate(t, opts)
-	gentest.Must(t, result.Apply())
-	return result
 }

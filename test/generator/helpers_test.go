@@ -6,8 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retry-gen/retry-gen/internal/gentest"
+	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
+
+// typed is the typed package of the recorded clientsets.
+const typed = "versioned/typed/example/v1/"
 
 // testModule is on the newest Kubernetes, and the root module on the oldest.
 var testModule = filepath.Join(gentest.Root(), "test")
@@ -36,7 +39,6 @@ func projectLike(t testing.TB, template string, files gentest.Files) string {
 // synthetic returns a clientset with copies of the recorded kind Widget. It has
 // all that retry-gen reads, but no API types to compile against.
 func synthetic(t testing.TB, groups, kindsPerGroup int) gentest.Files {
-	const typed = "versioned/typed/example/v1/"
 	basic := gentest.Clientset(t, "basic")
 	files := gentest.Files{}
 	var imports, getters strings.Builder

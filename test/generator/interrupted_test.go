@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/retry-gen/retry-gen/internal/gentest"
+	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
 // TestKilledRun kills runs on a clientset the size of Config Connector's, once

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retry-gen/retry-gen/internal/gentest"
+	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
 // A realClientset is a published clientset, and some of what its wrapper must do.

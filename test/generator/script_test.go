@@ -12,10 +12,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/retry-gen/retry-gen/internal/gentest"
+	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
-// TestScripts runs testdata/*.txtar. Besides testscript's commands, they have:
+// TestScripts runs testdata/scripts/*.txtar. Besides testscript's commands, they have:
 //
 //	project NAME DIR [MODULE]   write a module with a recorded clientset
 //	newest                      move the project in . to the newest Kubernetes
@@ -26,7 +26,10 @@ import (
 //	edit FILE OLD NEW           replace text
 //	save DIR, [!] same DIR      compare a tree with the one last saved
 func TestScripts(t *testing.T) {
-	program, clientGen := retryGen(t), gentest.ClientGen(t, testModule)
+	// The other tests have the generator on the newest gengo, and these on the oldest.
+	program := filepath.Join(t.TempDir(), "retry-gen")
+	gentest.Run(t, gentest.Root(), "go", "build", "-o", program, command)
+	clientGen := gentest.ClientGen(t, testModule)
 	var goEnv map[string]string
 	gentest.Must(t, json.Unmarshal([]byte(gentest.Run(t, ".", "go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPATH", "GOTOOLCHAIN")), &goEnv))
 	download(t, gentest.Root())
@@ -44,9 +47,9 @@ func TestScripts(t *testing.T) {
 			ts.Fatalf("exit status %d, want %d", status, want)
 		}
 	}
-	type command = func(ts *testscript.TestScript, negated bool, args []string)
+	type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
+		Dir:                 "testdata/scripts",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			for name, value := range goEnv {
@@ -57,7 +60,7 @@ func TestScripts(t *testing.T) {
 			env.Values["t"] = env.T()
 			return nil
 		},
-		Cmds: map[string]command{
+		Cmds: map[string]scriptCommand{
 			"retry-gen": func(ts *testscript.TestScript, _ bool, args []string) { exits(ts, 0, args) },
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				want, err := strconv.Atoi(args[0])

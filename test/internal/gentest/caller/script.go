@@ -17,10 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clienttesting "k8s.io/client-go/testing"
 
-	// Generated clientsets import these, and are built with this module's go.mod.
-	_ "k8s.io/client-go/discovery/fake"
-	_ "k8s.io/client-go/gentype"
-
 	"github.com/retry-gen/retry-gen/kretry"
 )
 

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// RootModule is this module's path.
+	// RootModule is the path of the module that holds the generator.
 	RootModule = "github.com/retry-gen/retry-gen"
 	// ProjectModule is the module path of the recorded clientsets.
 	ProjectModule = "example.com/project"
@@ -29,10 +29,10 @@ const (
 // Files maps slash-separated relative paths to content.
 type Files map[string]string
 
-// Root returns the directory of this module.
+// Root returns the directory of RootModule.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	return filepath.Join(filepath.Dir(file), "..", "..", "..")
 }
 
 // Must fails the test if err is not nil.
@@ -45,7 +45,7 @@ func Must(t testing.TB, err error) {
 
 // ClientsetPath returns the archive of a recorded clientset.
 func ClientsetPath(name string) string {
-	return filepath.Join(Root(), "generators", "testdata", "clientsets", name+".txtar")
+	return filepath.Join(Root(), "test", "generator", "testdata", "clientsets", name+".txtar")
 }
 
 // Clientset returns a recorded project: API types in apis/, and in versioned/

@@ -70,7 +70,7 @@ func main() {
 func CallAll(t testing.TB, dir, modulePath string, subjects ...Subject) map[string][]string {
 	t.Helper()
 	added := Files{}
-	for name, content := range Snapshot(t, filepath.Join(Root(), "internal", "gentest", "caller")) {
+	for name, content := range Snapshot(t, filepath.Join(Root(), "test", "internal", "gentest", "caller")) {
 		added["caller/"+name] = content
 	}
 	// Reflection cannot call the unexported retryBinding.

@@ -1,4 +1,4 @@
-package generators_test
+package generator
 
 import (
 	"flag"
@@ -16,7 +16,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/retry-gen/retry-gen/generators"
-	"github.com/retry-gen/retry-gen/internal/gentest"
+	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
 var update = flag.Bool("update", false, "record the want/ files of testdata/golden")
@@ -34,7 +34,7 @@ type golden struct {
 }
 
 func TestGolden(t *testing.T) {
-	paths, err := filepath.Glob(filepath.Join(gentest.Root(), "generators", "testdata", "golden", "*.txtar"))
+	paths, err := filepath.Glob(filepath.Join(gentest.Root(), "test", "generator", "testdata", "golden", "*.txtar"))
 	gentest.Must(t, err)
 	var goldens []*golden
 	for _, path := range paths {

@@ -1,4 +1,4 @@
-package generators_test
+package generator
 
 import (
 	"fmt"
@@ -12,10 +12,8 @@ import (
 	"time"
 
 	"github.com/retry-gen/retry-gen/generators"
-	"github.com/retry-gen/retry-gen/internal/gentest"
+	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
-
-const typed = "versioned/typed/example/v1/"
 
 // A project is the basic clientset, with its tree before and after a run in
 // place and a run into kube/.

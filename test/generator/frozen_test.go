@@ -1,4 +1,4 @@
-package generators_test
+package generator
 
 import (
 	"flag"
@@ -11,7 +11,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/retry-gen/retry-gen/generators"
-	"github.com/retry-gen/retry-gen/internal/gentest"
+	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
 var freeze = flag.String("freeze", "", "record today's output as this new format, such as v2, in testdata/frozen")
