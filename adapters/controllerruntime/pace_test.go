@@ -9,12 +9,15 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -26,6 +29,14 @@ type ending struct {
 	result reconcile.Result
 	err    error
 }
+
+// A bareManager has what controller.New asks of a manager. NewUnmanaged would
+// need none, but its signature differs between the versions that are tested.
+type bareManager struct{ manager.Manager }
+
+func (bareManager) GetLogger() logr.Logger                  { return logr.Discard() }
+func (bareManager) GetControllerOptions() config.Controller { return config.Controller{} }
+func (bareManager) Add(manager.Runnable) error              { return nil }
 
 // runController gives a real controller an event at each of the times, and ends
 // its reconciles as told, then with success. It returns when they ran.
@@ -43,10 +54,11 @@ func runController(t *testing.T, opts []requeue.Option, events []time.Duration, 
 	}), pacer)
 
 	var logged atomic.Int64
-	c, err := controller.NewUnmanaged("test", controller.Options{
+	// Below verbosity 0, only errors are logged.
+	logger := funcr.New(func(string, string) { logged.Add(1) }, funcr.Options{Verbosity: -1})
+	c, err := controller.New("test", bareManager{}, controller.Options{
 		Reconciler: paced, RateLimiter: limiter, SkipNameValidation: ptr.To(true),
-		// Below verbosity 0, only errors are logged.
-		Logger: funcr.New(func(string, string) { logged.Add(1) }, funcr.Options{Verbosity: -1}),
+		LogConstructor: func(*reconcile.Request) logr.Logger { return logger },
 	})
 	must(t, err)
 	must(t, c.Watch(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
@@ -58,6 +70,7 @@ func runController(t *testing.T, opts []requeue.Option, events []time.Duration, 
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
 	must(t, c.Start(ctx))
+	time.Sleep(time.Second) // Older workqueues notice the shutdown only at their next tick.
 	for len(runs) > 0 {
 		ran = append(ran, <-runs)
 	}
