@@ -5,19 +5,20 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
 	"github.com/retry-gen/retry-gen/kretry"
 	"github.com/retry-gen/retry-gen/test/internal/widgets"
 )
 
-// A method makes one writer's function for incrementing the named Widget.
+// A method is one way to increment a Widget's spec.replicas or status.replicas.
 type method struct {
-	title  string
-	writer func(p *process, name string) func(context.Context) error
+	title string
+	// newWriter returns the call that one goroutine makes again and again.
+	newWriter func(p *process, name string) func(context.Context) error
+	// noOp marks a method whose calls change nothing.
+	noOp bool
 }
 
 func increment(w *examplev1.Widget) error {
@@ -25,65 +26,71 @@ func increment(w *examplev1.Widget) error {
 	return nil
 }
 
-func byHand(title string, backoff wait.Backoff) method {
-	return method{title, func(p *process, name string) func(context.Context) error {
-		return func(ctx context.Context) error { return widgets.ByHand(ctx, p.widgets, backoff, name, increment) }
-	}}
+// touch makes a change that is not counted as an increment.
+func touch(w *examplev1.Widget) error {
+	w.Spec.ClassName = w.ResourceVersion
+	return nil
 }
 
-func generated(title string, options func(p *process, last *examplev1.Widget) []kretry.CallOption) method {
-	return method{title, func(p *process, name string) func(context.Context) error {
-		var last *examplev1.Widget
-		return func(ctx context.Context) (err error) {
-			last, err = p.widgets.UpdateWithRetry(ctx, name, increment, options(p, last)...)
+// generated is UpdateWithRetry.
+func generated(title string, mutate widgets.Mutate, opts ...kretry.CallOption) method {
+	return method{title: title, newWriter: func(p *process, name string) func(context.Context) error {
+		return func(ctx context.Context) error {
+			_, err := p.widgets.UpdateWithRetry(ctx, name, mutate, opts...)
 			return err
 		}
 	}}
 }
 
-var (
-	defaultRetry   = byHand("DefaultRetry", retry.DefaultRetry)
-	defaultBackoff = byHand("DefaultBackoff", retry.DefaultBackoff)
+// coalesced is UpdateWithRetry with one Coalescer for each process.
+func coalesced(mutate widgets.Mutate) method {
+	return method{title: "Coalescer", newWriter: func(p *process, name string) func(context.Context) error {
+		return generated("", mutate, kretry.WithCoalescer(p.coalescer)).newWriter(p, name)
+	}}
+}
 
-	mutex = method{"mutex", func(p *process, name string) func(context.Context) error {
+// byHand is RetryOnConflict with DefaultRetry, around Get and Update.
+func byHand(mutate widgets.Mutate) method {
+	return method{title: "RetryOnConflict", newWriter: func(p *process, name string) func(context.Context) error {
+		return func(ctx context.Context) error {
+			return widgets.ByHand(ctx, p.widgets, retry.DefaultRetry, name, mutate)
+		}
+	}}
+}
+
+// behindMutex is byHand behind one mutex for each process and object.
+func behindMutex(mutate widgets.Mutate) method {
+	return method{title: "mutex", newWriter: func(p *process, name string) func(context.Context) error {
 		shared, _ := p.locks.LoadOrStore(name, &sync.Mutex{})
-		lock, update := shared.(*sync.Mutex), defaultRetry.writer(p, name)
+		lock, update := shared.(*sync.Mutex), byHand(mutate).newWriter(p, name)
 		return func(ctx context.Context) error {
 			lock.Lock()
 			defer lock.Unlock()
 			return update(ctx)
 		}
 	}}
+}
 
-	controllerRuntime = method{"controller-runtime", func(p *process, name string) func(context.Context) error {
-		return func(ctx context.Context) error {
-			return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-				w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: name}}
-				_, err := controllerutil.CreateOrUpdate(ctx, p.generic, w, func() error { return increment(w) })
-				return err
-			})
+var (
+	retryOnConflict = byHand(increment)
+	mutex           = behindMutex(increment)
+	ours            = generated("UpdateWithRetry", increment)
+	oursCoalesced   = coalesced(increment)
+
+	// oursFrom starts from the writer's own last result.
+	oursFrom = method{title: "From", newWriter: func(p *process, name string) func(context.Context) error {
+		var last *examplev1.Widget
+		return func(ctx context.Context) (err error) {
+			last, err = p.widgets.UpdateWithRetry(ctx, name, increment, kretry.From(last))
+			return err
 		}
 	}}
 
-	ours = generated("ours", func(*process, *examplev1.Widget) []kretry.CallOption { return nil })
-
-	oursFrom = generated("ours-From", func(_ *process, last *examplev1.Widget) []kretry.CallOption {
-		return []kretry.CallOption{kretry.From(last)}
-	})
-
-	oursCoalesced = generated("ours-coalesced", func(p *process, _ *examplev1.Widget) []kretry.CallOption {
-		return []kretry.CallOption{kretry.WithCoalescer(p.coalescer)}
-	})
-
-	// barePUT is the limit: one request, and no defence against any rival.
-	barePUT = method{"PUT", func(p *process, name string) func(context.Context) error {
-		var last *examplev1.Widget
+	// barePUT is the limit for one writer: one request, and no retry.
+	barePUT = method{title: "PUT", newWriter: func(p *process, name string) func(context.Context) error {
+		last, err := p.widgets.Get(p.b.Context(), name, metav1.GetOptions{})
+		must(p.b, err)
 		return func(ctx context.Context) (err error) {
-			if last == nil {
-				if last, err = p.widgets.Get(ctx, name, metav1.GetOptions{}); err != nil {
-					return err
-				}
-			}
 			last.Spec.Replicas++
 			last, err = p.widgets.Update(ctx, last, metav1.UpdateOptions{})
 			return err

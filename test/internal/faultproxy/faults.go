@@ -83,6 +83,16 @@ func AnswerRetryAfter(code, seconds int) Fault {
 	}
 }
 
+// AnswerText answers with this code and no Status, as a load balancer does.
+func AnswerText(code int) Fault {
+	return func(x *exchange) { http.Error(x.w, "injected "+strconv.Itoa(code), code) }
+}
+
+// Redirect sends the client back to the same URL with this code.
+func Redirect(code int) Fault {
+	return func(x *exchange) { http.Redirect(x.w, x.r, x.r.URL.RequestURI(), code) }
+}
+
 // AfterCommit lets the server handle the request, and hides its answer behind then.
 func AfterCommit(then Fault) Fault {
 	return func(x *exchange) {

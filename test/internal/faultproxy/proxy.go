@@ -1,5 +1,5 @@
 // Package faultproxy is a loopback proxy that breaks chosen requests on their way
-// to a real API server. It never answers for the server with anything but an error.
+// to a real API server. It never answers for the server with a success.
 package faultproxy
 
 import (
@@ -17,18 +17,6 @@ import (
 
 	"k8s.io/client-go/rest"
 )
-
-// Protocol is what the proxy speaks to its clients.
-type Protocol string
-
-// The protocols, which fail in different ways.
-const (
-	HTTP1 Protocol = "http1"
-	HTTP2 Protocol = "http2"
-)
-
-// Protocols lists them all.
-var Protocols = []Protocol{HTTP1, HTTP2}
 
 // Request is a request that the proxy saw.
 type Request struct {

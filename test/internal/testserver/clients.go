@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/client-go/rest"
 )
@@ -41,6 +42,16 @@ func (c *Counter) Wrap(next http.RoundTripper) http.RoundTripper {
 
 // Total is the number of reads and writes.
 func (c *Counter) Total() int64 { return c.Reads.Load() + c.Writes.Load() }
+
+// Delay is for rest.Config.Wrap. It adds latency to every request.
+func Delay(latency time.Duration) func(http.RoundTripper) http.RoundTripper {
+	return func(next http.RoundTripper) http.RoundTripper {
+		return RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+			time.Sleep(latency)
+			return next.RoundTrip(req)
+		})
+	}
+}
 
 // RoundTripFunc is an http.RoundTripper.
 type RoundTripFunc func(*http.Request) (*http.Response, error)

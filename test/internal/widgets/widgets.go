@@ -3,6 +3,7 @@ package widgets
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,6 +44,18 @@ func Create(t testing.TB, client exampleclient.WidgetInterface, name string) *ex
 func Add(token string) Mutate {
 	return func(w *examplev1.Widget) error {
 		w.Spec.Args = append(w.Spec.Args, token)
+		return nil
+	}
+}
+
+// TooLarge has a size for each of the ways in which the server refuses a large
+// object: etcd's limit, that of etcd's client, and its own.
+var TooLarge = []int{1_700_000, 2_400_000, 3_500_000}
+
+// Grow puts a file of this many bytes into spec.config.
+func Grow(size int) Mutate {
+	return func(w *examplev1.Widget) error {
+		w.Spec.Config = map[string]string{"large": strings.Repeat("x", size)}
 		return nil
 	}
 }
