@@ -32,7 +32,7 @@ test-builtin: server ## Test built-in kinds on the kube-apiserver in the directo
 soak: server ## Check 100,000 operations under faults, and memory and goroutines (11 minutes)
 	cd test && go test -count=1 -timeout 60m -run '^TestSoak$$' -v ./history -soak=100000
 
-bench: server ## Measure the generator, the engine and contention, each beside its peers (15 minutes)
+bench: server ## Measure the generator, the engine and contention, each beside its peers (12 minutes)
 	@mkdir -p bin
 	{ go test -C test -timeout 60m -run '^$$' -bench . ./generator && \
 	  go test -run '^$$' -bench . -benchmem ./kretry && \

@@ -1,27 +1,30 @@
-// Command benchreport turns the output of make bench into the figures in docs.
+// Command benchreport puts the results of make bench into the docs.
 //
 //	benchreport RESULTS DOCS
 //
-// It draws DOCS/contention.svg, and replaces each table in DOCS/performance.md
-// that follows a comment such as <!-- BenchmarkEngine: ns/op B/op -->, which
-// names a benchmark and the metrics to show.
+// It draws DOCS/contention.svg, and sets each figure in DOCS/performance.md that
+// follows a comment which names a benchmark and a metric:
+//
+//	<!-- NoOp/UpdateWithRetry x-peer -->0.99
+//
+// To publish another figure, add such a comment to the page.
 package main
 
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // A result is one line of benchmark output.
 type result struct {
-	// name is split at its slashes, without the GOMAXPROCS suffix.
-	name    []string
+	// name lacks the prefix "Benchmark" and the GOMAXPROCS suffix.
+	name    string
 	metrics map[string]float64
 }
 
@@ -44,81 +47,56 @@ func run(resultsPath, docs string) error {
 		return err
 	}
 	results := parse(string(output))
-	filled, err := fillTables(string(page), results)
-	if err != nil {
-		return err
+	filled, errFigures := fillFigures(string(page), results)
+	svg, errChart := chart(results)
+	if err := errors.Join(errFigures, errChart); err != nil {
+		return fmt.Errorf("%s is incomplete; run all of make bench first:\n%w", resultsPath, err)
 	}
 	return errors.Join(
 		os.WriteFile(pagePath, []byte(filled), 0o644),
-		os.WriteFile(filepath.Join(docs, "contention.svg"), []byte(chart(results["BenchmarkContention"])), 0o644),
+		os.WriteFile(filepath.Join(docs, "contention.svg"), []byte(svg), 0o644),
 	)
 }
 
-var processorSuffix = regexp.MustCompile(`-\d+$`)
+var resultLine = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?[ \t]+\d+[ \t]+(.*)`)
 
-// parse returns the results by benchmark, in order.
-func parse(output string) map[string][]result {
-	results := map[string][]result{}
-	for line := range strings.Lines(output) {
-		fields := strings.Fields(line)
-		if len(fields) < 4 || !strings.HasPrefix(fields[0], "Benchmark") {
-			continue
-		}
-		name := strings.Split(processorSuffix.ReplaceAllString(fields[0], ""), "/")
-		r := result{name: name[1:], metrics: map[string]float64{}}
-		for i := 2; i+1 < len(fields); i += 2 {
-			if value, err := strconv.ParseFloat(fields[i], 64); err == nil {
-				r.metrics[fields[i+1]] = value
+// parse returns the results in order. One that is repeated keeps its last
+// figures, so that the output of a second run can be appended to the first.
+func parse(output string) (results []result) {
+	for _, line := range resultLine.FindAllStringSubmatch(output, -1) {
+		r := result{name: line[1], metrics: map[string]float64{}}
+		for pair := range slices.Chunk(strings.Fields(line[2]), 2) {
+			if value, err := strconv.ParseFloat(pair[0], 64); err == nil {
+				r.metrics[pair[len(pair)-1]] = value
 			}
 		}
-		results[name[0]] = append(results[name[0]], r)
+		results = append(slices.DeleteFunc(results, func(earlier result) bool { return earlier.name == r.name }), r)
 	}
 	return results
 }
 
-var markedTable = regexp.MustCompile(`(?m)^<!-- (Benchmark\w+): (.*) -->\n(?:\|.*\n)*`)
+var markedFigure = regexp.MustCompile(`(<!-- (\S+) (\S+) -->)(?:\d+(?:\.\d+)?)?`)
 
-func fillTables(page string, results map[string][]result) (filled string, err error) {
-	filled = markedTable.ReplaceAllStringFunc(page, func(old string) string {
-		match := markedTable.FindStringSubmatch(old)
-		if len(results[match[1]]) == 0 {
-			err = fmt.Errorf("the results lack %s; run all of make bench first", match[1])
+func fillFigures(page string, results []result) (filled string, err error) {
+	filled = markedFigure.ReplaceAllStringFunc(page, func(old string) string {
+		match := markedFigure.FindStringSubmatch(old)
+		marker, name, metric := match[1], match[2], match[3]
+		for _, r := range results {
+			if value, ok := r.metrics[metric]; ok && r.name == name {
+				return marker + rounded(value)
+			}
 		}
-		marker, _, _ := strings.Cut(old, "\n")
-		return marker + "\n" + table(results[match[1]], strings.Fields(match[2]))
+		err = errors.Join(err, fmt.Errorf("no %s for Benchmark%s", metric, name))
+		return old
 	})
 	return filled, err
 }
 
-func table(results []result, metrics []string) string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "| Case | Method | %s |\n|---|---|%s\n", strings.Join(metrics, " | "), strings.Repeat("--:|", len(metrics)))
-	previous := ""
-	for _, r := range results {
-		group, method := strings.Join(r.name[:len(r.name)-1], " "), r.name[len(r.name)-1]
-		cells := []string{spaced(group), spaced(method)}
-		if group == previous {
-			cells[0] = ""
-		}
-		previous = group
-		for _, metric := range metrics {
-			cell := ""
-			if value, ok := r.metrics[metric]; ok {
-				cell = rounded(value)
-			}
-			cells = append(cells, cell)
-		}
-		fmt.Fprintf(&text, "| %s |\n", strings.Join(cells, " | "))
-	}
-	return text.String()
-}
-
-func spaced(name string) string { return strings.ReplaceAll(name, ",", ", ") }
-
-// rounded keeps a whole number's digits, and three of any other.
+// rounded keeps about as many digits as the benchmarks can reproduce.
 func rounded(value float64) string {
-	if value >= 100 {
-		return strconv.FormatFloat(math.Round(value), 'f', 0, 64)
+	decimals := 2
+	if value >= 10 || value == float64(int(value)) {
+		decimals = 0
 	}
-	return strconv.FormatFloat(value, 'g', 3, 64)
+	return strconv.FormatFloat(value, 'f', decimals, 64)
 }

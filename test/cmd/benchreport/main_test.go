@@ -6,34 +6,40 @@ import (
 )
 
 const output = `goos: linux
-BenchmarkContention/8-writers,4-clients/mutex-2  1  1.000 failed  3.000 stored  117.4 updates/s
-BenchmarkContention/8-writers,4-clients/ours-2   1  0 failed  234.8 updates/s  0.031437 requests/update
+BenchmarkRateLimit
+BenchmarkRateLimit/mutex-2  1  25.00 failed-%  117.4 calls/s
+BenchmarkRateLimit/Coalescer-2   1  9 failed-%  9 calls/s
+BenchmarkContention/64-writers,loopback/mutex  1  200 calls/s
+BenchmarkContention/64-writers,10ms/mutex-16  1  40 calls/s
 PASS
+BenchmarkRateLimit/Coalescer-2   1  0 failed-%  234.8 calls/s  0.031437 requests/call
 `
 
-func TestTablesAreReplaced(t *testing.T) {
-	const marker = "Before.\n<!-- BenchmarkContention: updates/s requests/update -->\n"
-	got, err := fillTables(marker+"| old |\n\nAfter.\n", parse(output))
-	want := marker + `| Case | Method | updates/s | requests/update |
-|---|---|--:|--:|
-| 8-writers, 4-clients | mutex | 117 |  |
-|  | ours | 235 | 0.0314 |
-
-After.
-`
+func TestFiguresAreReplaced(t *testing.T) {
+	got, err := fillFigures("| <!-- RateLimit/mutex calls/s -->1.5 | <!-- RateLimit/Coalescer requests/call --> |\n"+
+		"It is <!-- Contention/64-writers,loopback/mutex calls/s -->7. <!-- not a figure -->7", parse(output))
+	want := "| <!-- RateLimit/mutex calls/s -->117 | <!-- RateLimit/Coalescer requests/call -->0.03 |\n" +
+		"It is <!-- Contention/64-writers,loopback/mutex calls/s -->200. <!-- not a figure -->7"
 	if err != nil || got != want {
 		t.Errorf("got %v and\n%s", err, got)
 	}
-	if _, err := fillTables("<!-- BenchmarkOther: ns/op -->\n", parse(output)); err == nil {
-		t.Error("a table without results was emptied")
+}
+
+func TestMissingResultsAreNamed(t *testing.T) {
+	_, err := fillFigures("<!-- Other ns/op -->1 <!-- RateLimit/mutex p99-ms -->2", parse(output))
+	if want := "no ns/op for BenchmarkOther\nno p99-ms for BenchmarkRateLimit/mutex"; err == nil || err.Error() != want {
+		t.Errorf("got: %v", err)
+	}
+	if _, err := chart(parse(output)[:1]); err == nil {
+		t.Error("a chart was drawn with an empty panel")
 	}
 }
 
 func TestBarsAreToScale(t *testing.T) {
-	svg := chart(parse(output)["BenchmarkContention"])
-	for _, want := range []string{`width="55.0"`, `width="110.0"`, "117 (25% not done)"} {
+	svg, err := chart(parse(output))
+	for _, want := range []string{`width="65.0"`, `width="130.0"`, "117 (25% of calls failed)", ">235<"} {
 		if !strings.Contains(svg, want) {
-			t.Errorf("no %s in\n%s", want, svg)
+			t.Errorf("no %s in %v\n%s", want, err, svg)
 		}
 	}
 }
