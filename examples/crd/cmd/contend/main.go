@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync"
 	"text/tabwriter"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 type method struct {
 	name string
 	// oneClient has the writers share a client, as the goroutines of one process do.
+	// Otherwise each has its own, as separate processes would.
 	oneClient bool
 	increment func(ctx context.Context, widgets exampleclient.WidgetInterface, name string) error
 }
@@ -38,6 +40,15 @@ func byHand(ctx context.Context, widgets exampleclient.WidgetInterface, name str
 		_, err = widgets.Update(ctx, w, metav1.UpdateOptions{})
 		return err
 	})
+}
+
+func behindMutex() func(context.Context, exampleclient.WidgetInterface, string) error {
+	var mu sync.Mutex
+	return func(ctx context.Context, widgets exampleclient.WidgetInterface, name string) error {
+		mu.Lock()
+		defer mu.Unlock()
+		return byHand(ctx, widgets, name)
+	}
 }
 
 func generated(opts ...kretry.CallOption) func(context.Context, exampleclient.WidgetInterface, string) error {
@@ -76,9 +87,12 @@ func run() (err error) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "method\tclients\tasked\tstored\tfailed\trequests\ttime")
 	for _, m := range []method{
+		{"RetryOnConflict", true, byHand},
+		{"RetryOnConflict behind a mutex", true, behindMutex()},
+		{"UpdateWithRetry", true, generated()},
+		{"UpdateWithRetry, coalesced", true, generated(kretry.WithCoalescer(kretry.NewCoalescer()))},
 		{"RetryOnConflict", false, byHand},
 		{"UpdateWithRetry", false, generated()},
-		{"UpdateWithRetry, coalesced", true, generated(kretry.WithCoalescer(kretry.NewCoalescer()))},
 	} {
 		got, err := r.run(ctx, m)
 		if err != nil {
