@@ -5,14 +5,12 @@ import (
 	"io"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/retry-gen/retry-gen/kretry"
 )
 
 var errLostReply = fmt.Errorf("kretrytest lost the reply: %w", io.ErrUnexpectedEOF)
 
-// A fault befalls one write. Faults for one type happen in the order of injection.
+// A fault affects one write. Faults for one type happen in the order of injection.
 type fault struct {
 	matches func(kretry.Object) bool
 	// rival edits the stored object before the write.
@@ -36,8 +34,9 @@ func Conflicts[T kretry.Object](s *Server, n int) {
 	}
 }
 
-// LoseReply lets the next create, update or patch of a T take effect, but fail
-// as if the connection had broken before the answer.
+// LoseReply lets the next create, update, patch or apply of a T take effect, but
+// fail as if the connection had broken before the answer. A write that stores
+// nothing, such as a refused one or a dry run, leaves the fault pending.
 func LoseReply[T kretry.Object](s *Server) {
 	inject[T](s, fault{losesReply: true})
 }
@@ -60,38 +59,56 @@ func inject[T kretry.Object](s *Server, f fault) {
 	s.faults = append(s.faults, f)
 }
 
-// takeFault returns the next fault for obj, or the zero one.
-func (s *Server) takeFault(obj kretry.Object, creating bool) fault {
+// takeFault removes and returns the next fault for obj's type. It takes only a lost
+// reply if losesReply is set, and otherwise only another writer's edit.
+func (s *Server) takeFault(obj kretry.Object, losesReply bool) (_ fault, ok bool) {
 	index := slices.IndexFunc(s.faults, func(f fault) bool { return f.matches(obj) })
-	if index < 0 || creating && !s.faults[index].losesReply {
-		return fault{}
+	if index < 0 || s.faults[index].losesReply != losesReply {
+		return fault{}, false
 	}
 	f := s.faults[index]
 	s.faults = slices.Delete(s.faults, index, index+1)
-	return f
+	return f, true
 }
 
-// write runs an update or patch of an existing object, under the next fault.
-func (s *Server) write(at slot, apply func(at slot, old kretry.Object) (kretry.Object, error)) (kretry.Object, error) {
-	old, err := s.load(at)
-	if err != nil {
-		return nil, err
+// underFault runs an update or patch of old, and applies the next fault for its type.
+func (s *Server) underFault(at location, old kretry.Object, write func(old kretry.Object) (kretry.Object, error)) (kretry.Object, error) {
+	f, ok := s.takeFault(old, false)
+	if !ok {
+		return s.mayLoseReply(func() (kretry.Object, error) { return write(old) })
 	}
-	f := s.takeFault(old, false)
-	if f.rival != nil {
-		edited := old.DeepCopyObject().(kretry.Object)
-		f.rival(edited)
-		edited.SetGeneration(nextGeneration(old, edited))
-		if old, err = s.store(at, edited, metav1.UpdateOptions{}); err != nil {
-			return nil, err
-		}
+	if err := s.writeAsRival(at, old, f.rival); err != nil {
+		return nil, err
 	}
 	if f.conflicts {
 		return nil, conflict(at, "kretrytest injected a conflict")
 	}
-	answer, err := apply(at, old)
-	if f.losesReply {
-		return nil, errLostReply
+	old, err := s.load(at)
+	if err != nil {
+		return nil, err
+	}
+	return write(old)
+}
+
+func (s *Server) writeAsRival(at location, old kretry.Object, edit func(kretry.Object)) error {
+	edited := clone(old)
+	edit(edited)
+	if len(old.GetFinalizers()) > 0 && readyForRemoval(edited) {
+		return s.remove(at)
+	}
+	edited.SetGeneration(nextGeneration(at, old, edited))
+	_, err := s.save(at, edited, "")
+	return err
+}
+
+// mayLoseReply runs write, and fails if it stored something and LoseReply is due.
+func (s *Server) mayLoseReply(write func() (kretry.Object, error)) (kretry.Object, error) {
+	s.lastWritten = nil
+	answer, err := write()
+	if s.lastWritten != nil {
+		if _, lost := s.takeFault(s.lastWritten, true); lost {
+			return nil, errLostReply
+		}
 	}
 	return answer, err
 }

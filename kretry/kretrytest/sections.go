@@ -9,6 +9,7 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/retry-gen/retry-gen/kretry"
 )
@@ -18,39 +19,54 @@ import (
 
 const scaleSubresource = "scale"
 
-type members map[string]json.RawMessage
+// sections are the top-level fields of an object.
+type sections map[string]json.RawMessage
 
 func convert[From, To any](from From, to To) error {
 	data, err := json.Marshal(from)
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(data, to)
+	// Unlike encoding/json, this keeps large integers exact.
+	return utiljson.Unmarshal(data, to)
 }
 
 func emptyLike(obj kretry.Object) kretry.Object {
 	return reflect.New(reflect.TypeOf(obj).Elem()).Interface().(kretry.Object)
 }
 
-// withStatusOf returns a copy of obj with the status of source, or none if that is nil.
-func withStatusOf(obj, source kretry.Object) (kretry.Object, error) {
-	var own, other members
+// withSectionsOf returns a copy of obj with the named sections of source, or
+// without them if source is nil.
+func withSectionsOf(obj, source kretry.Object, names ...string) (kretry.Object, error) {
+	var own, other sections
 	if err := convert(obj, &own); err != nil {
 		return nil, err
 	}
 	if err := convert(source, &other); err != nil {
 		return nil, err
 	}
-	delete(own, "status")
-	if status, ok := other["status"]; ok {
-		own["status"] = status
+	for _, name := range names {
+		delete(own, name)
+		if section, ok := other[name]; ok {
+			own[name] = section
+		}
 	}
 	result := emptyLike(obj)
 	return result, convert(own, result)
 }
 
-func scaleOf(obj kretry.Object) (kretry.Object, error) {
-	var counts struct{ Spec, Status struct{ Replicas int32 } }
+// asSubresource returns obj as the subresource shows it.
+func asSubresource(obj kretry.Object, subresource string) (kretry.Object, error) {
+	if subresource != scaleSubresource {
+		return obj, nil
+	}
+	type count struct {
+		Replicas int32 `json:"replicas"`
+	}
+	var counts struct {
+		Spec   count `json:"spec"`
+		Status count `json:"status"`
+	}
 	if err := convert(obj, &counts); err != nil {
 		return nil, fmt.Errorf("kretrytest: reading the replicas of a %T: %w", obj, err)
 	}
@@ -83,7 +99,8 @@ func withReplicasOf(obj, sent kretry.Object) (kretry.Object, error) {
 // sameExcept reports whether two objects serialize alike, apart from their kind
 // and the named top-level fields.
 func sameExcept(a, b kretry.Object, ignored ...string) bool {
-	var first, second members
+	// Decoding all the way down ignores the order of keys in embedded JSON.
+	var first, second map[string]any
 	if convert(a, &first) != nil || convert(b, &second) != nil {
 		return false
 	}

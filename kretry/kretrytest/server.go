@@ -4,101 +4,122 @@
 package kretrytest
 
 import (
+	"reflect"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/retry-gen/retry-gen/kretry"
 )
 
-// Server holds a fake clientset to an API server's rules. It is safe for
+// Server makes a fake clientset follow an API server's rules. It is safe for
 // concurrent use.
 type Server struct {
-	tracker clienttesting.ObjectTracker
+	tracker       clienttesting.ObjectTracker
+	clientsetType reflect.Type
 
 	mu          sync.Mutex
+	collections map[schema.GroupVersionResource]*collection
+	watchers    map[*watcher]struct{}
 	lastVersion int64
+	// lastWritten is the object that was last stored or removed.
+	lastWritten kretry.Object
 	faults      []fault
 }
 
 // Enforce makes clientset behave as an API server does in these respects:
 //
-//   - Objects get a UID, a resourceVersion and a generation. A write with a stale
-//     resourceVersion or another UID is a conflict.
-//   - Create and Update leave status alone, and UpdateStatus all else. Any kind
+//   - Objects get a UID, a resourceVersion and, if their kind has one, a
+//     generation. A write with a stale resourceVersion or another UID fails.
+//   - Create and Update leave status alone, and UpdateStatus the spec. Any kind
 //     with a status is taken to have the subresource.
 //   - The scale subresource reads and writes spec.replicas.
-//   - Finalizers delay a deletion, and a dry run stores nothing.
+//   - Finalizers and a Pod's grace period delay a deletion.
+//   - A dry run stores nothing, nor does a write that changes nothing.
+//   - A watch sends one event for each change after its resourceVersion. Lists
+//     and watches honour label and field selectors.
 //
-// There is no defaulting, validation or admission, and server-side apply only
-// gets a new resourceVersion. Call Enforce before adding reactors of your own,
-// which it would hide. Objects that the fake was seeded with get their UID and
-// resourceVersion when they are first read.
+// There is no defaulting, admission or garbage collection, and only metadata is
+// validated, in part. Call Enforce before adding reactors of your own, which it
+// would hide.
+//
+// Objects stay in the clientset's tracker. If a test seeds or edits one there, the
+// clientset's answers add the UID and resourceVersion that it lacks.
 func Enforce(clientset clienttesting.FakeClient) *Server {
-	s := &Server{tracker: clientset.Tracker()}
+	s := &Server{
+		tracker: clientset.Tracker(), clientsetType: reflect.TypeOf(clientset),
+		collections: map[schema.GroupVersionResource]*collection{}, watchers: map[*watcher]struct{}{},
+		// A list must not have version 0, which to a watch means the present.
+		lastVersion: 1,
+	}
 	clientset.PrependReactor("*", "*", s.react)
+	clientset.PrependWatchReactor("*", s.watch)
 	return s
 }
 
-// slot is where one object is stored.
-type slot struct {
+// location is where one object is stored.
+type location struct {
 	resource        schema.GroupVersionResource
 	namespace, name string
 }
 
-func slotFor(action clienttesting.Action, name string) slot {
-	return slot{action.GetResource(), action.GetNamespace(), name}
+func locate(action clienttesting.Action, name string) location {
+	return location{action.GetResource(), action.GetNamespace(), name}
 }
 
 func (s *Server) react(action clienttesting.Action) (handled bool, answer runtime.Object, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var obj kretry.Object
+	defer s.drainTrackerWatches()
 	switch action := action.(type) {
 	case clienttesting.ListActionImpl:
-		err := s.adoptAll(action)
-		return err != nil, nil, err
+		answer, err = s.list(action)
 	case clienttesting.GetActionImpl:
 		if action.Subresource != "" && action.Subresource != scaleSubresource {
 			return false, nil, nil
 		}
-		if obj, err = s.load(slotFor(action, action.Name)); err == nil && action.Subresource == scaleSubresource {
-			obj, err = scaleOf(obj)
-		}
+		answer, err = s.get(locate(action, action.Name), action.Subresource)
 	case clienttesting.CreateActionImpl:
 		sent, ok := action.Object.(kretry.Object)
 		if !ok || action.Subresource != "" {
 			return false, nil, nil
 		}
-		obj, err = s.create(slotFor(action, sent.GetName()), sent, action.CreateOptions)
+		opts := action.CreateOptions
+		answer, err = s.create(newRequest(action, sent.GetName(), opts.DryRun, opts.FieldManager), sent)
 	case clienttesting.UpdateActionImpl:
 		sent, ok := action.Object.(kretry.Object)
 		if !ok {
 			return false, nil, nil
 		}
-		obj, err = s.write(slotFor(action, sent.GetName()), func(at slot, old kretry.Object) (kretry.Object, error) {
-			return s.update(at, action.Subresource, old, sent, action.UpdateOptions)
-		})
+		opts := action.UpdateOptions
+		answer, err = s.update(newRequest(action, sent.GetName(), opts.DryRun, opts.FieldManager), sent)
 	case clienttesting.PatchActionImpl:
-		obj, err = s.patch(action)
+		opts := action.PatchOptions
+		if req := newRequest(action, action.Name, opts.DryRun, opts.FieldManager); action.PatchType == types.ApplyPatchType {
+			answer, err = s.apply(req, action)
+		} else {
+			answer, err = s.patch(req, action)
+		}
 	case clienttesting.DeleteActionImpl:
-		err = s.delete(slotFor(action, action.Name), action.DeleteOptions)
+		err = s.delete(locate(action, action.Name), action.DeleteOptions)
+	case clienttesting.DeleteCollectionActionImpl:
+		err = s.deleteCollection(action)
 	default:
 		return false, nil, nil
 	}
 	if err != nil {
 		return true, nil, err
 	}
-	return true, obj, nil
+	return true, answer, nil
 }
 
-func (s *Server) store(at slot, obj kretry.Object, opts metav1.UpdateOptions) (kretry.Object, error) {
-	s.stampVersion(obj)
-	if err := s.tracker.Update(at.resource, obj, at.namespace, opts); err != nil {
+func (s *Server) get(at location, subresource string) (kretry.Object, error) {
+	obj, err := s.load(at)
+	if err != nil {
 		return nil, err
 	}
-	return s.load(at)
+	return asSubresource(obj, subresource)
 }

@@ -114,3 +114,17 @@ func TestAReconcileLongerThanTheExpiryKeepsItsBackoff(t *testing.T) {
 		}
 	})
 }
+
+func TestEarlyFailuresDoubleTheDelayUnlessHeldOff(t *testing.T) {
+	for want, opts := range map[time.Duration][]requeue.Option{5 * time.Minute: nil, second: {requeue.WithHoldOff()}} {
+		synctest.Test(t, func(t *testing.T) {
+			pacer := newPacer[string](t, opts...)
+			for range 10 {
+				_, _ = pacer.Do(t.Context(), "a", returning[string](errBroken))
+			}
+			if got := pacer.Remaining("a"); got != want {
+				t.Errorf("ten events in a burst leave a delay of %v, want %v", got, want)
+			}
+		})
+	}
+}

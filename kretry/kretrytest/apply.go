@@ -1,0 +1,117 @@
+package kretrytest
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/retry-gen/retry-gen/kretry"
+)
+
+// apply leaves the merge to the tracker, which alone knows the kind's schema, and
+// then treats the result like any other write. The tracker stores what it merges,
+// so that is undone unless the write stands.
+func (s *Server) apply(req request, action clienttesting.PatchActionImpl) (kretry.Object, error) {
+	config := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal(action.Patch, &config.Object); err != nil {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("the patch is not a YAML object: %v", err))
+	}
+	config.SetName(req.at.name)
+	if req.subresource == scaleSubresource {
+		return s.applyScale(req, config)
+	}
+	old, err := s.load(req.at)
+	creates := apierrors.IsNotFound(err) && (req.subresource == "" || rulesFor(req.at).createsOnUpdate)
+	if err != nil && !creates {
+		return nil, err
+	}
+	if creates && config.GetUID() != "" {
+		return nil, missingUID(req.at, config)
+	}
+	dropIgnoredSections(req, config, creates)
+	opts := action.PatchOptions
+	if req.subresource != "" {
+		// The tracker knows no subresources. Under one name, a manager's apply of
+		// the status would give up its fields of the spec, and the reverse.
+		opts.FieldManager += "/" + req.subresource
+	}
+	before, tracked, _ := s.readTracker(req.at)
+	if err := s.tracker.Apply(req.at.resource, config, req.at.namespace, opts); err != nil {
+		return nil, err
+	}
+	return s.mayLoseReply(func() (answer kretry.Object, err error) {
+		applied, _, err := s.readTracker(req.at)
+		if err != nil {
+			return nil, err
+		}
+		// Only the request's UID and version are preconditions. Those that the merge
+		// took from the tracker may be older than what the Server gave out.
+		applied.SetUID(config.GetUID())
+		applied.SetResourceVersion(config.GetResourceVersion())
+		if creates {
+			answer, err = s.insert(req, applied)
+		} else {
+			answer, err = s.replace(req, old, applied)
+		}
+		if s.lastWritten == nil {
+			if err := s.restore(req.at, before, tracked); err != nil {
+				return nil, err
+			}
+		}
+		return answer, err
+	})
+}
+
+// dropIgnoredSections removes what the request cannot change from config, so that
+// its field manager does not come to own it.
+func dropIgnoredSections(req request, config *unstructured.Unstructured, creates bool) {
+	switch {
+	case req.subresource == "status" && !creates:
+		maps.DeleteFunc(config.Object, func(section string, _ any) bool {
+			return !slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, section)
+		})
+	case !creates || !rulesFor(req.at).createKeepsStatus:
+		delete(config.Object, "status")
+	}
+}
+
+// applyScale sets the replicas, with no regard to who owns them.
+func (s *Server) applyScale(req request, config *unstructured.Unstructured) (kretry.Object, error) {
+	old, err := s.load(req.at)
+	if err != nil {
+		return nil, err
+	}
+	scale, err := asSubresource(old, scaleSubresource)
+	if err != nil {
+		return nil, err
+	}
+	if err := convert(config.Object, scale); err != nil {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("the patch is not a Scale: %v", err))
+	}
+	return s.mayLoseReply(func() (kretry.Object, error) { return s.replace(req, old, scale) })
+}
+
+// restore undoes an apply in the tracker. obj is what was there before, or nil, and
+// tracked is its JSON.
+func (s *Server) restore(at location, obj kretry.Object, tracked []byte) error {
+	if obj == nil {
+		return s.tracker.Delete(at.resource, at.namespace, at.name)
+	}
+	if err := s.tracker.Update(at.resource, clone(obj), at.namespace); err != nil {
+		return err
+	}
+	if _, restored, err := s.readTracker(at); err != nil || bytes.Equal(restored, tracked) {
+		return err
+	}
+	// The tracker recorded that update in managedFields. Only Add leaves them alone.
+	if err := s.tracker.Delete(at.resource, at.namespace, at.name); err != nil {
+		return err
+	}
+	return s.tracker.Add(obj)
+}

@@ -1,0 +1,96 @@
+package kretrytest
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/retry-gen/retry-gen/kretry"
+)
+
+var metadataPath = field.NewPath("metadata")
+
+// keepSystemFields gives next the metadata of old that a client cannot change, or
+// need not send.
+func keepSystemFields(old, next kretry.Object) {
+	next.SetResourceVersion(old.GetResourceVersion())
+	next.SetCreationTimestamp(old.GetCreationTimestamp())
+	if next.GetUID() == "" {
+		next.SetUID(old.GetUID())
+	}
+	if len(next.GetManagedFields()) == 0 {
+		next.SetManagedFields(old.GetManagedFields())
+	}
+	if old.GetDeletionTimestamp() != nil {
+		next.SetDeletionTimestamp(old.GetDeletionTimestamp())
+	}
+	if next.GetDeletionGracePeriodSeconds() == nil {
+		next.SetDeletionGracePeriodSeconds(old.GetDeletionGracePeriodSeconds())
+	}
+}
+
+// validateMetadataUpdate checks what guards an object's identity and deletion. The
+// rest of a server's checks would refuse the shortcuts that fixtures take, such as
+// an owner without a UID.
+func validateMetadataUpdate(old, next kretry.Object) field.ErrorList {
+	errs := slices.Concat(
+		validation.ValidateImmutableField(next.GetUID(), old.GetUID(), metadataPath.Child("uid")),
+		validation.ValidateImmutableField(next.GetDeletionTimestamp(), old.GetDeletionTimestamp(), metadataPath.Child("deletionTimestamp")),
+		validation.ValidateImmutableField(next.GetDeletionGracePeriodSeconds(), old.GetDeletionGracePeriodSeconds(), metadataPath.Child("deletionGracePeriodSeconds")),
+	)
+	if old.GetDeletionTimestamp() != nil {
+		errs = append(errs, validation.ValidateNoNewFinalizers(next.GetFinalizers(), old.GetFinalizers(), metadataPath.Child("finalizers"))...)
+	}
+	return errs
+}
+
+// requiredVersion is the resourceVersion that a write of sent depends on, or "".
+func requiredVersion(sent kretry.Object) string {
+	if sent.GetResourceVersion() == "0" {
+		return ""
+	}
+	return sent.GetResourceVersion()
+}
+
+// checkLocation refuses an object that names another, and fills in its namespace.
+func checkLocation(at location, sent kretry.Object) error {
+	if sent.GetNamespace() == "" {
+		sent.SetNamespace(at.namespace)
+	}
+	if sent.GetNamespace() != at.namespace || sent.GetName() != at.name {
+		return apierrors.NewBadRequest(fmt.Sprintf("the request is for %q in namespace %q, but the object is %q in %q",
+			at.name, at.namespace, sent.GetName(), sent.GetNamespace()))
+	}
+	return nil
+}
+
+// checkPreconditions ignores an empty uid or version.
+func checkPreconditions(at location, stored kretry.Object, uid types.UID, version string) error {
+	switch {
+	case uid != "" && uid != stored.GetUID():
+		return conflict(at, fmt.Sprintf("the request is for UID %s, but the object has %s", uid, stored.GetUID()))
+	case version != "" && version != stored.GetResourceVersion():
+		return conflict(at, fmt.Sprintf("the request is for resourceVersion %s, but the object has %s", version, stored.GetResourceVersion()))
+	}
+	return nil
+}
+
+func conflict(at location, why string) error {
+	return apierrors.NewConflict(at.resource.GroupResource(), at.name, errors.New(why))
+}
+
+// missingUID refuses a request that would create an object, but names a UID.
+func missingUID(at location, sent kretry.Object) error {
+	return conflict(at, fmt.Sprintf("the request is for UID %s, but the object does not exist", sent.GetUID()))
+}
+
+func invalid(at location, obj kretry.Object, errs ...*field.Error) error {
+	return apierrors.NewInvalid(schema.GroupKind{Group: at.resource.Group, Kind: reflect.TypeOf(obj).Elem().Name()}, at.name, errs)
+}

@@ -1,0 +1,161 @@
+package kretrytest
+
+import (
+	"cmp"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/retry-gen/retry-gen/kretry"
+)
+
+// request is what a create, an update and a patch have in common.
+type request struct {
+	at           location
+	subresource  string
+	dryRun       bool
+	fieldManager string
+}
+
+func newRequest(action clienttesting.Action, name string, dryRun []string, fieldManager string) request {
+	return request{locate(action, name), action.GetSubresource(), len(dryRun) > 0, fieldManager}
+}
+
+func (s *Server) create(req request, sent kretry.Object) (kretry.Object, error) {
+	if req.at.name == "" {
+		if sent.GetGenerateName() == "" {
+			return nil, invalid(req.at, sent, field.Required(metadataPath.Child("name"), "give a name or a generateName"))
+		}
+		req.at.name = sent.GetGenerateName() + rand.String(5)
+		sent.SetName(req.at.name)
+	}
+	if sent.GetResourceVersion() != "" {
+		// A server's storage layer refuses this, with a status that has no reason.
+		return nil, &apierrors.StatusError{ErrStatus: metav1.Status{
+			Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: "a new object must not have a resourceVersion",
+		}}
+	}
+	if _, err := s.load(req.at); err == nil {
+		return nil, apierrors.NewAlreadyExists(req.at.resource.GroupResource(), req.at.name)
+	}
+	return s.mayLoseReply(func() (kretry.Object, error) { return s.insert(req, sent) })
+}
+
+// insert stores a new object, with the metadata that only a server sets.
+func (s *Server) insert(req request, sent kretry.Object) (kretry.Object, error) {
+	if err := checkLocation(req.at, sent); err != nil {
+		return nil, err
+	}
+	rules := rulesFor(req.at)
+	var statusSource kretry.Object
+	if rules.createKeepsStatus {
+		statusSource = sent
+	}
+	obj, err := withSectionsOf(sent, statusSource, "status")
+	if err != nil {
+		return nil, err
+	}
+	obj.SetUID(newUID())
+	obj.SetResourceVersion("")
+	obj.SetCreationTimestamp(metav1.Now().Rfc3339Copy())
+	obj.SetDeletionTimestamp(nil)
+	obj.SetDeletionGracePeriodSeconds(nil)
+	obj.SetGeneration(cmp.Or(rules.firstGeneration, obj.GetGeneration()))
+	if req.dryRun {
+		return obj, nil
+	}
+	return s.save(req.at, obj, req.fieldManager)
+}
+
+func (s *Server) update(req request, sent kretry.Object) (kretry.Object, error) {
+	old, err := s.load(req.at)
+	if apierrors.IsNotFound(err) && rulesFor(req.at).createsOnUpdate {
+		if sent.GetUID() != "" {
+			return nil, missingUID(req.at, sent)
+		}
+		return s.mayLoseReply(func() (kretry.Object, error) { return s.insert(req, sent) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.underFault(req.at, old, func(old kretry.Object) (kretry.Object, error) {
+		if err := checkPreconditions(req.at, old, sent.GetUID(), ""); err != nil {
+			return nil, err
+		}
+		if requiredVersion(sent) == "" && req.subresource != scaleSubresource && rulesFor(req.at).needsVersion {
+			return nil, invalid(req.at, old, field.Required(metadataPath.Child("resourceVersion"), "an update of this kind needs one"))
+		}
+		return s.replace(req, old, sent)
+	})
+}
+
+// replace stores the parts of sent that the request's subresource can change.
+func (s *Server) replace(req request, old, sent kretry.Object) (kretry.Object, error) {
+	if err := checkLocation(req.at, sent); err != nil {
+		return nil, err
+	}
+	if err := checkPreconditions(req.at, old, "", requiredVersion(sent)); err != nil {
+		return nil, err
+	}
+	next, err := merge(req, old, sent)
+	if err != nil {
+		return nil, err
+	}
+	keepSystemFields(old, next)
+	if errs := validateMetadataUpdate(old, next); len(errs) > 0 {
+		return nil, invalid(req.at, old, errs...)
+	}
+	switch {
+	case req.dryRun:
+	case readyForRemoval(next):
+		err = s.remove(req.at)
+	case !sameExcept(old, next):
+		next, err = s.save(req.at, next, req.fieldManager)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return asSubresource(next, req.subresource)
+}
+
+// merge returns the object that results when sent is written over old.
+func merge(req request, old, sent kretry.Object) (next kretry.Object, err error) {
+	switch req.subresource {
+	case "status", "approval":
+		return mergeStatus(req.at, old, sent)
+	case "":
+		next, err = withSectionsOf(sent, old, "status")
+	case scaleSubresource:
+		next, err = withReplicasOf(old, sent)
+	default:
+		next, err = withSectionsOf(sent, nil)
+	}
+	if err == nil {
+		next.SetGeneration(nextGeneration(req.at, old, next))
+	}
+	return next, err
+}
+
+func mergeStatus(at location, old, sent kretry.Object) (kretry.Object, error) {
+	taken := []string{"status"}
+	if rulesFor(at).statusWritesMetadata {
+		taken = append(taken, "metadata")
+	}
+	next, err := withSectionsOf(old, sent, taken...)
+	if err != nil {
+		return nil, err
+	}
+	next.SetGeneration(old.GetGeneration())
+	next.SetManagedFields(sent.GetManagedFields())
+	switch at.resource.GroupResource() {
+	case deployments:
+		next.SetLabels(old.GetLabels())
+	case pods:
+		next.SetOwnerReferences(old.GetOwnerReferences())
+	}
+	return next, nil
+}
