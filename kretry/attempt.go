@@ -2,166 +2,178 @@ package kretry
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"time"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// attempt reads, mutates and writes once.
-func (c *call) attempt(ctx context.Context) outcome {
-	if held := c.held; held != nil {
-		c.held = nil
-		if out, trusted := c.attemptFromHeld(ctx, held); trusted {
+// The functions below that return an *outcome return nil to let the attempt go on.
+
+// attempt reads, mutates and writes once. It reads nothing if it has a held or
+// cached object, and leaves all three to a batch if it joins one.
+func (c *call) attempt(ctx context.Context) *outcome {
+	c.write = nil
+	if out := c.prepareWithoutRead(ctx); out != nil {
+		return out
+	}
+	if out := c.coalesce(ctx); out != nil {
+		return out
+	}
+	if c.write == nil {
+		if out := c.prepareFromRead(ctx, c.read(ctx)); out != nil {
 			return out
 		}
-		if ctx.Err() != nil {
-			return outcome{err: canceled(ctx, nil)}
-		}
-		c.logRecheck(ctx)
 	}
-
-	began := time.Now()
-	read := c.read(ctx, began)
-	if read.err != nil {
-		if c.mayCreate() && classify(readRequest, read.err) == ReasonGone {
-			return c.attemptCreate(ctx, began, read.err)
-		}
-		return c.readFailed(ctx, read)
+	if out := c.awaitTurn(ctx); out != nil {
+		return out
 	}
-	base := read.object
-	if err := c.admit(base); err != nil {
-		return outcome{err: err}
-	}
-	edited, err := c.edit(ctx, base)
-	switch {
-	case err != nil:
-		return outcome{err: err}
-	case edited == nil:
-		return outcome{object: base}
-	}
-	w := c.newWrite(began, base, edited)
-	return c.commit(ctx, w, w.send(ctx), w.send)
+	return c.sendWrite(ctx)
 }
 
-// attemptFromHeld tries From's object. It may be stale, so only what the server
-// stored, or never looked at, is trusted.
-func (c *call) attemptFromHeld(ctx context.Context, held Object) (out outcome, trusted bool) {
-	began := time.Now()
-	if c.admit(held) != nil {
-		return outcome{}, false
+func (c *call) prepareWithoutRead(ctx context.Context) *outcome {
+	held, readsCache := c.held, c.cached != nil && !c.cacheRead
+	c.held, c.cacheRead = nil, true
+	if held != nil {
+		return c.prepareUpdate(ctx, reply{object: held}, fromHeld)
 	}
-	edited, _ := c.edit(ctx, held)
+	if !readsCache {
+		return nil
+	}
+	switch cached, err := c.cached(ctx, c.name); {
+	case err == nil:
+		return c.prepareUpdate(ctx, reply{object: cached}, fromCache)
+	case ctx.Err() != nil:
+		return unsent(fromCache, canceled(ctx, nil))
+	case apierrors.IsNotFound(err) && c.mayCreate():
+		return c.prepareCreate(ctx, err, fromCache)
+	}
+	return nil // the live read will tell
+}
+
+func (c *call) prepareFromRead(ctx context.Context, read reply) *outcome {
+	switch {
+	case read.err == nil:
+		return c.prepareUpdate(ctx, read, fromServer)
+	case read.reason == ReasonGone && c.mayCreate():
+		return c.prepareCreate(ctx, read.err, fromServer)
+	}
+	return c.readFailed(read)
+}
+
+// prepareUpdate runs mutate on the object that was read, and sets c.write.
+func (c *call) prepareUpdate(ctx context.Context, read reply, from source) *outcome {
+	base, err := c.snapshot(read.object)
+	if err != nil {
+		return unsent(from, notSendable(err))
+	}
+	if failure := c.checkPreconditions(base, read.onWire); failure != nil {
+		return unsent(from, failure)
+	}
+	edited, failure := c.edit(ctx, base)
 	if edited == nil {
-		return outcome{}, false
+		return unsent(from, failure).withCopyOf(base.object)
 	}
-	w := c.newWrite(began, held, edited)
-	first := w.send(ctx)
-	if first.err != nil {
-		if reason := classify(updateRequest, first.err); reason == ReasonConflict || reason == ReasonGone || reason == ReasonRejected {
-			return outcome{}, false
-		}
+	if c.write, err = c.newUpdate(base, *edited); err != nil {
+		return unsent(from, notSendable(err))
 	}
-	return c.commit(ctx, w, first, w.send), true
-}
-
-func (c *call) attemptCreate(ctx context.Context, began time.Time, notFound error) outcome {
-	blank := c.newObject()
-	blank.SetName(c.name)
-	blank.SetNamespace(c.namespace)
-	edited, err := c.runMutate(ctx, blank)
-	switch {
-	case err != nil:
-		return outcome{err: err}
-	case edited == nil:
-		return outcome{err: failed(ReasonGone, nil, notFound)}
-	}
-	w := c.newCreate(began, blank, edited)
-	return c.commit(ctx, w, w.send(ctx), w.send)
-}
-
-// admit checks that obj is the object that the caller means, and pins its UID.
-func (c *call) admit(obj Object) *callError {
-	if c.uid != "" && obj.GetUID() != c.uid && !c.mayCreate() {
-		return failed(ReasonReplaced, ErrReplaced,
-			fmt.Errorf("its UID is %s, not %s; work out the change afresh for the new object", obj.GetUID(), c.uid))
-	}
-	c.uid = obj.GetUID()
-	if c.generation != nil && obj.GetGeneration() != *c.generation {
-		return failed(ReasonGenerationChanged, ErrGenerationChanged,
-			fmt.Errorf("it is %d, not %d; work out the change afresh from the new spec", obj.GetGeneration(), *c.generation))
+	if c.write.source = from; c.write.needsLiveBase && from != fromServer {
+		return &outcome{situation: situation{source: from, heldBack: true}}
 	}
 	return nil
 }
 
-// edit returns base as mutate would have it, or nil if there is nothing to write.
-func (c *call) edit(ctx context.Context, base Object) (Object, *callError) {
-	edited, err := c.runMutate(ctx, base)
-	if edited == nil || !c.alwaysWrite && unchanged(base, edited) {
-		return nil, err
+// prepareCreate runs mutate on a new object, and sets c.write.
+func (c *call) prepareCreate(ctx context.Context, notFound error, from source) *outcome {
+	template, err := c.snapshot(c.template())
+	if err != nil {
+		return unsent(from, notSendable(err))
 	}
-	return edited, nil
+	switch edited, failure := c.runMutate(ctx, template); {
+	case failure != nil:
+		return unsent(from, failure)
+	case edited == nil:
+		return unsent(from, failed(ReasonGone, nil, notFound))
+	default:
+		c.write = c.newCreate(template, *edited)
+		c.write.source = from
+		return nil
+	}
 }
 
-// runMutate runs mutate on a copy of base. It returns neither for ErrSkip.
-func (c *call) runMutate(ctx context.Context, base Object) (Object, *callError) {
-	if ctx.Err() != nil {
-		return nil, canceled(ctx, nil)
+func (c *call) template() Object {
+	var obj Object
+	if c.createFrom != nil {
+		obj = deepCopy(c.createFrom)
+	} else {
+		obj = c.newObject()
 	}
-	edited := deepCopy(base)
-	err := c.mutate(edited)
-	switch {
-	case errors.Is(err, ErrIdentityChanged) && !errors.As(err, new(*callError)):
-		return nil, failed(ReasonIdentityChanged, nil, err) // an adapter's own check
-	case err != nil && slices.ContainsFunc(separate(err), func(part error) bool { return !errors.Is(part, ErrSkip) }):
-		return nil, failed(ReasonMutateFailed, nil, err)
-	case ctx.Err() != nil:
-		return nil, canceled(ctx, nil)
-	case err != nil:
-		return nil, nil //nolint:nilerr // ErrSkip is no failure.
+	obj.SetName(c.name)
+	if !c.namespaceUnknown {
+		obj.SetNamespace(c.namespace)
 	}
-	if field := c.changedIdentity(base, edited); field != "" {
-		return nil, failed(ReasonIdentityChanged, ErrIdentityChanged,
-			fmt.Errorf("metadata.%s differs; set the fields that you own rather than assigning the whole object or its metadata", field))
-	}
-	return edited, nil
+	return obj
 }
 
-func (c *call) changedIdentity(base, edited Object) string {
-	// The server checks a new object's namespace against the client's.
-	namespaceIsOpen := c.namespaceUnknown && base.GetNamespace() == ""
-	switch {
-	case edited.GetName() != base.GetName():
-		return "name"
-	case edited.GetNamespace() != base.GetNamespace() && !namespaceIsOpen:
-		return "namespace"
-	case edited.GetUID() != base.GetUID():
-		return "uid"
-	case edited.GetResourceVersion() != base.GetResourceVersion():
-		return "resourceVersion"
+// sendWrite sends or resends c.write.
+func (c *call) sendWrite(ctx context.Context) *outcome {
+	if c.share != nil {
+		return c.sendInBatch(ctx)
 	}
-	return ""
+	return c.writeOutcome(c.send(ctx, c.write), c.write.base)
 }
 
-// commit follows a write from its first reply until it is stored or has failed.
-func (c *call) commit(ctx context.Context, w *write, r reply, resend func(context.Context) reply) outcome {
-	for resends := 0; r.err != nil; resends++ {
-		if resends == 0 && classify(w.request, r.err) == ReasonGone {
-			return c.explainNotFound(ctx, w, r)
-		}
-		out := c.judge(ctx, w.request, r, resends)
-		if out.setback == nil || out.setback.step != stepResend {
-			return out
-		}
-		if err := c.pause(ctx, out.setback); err != nil {
-			return outcome{err: err}
-		}
-		r = resend(ctx)
+// writeOutcome takes the reply to c.write. original is what the server held before
+// it, which in a batch is not what mutate saw.
+func (c *call) writeOutcome(r reply, original snapshot) *outcome {
+	w := c.write
+	if r.err != nil {
+		out := requestFailed(w.request, r)
+		out.source, out.canPatchInstead = w.source, w.patchInstead != nil
+		out.unexplained404 = w.request == updateRequest && statusOf(r.err).Code == http.StatusNotFound
+		return out
 	}
-	c.doubt = nil
 	c.report.Written, c.report.Created = true, w.request == createRequest
-	if c.dryRun() {
+	// Finding out can cost an encoding, so it is done only if somebody may ask.
+	c.report.storedNothing = (c.reportTo != nil || len(c.observers) > 0) && !c.storedSomething(w, original, r)
+	if c.options.dryRun() {
 		r.object.SetResourceVersion("")
 	}
-	return outcome{object: r.object, err: c.checkStored(w, r.object)}
+	return &outcome{situation: situation{request: w.request, accepted: true}, object: r.object, err: c.checkStored(w, r.object)}
+}
+
+func (c *call) readFailed(read reply) *outcome {
+	out := requestFailed(readRequest, read)
+	if statusOf(read.err).Code == http.StatusNotFound {
+		out.unexplained404 = c.getParent != nil
+		if read.reason == ReasonRejected {
+			out.err.cause = fmt.Errorf("%w; check that the namespace is set, and that the API version is served", read.err)
+		}
+	}
+	return out
+}
+
+func requestFailed(request requestKind, r reply) *outcome {
+	return &outcome{
+		situation: situation{request: request, reason: r.reason, forbidden: statusOf(r.err).Code == http.StatusForbidden},
+		err:       failed(r.reason, nil, r.err),
+		reply:     r,
+	}
+}
+
+// unsent is the outcome of a step that ended before its write, with err or as a no-op.
+func unsent(from source, err *callError) *outcome {
+	out := &outcome{situation: situation{source: from}, err: err}
+	if err != nil {
+		out.reason = err.reason
+	}
+	return out
+}
+
+// withCopyOf sets the result of a no-op. The original may be a cache's or a batch's.
+func (out *outcome) withCopyOf(obj Object) *outcome {
+	if out.err == nil && obj != nil {
+		out.object = deepCopy(obj)
+	}
+	return out
 }

@@ -14,34 +14,34 @@ import (
 )
 
 func TestAWebhooks404IsARejectionOnEveryEndpoint(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		w.writes.always = fail(errFromWebhook)
-		_, errUpdate := w.update(add("a"))
-		_, errStatus := kretry.UpdateStatus(t.Context(), w, name, add("a"))
-		_, errCreateOrUpdate := kretry.CreateOrUpdate(t.Context(), w, name, add("a"))
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.writes.always = fail(errFromWebhook)
+		_, errUpdate := f.update(add("a"))
+		_, errStatus := kretry.UpdateStatus(t.Context(), f, name, add("a"))
+		_, errCreateOrUpdate := kretry.CreateOrUpdate(t.Context(), f, name, add("a"))
 		for _, err := range []error{errUpdate, errStatus, errCreateOrUpdate} {
 			if wantReason(t, err, kretry.ReasonRejected); !errors.Is(err, errFromWebhook) {
 				t.Errorf("the webhook's answer is lost: %v", err)
 			}
 		}
-		w.wantRequests("get put get get status get get put get")
+		f.wantRequests("get put get get status get get put get")
 	})
 }
 
 func TestErrSkipDoesNotHideAnErrorJoinedToIt(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		_, err := w.update(returning(errors.Join(errFromMutate, kretry.ErrSkip)))
+	withFixture(t, func(t *testing.T, f *fixture) {
+		_, err := f.update(returning(errors.Join(errFromMutate, kretry.ErrSkip)))
 		wantReason(t, err, kretry.ReasonMutateFailed)
 	})
 }
 
 func TestUnconfirmedCreatesAreCapped(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		w.delete()
-		w.writes.always = fail(errInternal)
-		_, err := kretry.CreateOrUpdate(t.Context(), w, name, add("a"), kretry.Idempotent())
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.delete()
+		f.writes.always = fail(errInternal)
+		_, err := kretry.CreateOrUpdate(t.Context(), f, name, add("a"), kretry.Idempotent())
 		wantReason(t, err, kretry.ReasonOutcomeUnknown)
-		w.wantRequests(strings.Repeat("get create ", 4))
+		f.wantRequests(strings.Repeat("get create ", 4))
 	})
 }
 

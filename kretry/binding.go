@@ -28,11 +28,21 @@ type Binding[T Object] struct {
 	// Namespace is empty for a cluster-scoped kind.
 	Namespace string
 	// Client identifies the connection and credentials behind the functions.
-	// It is only ever compared: a Coalescer merges calls whose Client is equal.
-	// Calls with a nil or incomparable Client are never merged.
+	// It is only ever compared: calls whose Client is equal take turns, and a
+	// Coalescer merges them. Neither happens if it is nil or cannot be compared.
 	Client any
 	// Defaults is the policy that the context and the call may override.
 	Defaults []Option
+	// Invalid, if not nil, ends every call with [ErrInvalidOption] before any
+	// request. It lets an adapter's own refusal reach observers.
+	Invalid error
+	// AlwaysPatch implies [WithPatch], for a client that cannot PUT. Update and
+	// UpdateStatus may then be nil.
+	AlwaysPatch bool
+	// Cached, if not nil, reads from a cache for the call's first attempt. The object
+	// is never modified, and is trusted as [TrustCached] says. After a NotFound,
+	// CreateOrUpdate creates without a read. After any other error the call uses Get.
+	Cached func(ctx context.Context, name string) (T, error)
 
 	// New returns an empty object. Nil means a pointer to T's zero struct.
 	New          func() T
@@ -45,17 +55,17 @@ type Binding[T Object] struct {
 
 // UpdateWithRetry implements the generated method of the same name.
 func (b Binding[T]) UpdateWithRetry(ctx context.Context, name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	return callTyped(ctx, b.endpoint(verbUpdate, "", b.Update), name, mutate, opts)
+	return callTyped(ctx, b.updateEndpoint(), name, mutate, opts)
 }
 
 // UpdateStatusWithRetry implements the generated method of the same name.
 func (b Binding[T]) UpdateStatusWithRetry(ctx context.Context, name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	return callTyped(ctx, b.endpoint(verbUpdate, statusSubresource, b.UpdateStatus), name, mutate, opts)
+	return callTyped(ctx, b.statusEndpoint(), name, mutate, opts)
 }
 
 // CreateOrUpdateWithRetry implements the generated method of the same name.
 func (b Binding[T]) CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	return callTyped(ctx, b.endpoint(verbCreateOrUpdate, "", b.Update), name, mutate, opts)
+	return callTyped(ctx, b.createOrUpdateEndpoint(), name, mutate, opts)
 }
 
 // SubresourceBinding ties a subresource of the kind P to the retry engine. The

@@ -3,7 +3,6 @@ package kretry
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,41 +10,43 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// call is the state of one call. Only the caller's goroutine changes it.
+// call is the state of one call. Only the caller's goroutine uses it.
 type call struct {
-	*endpoint
+	objectClient
 	settings
-	name   string
 	mutate func(Object) error
 
 	// uid is the only one that may be written to, once it is known.
 	uid types.UID
-	// held is From's object, until an attempt has used it.
-	held Object
-	// doubt is the failure of the first write that may have been stored.
-	doubt error
+	// held is an object for the next attempt to start from instead of reading:
+	// From's, or the result of the caller ahead in the queue.
+	held      Object
+	cacheRead bool
+	// write is the latest attempt's, which a resend repeats.
+	write *write
+	// firstRun is how long mutate took the first time.
+	firstRun time.Duration
 
-	started    time.Time
-	backOff    backoff.BackOff
-	waits      int
-	transients int
-	sharing    sharingHistory
-	report     Report
+	history history
+	// lastFailure led to the latest backoff, and unchecked to the latest read again.
+	lastFailure, unchecked *outcome
+	// unconfirmedErr is the failure of the first write that may have been stored.
+	unconfirmedErr error
+
+	started time.Time
+	backOff backoff.BackOff
+	waits   int
+	report  Report
 }
 
-// outcome is how an attempt ended: with an object, an error or both, which ends
-// the call, or with a setback.
+// outcome is how one step of the loop ended.
 type outcome struct {
-	object  Object
-	err     *callError
-	setback *setback
-}
-
-// setback is a failed request that is worth another try.
-type setback struct {
-	reason Reason
-	reply  reply
-	step   step
+	situation
+	// object and err are what the call returns if it stops here.
+	object Object
+	err    *callError
+	// reply is set if a request failed.
+	reply reply
 }
 
 var errPanicked = errors.New("the call panicked")
@@ -54,107 +55,99 @@ func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err erro
 	c.started = time.Now()
 	c.configure(ctx, opts)
 	ctx = c.observeStart(ctx)
-	returned := false
+	// This stands if loop does not return.
+	failure := failed(ReasonMutateFailed, nil, errPanicked)
 	defer func() {
-		if !returned {
-			err = c.finish(failed(ReasonMutateFailed, nil, errPanicked))
-		}
+		c.releaseTurns()
+		err = c.finish(failure)
 		if c.reportTo != nil {
 			*c.reportTo = c.report
 		}
 		c.observeEnd(ctx, err)
 	}()
-	out := c.loop(ctx)
-	returned = true
-	return out.object, c.finish(out.err)
+	switch {
+	case c.invalid != nil:
+		failure = failed(ReasonInvalidOption, ErrInvalidOption, c.invalid)
+	case ctx.Err() != nil:
+		failure = canceled(ctx, nil)
+	default:
+		obj, failure = c.loop(ctx)
+	}
+	return obj, nil
 }
 
-func (c *call) loop(ctx context.Context) outcome {
-	if c.invalid != nil {
-		return outcome{err: failed(ReasonInvalidOption, ErrInvalidOption, c.invalid)}
+// loop is the engine. It performs a step, asks decide what follows, and backs off
+// if that is a retry or a resend.
+func (c *call) loop(ctx context.Context) (Object, *callError) {
+	var out *outcome
+	for next := stepRetry; ; {
+		out = c.perform(ctx, next, out)
+		next, c.history = decide(out.situation, c.history, c.policy(ctx, out))
+		if c.history.inDoubt && c.unconfirmedErr == nil {
+			c.unconfirmedErr = out.reply.err
+		}
+		if !keepsTurn(out.situation, next) {
+			c.releaseTurns()
+		}
+		switch next {
+		case stepStop:
+			return out.object, out.err
+		case stepStopUnchecked:
+			return nil, c.unchecked.err.notChecked(out.reply.err)
+		case stepCancel:
+			return nil, canceled(ctx, out.reply.err)
+		case stepGiveUp, stepRetry, stepResend:
+			c.lastFailure = out
+			if err := c.backOffBefore(ctx, next, out); err != nil {
+				return nil, err
+			}
+		case stepReadAgain, stepGoAlone:
+			c.unchecked = out
+			c.logRepeat(ctx, out)
+		}
 	}
-	if ctx.Err() != nil {
-		return outcome{err: canceled(ctx, nil)}
-	}
-	attempt, pause := c.attempt, c.pause
-	if c.coalescer != nil {
-		attempt, pause = c.attemptInLane, c.pauseInLane
-	}
-	for {
+}
+
+func (c *call) perform(ctx context.Context, next step, previous *outcome) *outcome {
+	c.began = time.Now()
+	switch next {
+	case stepResend:
+		return c.sendWrite(ctx)
+	case stepSendPatch:
+		c.write.do, c.write.patchInstead = c.write.patchInstead, nil
+		return c.sendWrite(ctx)
+	case stepExplainNotFound:
+		return c.explainNotFound(ctx, previous)
+	case stepRetry:
 		c.report.Attempts++
-		out := attempt(ctx)
-		if out.setback == nil {
-			return out
-		}
-		if err := pause(ctx, out.setback); err != nil {
-			return outcome{err: err}
-		}
 	}
+	return c.attempt(ctx)
 }
 
-// judge turns a failed request into the call's end or a setback.
-func (c *call) judge(ctx context.Context, request requestKind, r reply, resends int) outcome {
-	return c.judgeAs(ctx, request, classify(request, r.err), r, resends)
-}
-
-func (c *call) judgeAs(ctx context.Context, request requestKind, reason Reason, r reply, resends int) outcome {
-	s := situation{
-		request: request, reason: reason,
-		resends: resends, transients: c.transients, idempotent: c.idempotent, mayCreate: c.mayCreate(),
+func (c *call) policy(ctx context.Context, out *outcome) policy {
+	p := policy{idempotent: c.idempotent, mayCreate: c.mayCreate(), trustCached: c.trustCached, canceled: ctx.Err() != nil}
+	if !asksClassifier(out.situation, c.history, p) {
+		return p
 	}
-	if s.reason == ReasonOutcomeUnknown && c.dryRun() {
-		s.reason = ReasonTransient // sent or not, it stored nothing
-	}
-	if s.reason == ReasonOutcomeUnknown && c.doubt == nil {
-		c.doubt = r.err
-	}
-	if ctx.Err() != nil {
-		return outcome{err: canceled(ctx, r.err)}
-	}
-	s.opinion = c.opinion(r.err)
-	if s.reason == ReasonTransient || s.reason == ReasonOutcomeUnknown && request == createRequest {
-		c.transients++
-	}
-	next := decide(s)
-	if next == stepStop {
-		return outcome{err: failed(s.reason, nil, r.err)}
-	}
-	if s.lostRace() {
-		s.reason = ReasonConflict
-	}
-	return outcome{setback: &setback{reason: s.reason, reply: r, step: next}}
-}
-
-func (c *call) opinion(err error) Decision {
 	for _, classifier := range slices.Backward(c.classifiers) {
-		if decision := classifier(err); decision != DecisionNone {
-			return decision
+		if p.opinion = classifier(out.reply.err); p.opinion != DecisionNone {
+			break
 		}
 	}
-	return DecisionNone
+	return p
 }
 
 func (c *call) mayCreate() bool {
-	return c.verb == verbCreateOrUpdate && c.requiredUID == "" && c.generation == nil
-}
-
-// canceled reports a done context, and the failure that the call last met.
-func canceled(ctx context.Context, last error) *callError {
-	why := ctx.Err()
-	if cause := context.Cause(ctx); !errors.Is(why, cause) {
-		why = fmt.Errorf("%w: %w", why, cause)
-	}
-	if last == nil {
-		return failed(ReasonCanceled, why, nil)
-	}
-	// Only its text: an outer loop must not take a cancellation for a conflict.
-	return failed(ReasonCanceled, why, errors.New(last.Error()))
+	return c.verb == verbCreateOrUpdate && c.requiredUID == "" && c.generation == nil && c.ifUnchanged == nil
 }
 
 func (c *call) finish(err *callError) error {
 	if err == nil {
 		return nil
 	}
-	err.call, err.attempts, err.idempotent, err.doubt = c.describe(), c.report.Attempts, c.idempotent, c.doubt
+	err.call, err.attempts, err.idempotent = c.describe(), c.report.Attempts, c.idempotent
+	if c.history.inDoubt {
+		err.unconfirmed = c.unconfirmedErr
+	}
 	return err
 }

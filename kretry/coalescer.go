@@ -1,58 +1,42 @@
 package kretry
 
 import (
-	"cmp"
+	"context"
 	"reflect"
-	"slices"
-	"sync"
 	"time"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/batch"
 )
 
-// A Coalescer lets concurrent calls to one object share a write. Each mutate
-// runs on a copy of the last one's result, in order of arrival, and one request
-// stores them all. The promise holds for each caller, whose limits, classifier
-// and result stay its own. Give it to calls with [WithCoalescer]; one Coalescer
-// serves any number of clients and objects, and holds nothing for an idle one.
+// A Coalescer lets concurrent calls to one object share a write. Make one for each
+// cluster, and give it to calls with [WithCoalescer]. It serves any number of
+// clients and objects, and holds nothing for an idle one.
 //
-// Calls are merged only if they go through the same underlying client to the
-// same object and endpoint, with the same write options. Creates, dry runs,
-// terminating objects and calls with [WithGeneration] are never merged. At most
-// 256 calls share a write.
+// Calls that arrive while another is under way form a batch. The batch reads the
+// object once, runs each mutate on a copy of the last one's result, in order of
+// arrival, and stores them all with one request. The promise holds for each
+// caller, whose limits, classifier and result stay its own. A lone caller never
+// waits for company.
+//
+// Calls are merged only if they go through the same underlying client to the same
+// name and endpoint, with the same write options, and never if their known UIDs
+// differ. Creates, dry runs, terminating objects and calls with [WithGeneration]
+// or [IfUnchanged] are never merged. At most 256 calls share a write.
 //
 // A mutate may see an object that the server has not yet defaulted, admitted or
 // given a new generation, and admission and watchers see only the net change. If
-// the server rejects it, the calls go one by one. The shared requests carry the
-// context values of the call that came first, and are canceled when the last call
-// leaves. After a conflict, the default backoff ends early if other calls are
-// about to write anyway.
-//
-// A lone caller never waits for company. A caller stops waiting for its turn if
-// another's mutate has run for a second, if one round has taken ten, or if its own
-// [WithMaxElapsed] has passed.
+// the server refuses it, the calls go one by one. So does a call whose mutate
+// takes over a second. The shared requests carry the context values of the call
+// that came first, and are canceled when the last call leaves.
 type Coalescer struct {
-	// mu guards every lane, member and batch too.
-	mu    sync.Mutex
-	lanes map[laneKey]*lane
+	batches batch.Group[batchKey, batchValue, batchReply]
 }
 
 // NewCoalescer returns a Coalescer that is ready for concurrent use.
 func NewCoalescer() *Coalescer { return &Coalescer{} }
 
-const (
-	// maxBatch bounds the time from read to write, in which a rival spoils the
-	// work of the whole batch.
-	maxBatch = 256
-	// mutatePatience frees a call that is nested in the mutate it waits for.
-	mutatePatience = time.Second
-	roundPatience  = 10 * time.Second
-	// A batch gathers for this share of the last round, and no longer than
-	// maxGather.
-	gatherShare = 10
-	maxGather   = 2 * time.Millisecond
-)
-
-// laneKey is equal for the calls that may share a write.
-type laneKey struct {
+// batchKey is equal for the calls that may share a write.
+type batchKey struct {
 	client                             any
 	objectType                         reflect.Type
 	kind, namespace, name, subresource string
@@ -60,124 +44,180 @@ type laneKey struct {
 	usePatch                           bool
 }
 
-func (c *call) laneKey() (key laneKey, mergeable bool) {
-	if c.generation != nil || c.dryRun() || c.client == nil || !reflect.ValueOf(c.client).Comparable() {
-		return laneKey{}, false
-	}
-	return laneKey{
-		client: c.client, objectType: c.objectType,
-		kind: c.kind, namespace: c.namespace, name: c.name, subresource: c.subresource,
-		fieldManager: c.updateOptions.FieldManager, fieldValidation: c.updateOptions.FieldValidation, usePatch: c.usePatch,
-	}, true
+// batchValue passes from each caller in a batch to the next.
+type batchValue struct {
+	read reply
+	// current is original with the earlier callers' changes.
+	original, current snapshot
+	// create is the write of the first caller that creates a missing object.
+	create *write
 }
 
-// A lane orders the calls to one object into rounds. A round is one call's own
-// attempt, or a batch. The lane exists only while it has members.
-type lane struct {
-	*Coalescer
-	key     laneKey
-	queue   []*member // by ticket
-	tickets int
-
-	// idle is true between rounds, while every member is backing off.
-	idle       bool
-	roundBegan time.Time
-	// mutateBegan is zero unless a mutate of this round is running.
-	mutateBegan time.Time
-
-	// present counts the members, queued or not; crowd is the most that there
-	// were since the last round began.
-	present, crowd int
-	// gathered is closed when the crowd is back.
-	gathered chan struct{}
+type batchReply struct {
+	reply
+	original snapshot
+	noRival  bool
 }
 
-func (co *Coalescer) join(key laneKey, m *member) {
-	co.mu.Lock()
-	defer co.mu.Unlock()
-	l, exists := co.lanes[key]
-	if !exists {
-		if co.lanes == nil {
-			co.lanes = map[laneKey]*lane{}
-		}
-		l = &lane{Coalescer: co, key: key, idle: true}
-		co.lanes[key] = l
+// coalesce returns the outcome of the call's batch, or nil if the call is to make
+// its own requests.
+func (c *call) coalesce(ctx context.Context) *outcome {
+	if c.coalescer == nil || c.soleTurn != nil || c.generation != nil || c.ifUnchanged != nil || c.options.dryRun() || !isComparable(c.client) {
+		return nil
 	}
-	l.tickets++
-	m.lane, m.ticket = l, l.tickets
-	l.present++
-	l.enqueue(m)
-	if l.gathered != nil && l.crowdIsBack() {
-		close(l.gathered)
-		l.gathered = nil
+	batches, key := &c.coalescer.batches, batchKey{
+		client: c.client, objectType: c.objectType, kind: c.kind, namespace: c.namespace, name: c.name, subresource: c.subresource,
+		fieldManager: c.options.update.FieldManager, fieldValidation: c.options.update.FieldValidation, usePatch: c.options.usePatch,
 	}
-	l.crowd = max(l.crowd, l.present)
-	if l.idle {
-		l.nextRound()
+	if c.history.alone {
+		return c.awaitSoleTurn(ctx, key)
 	}
-}
+	if c.soleTurn = batches.TryAlone(key); c.soleTurn != nil {
+		return nil
+	}
 
-func (l *lane) position(m *member) (index int, queued bool) {
-	return slices.BinarySearchFunc(l.queue, m.ticket, func(other *member, ticket int) int {
-		return cmp.Compare(other.ticket, ticket)
+	var concluded *outcome
+	action := batch.Follow
+	store := &batchStore{objectClient: objectClient{endpoint: c.endpoint, name: c.name, options: c.options}, withoutTurns: c.withoutTurns}
+	c.share = batches.Join(ctx, key, c.deadline(), store, func(v batchValue, unsaved bool) (batchValue, batch.Action) {
+		concluded, action = c.editInBatch(ctx, &v, unsaved)
+		return v, action
 	})
-}
-
-func (l *lane) enqueue(m *member) {
-	index, _ := l.position(m)
-	l.queue = slices.Insert(l.queue, index, m)
-}
-
-func (l *lane) crowdIsBack() bool {
-	return l.present >= l.crowd || len(l.queue) >= maxBatch
-}
-
-// nextRound is called, under mu, when the lane falls free.
-func (l *lane) nextRound() {
-	now := time.Now()
-	lastRound := now.Sub(l.roundBegan)
-	if l.idle {
-		lastRound, l.crowd = 0, l.present // nobody has just been released
-	}
-	l.roundBegan = now
-	l.idle = !slices.ContainsFunc(l.queue, func(m *member) bool { return !m.due.After(now) })
 	switch {
-	case len(l.queue) == 0:
-		delete(l.lanes, l.key)
-		if len(l.lanes) == 0 {
-			l.lanes = nil // a map keeps its buckets
-		}
-	case l.idle:
-	case len(l.queue) == 1 || l.queue[0].solo:
-		m := l.queue[0]
-		l.queue = slices.Delete(l.queue, 0, 1)
-		l.crowd = l.present
-		m.holdsLane = true
-		m.orders <- order{kind: orderAlone}
-	default:
-		if !l.crowdIsBack() {
-			l.gathered = make(chan struct{})
-		}
-		go l.runBatch(l.gathered, min(lastRound/gatherShare, maxGather))
+	case action == batch.Leave:
+		return concluded
+	case c.share == nil:
+		return unsent(fromBatch, nil)
+	case action == batch.Follow:
+		return c.followBatch(ctx, concluded)
 	}
+	return c.sendInBatch(ctx)
 }
 
-// stuck reports whether the round has taken so long that waiting is pointless.
-func (l *lane) stuck() bool {
-	return !l.mutateBegan.IsZero() && time.Since(l.mutateBegan) >= mutatePatience ||
-		time.Since(l.roundBegan) >= roundPatience
+func (c *call) awaitSoleTurn(ctx context.Context, key batchKey) *outcome {
+	c.soleTurn, c.began = c.coalescer.batches.WaitAlone(ctx, key, c.deadline()), time.Now()
+	switch {
+	case ctx.Err() != nil:
+		return unsent(fromServer, canceled(ctx, nil))
+	case c.soleTurn == nil && c.lastFailure != nil:
+		c.report.Attempts-- // the time limit came before this retry could begin
+		out := requestFailed(noRequest, c.lastFailure.reply)
+		out.outOfTime = true
+		return out
+	}
+	return nil
 }
 
-// timed lets the lane's other members see how long mutate has been running.
-func (l *lane) timed(mutate func(Object) error) func(Object) error {
-	mark := func(t time.Time) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.mutateBegan = t
+// editInBatch is the call's step in a batch. It either changes v and sets c.write,
+// or returns an outcome. An outcome that rests on earlier callers' changes holds
+// only once they are stored.
+func (c *call) editInBatch(ctx context.Context, v *batchValue, unsaved bool) (*outcome, batch.Action) {
+	// The batch's context may lead to another cluster than this call's does.
+	otherObject := c.uid != "" && (v.read.reason == ReasonGone || v.read.err == nil && v.read.object.GetUID() != c.uid)
+	switch {
+	case otherObject, v.read.err == nil && v.read.object.GetDeletionTimestamp() != nil:
+		return unsent(fromBatch, nil), batch.Leave
+	case v.create != nil && c.mayCreate():
+		return unsent(fromHeld, nil), batch.Follow // it reads again after the create
+	case v.read.err != nil:
+		if out := c.prepareFromRead(ctx, v.read); out != nil {
+			return out, batch.Leave
+		}
+		c.write = c.newCreate(c.write.base, c.write.edited.detached())
+		v.create = c.write
+		return nil, batch.Change
 	}
-	return func(obj Object) error {
-		mark(time.Now())
-		defer mark(time.Time{})
-		return mutate(obj)
+
+	c.uid = v.read.object.GetUID()
+	edited, err := c.edit(ctx, v.current)
+	switch {
+	case edited == nil && unsaved && ctx.Err() == nil:
+		return unsent(fromServer, err), batch.Follow
+	case edited == nil:
+		return unsent(fromServer, err).withCopyOf(v.current.object), batch.Leave
+	case edited.sections["stringData"] != nil || len(c.changedOutOfScope(v.current, *edited)) > 0:
+		// The next mutate would see what a read would never show: a Secret's write-only
+		// field, or a change that the endpoint may drop.
+		return unsent(fromBatch, nil), batch.Leave
 	}
+	c.write = &write{request: updateRequest, source: fromBatch, base: v.current, edited: *edited}
+	v.current = edited.detached()
+	return nil, batch.Change
 }
+
+func (c *call) sendInBatch(ctx context.Context) *outcome {
+	r := c.sendShared(ctx)
+	if r.err == nil {
+		r.object = deepCopy(r.object)
+	}
+	out := c.writeOutcome(r.reply, r.original)
+	out.noRival = r.noRival
+	return out
+}
+
+// followBatch returns concluded if the write that it rests on is stored.
+func (c *call) followBatch(ctx context.Context, concluded *outcome) *outcome {
+	r := c.sendShared(ctx)
+	if r.err == nil || concluded.source == fromHeld {
+		return concluded.withCopyOf(r.object)
+	}
+	out := requestFailed(updateRequest, r.reply)
+	out.source, out.bystander, out.noRival = fromBatch, true, r.noRival
+	return out
+}
+
+func (c *call) sendShared(ctx context.Context) batchReply {
+	r, err := c.share.Send(ctx)
+	if err != nil {
+		r.reply = c.failedReply(ReasonOutcomeUnknown, err)
+	}
+	return r
+}
+
+// batchStore makes a batch's requests, with the client of its first caller.
+type batchStore struct {
+	objectClient
+	withoutTurns bool
+	write        *write
+}
+
+func (b *batchStore) Load(ctx context.Context) batchValue {
+	b.began = time.Now()
+	read := b.read(ctx)
+	if read.err == nil && !b.withoutTurns {
+		if last, _ := b.queueFor(ctx, read.object, time.Time{}); last.supersedes(read.object) {
+			read = b.read(ctx)
+		}
+	}
+	if read.err != nil {
+		return batchValue{read: read}
+	}
+	original, err := b.snapshot(read.object)
+	if err != nil {
+		return batchValue{read: b.failedReply(ReasonRejected, err)}
+	}
+	return batchValue{read: read, original: original, current: original}
+}
+
+func (b *batchStore) Save(ctx context.Context, v batchValue) batchReply {
+	if v.create != nil {
+		return batchReply{reply: b.send(ctx, v.create)}
+	}
+	if b.write != nil {
+		b.began = time.Now()
+		return batchReply{reply: b.send(ctx, b.write), original: v.original}
+	}
+	var err error
+	if b.write, err = b.newUpdate(v.original, v.current); err != nil {
+		return batchReply{reply: b.failedReply(ReasonRejected, err)}
+	}
+	r := batchReply{reply: b.send(ctx, b.write), original: v.original}
+	if r.reason == ReasonConflict {
+		// A webhook may have answered one caller's change with 409.
+		now := b.read(ctx)
+		r.noRival = now.err == nil && now.object.GetResourceVersion() == v.original.object.GetResourceVersion()
+	}
+	return r
+}
+
+func (b *batchStore) Close() { b.releaseTurns() }

@@ -14,7 +14,7 @@ import (
 )
 
 func TestAPanicPassesTheTurnOn(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		began := time.Now()
 		a, b := c.queue(add("a")), c.queue(func(d *appsv1.Deployment) error { panic(add("!")(d)) })
 		last := c.queue(add("c"))
@@ -28,7 +28,7 @@ func TestAPanicPassesTheTurnOn(t *testing.T) {
 }
 
 func TestAPanicInTheClientIsAnError(t *testing.T) {
-	inCrowd(t, func(_ *testing.T, c *crowd) {
+	withQueue(t, func(_ *testing.T, c *queuedCalls) {
 		c.writes.always = func(context.Context, func() error) error { panic("boom") }
 		a, b := c.queue(add("a")), c.queue(add("b"))
 		c.release()
@@ -38,7 +38,7 @@ func TestAPanicInTheClientIsAnError(t *testing.T) {
 
 func TestANestedCallCannotDeadlock(t *testing.T) {
 	for _, company := range []string{"", "a"} {
-		inCrowd(t, func(t *testing.T, c *crowd) {
+		withQueue(t, func(t *testing.T, c *queuedCalls) {
 			calls := []*pending{}
 			if company != "" {
 				calls = append(calls, c.queue(add(company)))
@@ -61,7 +61,7 @@ func TestANestedCallCannotDeadlock(t *testing.T) {
 
 func TestTheWaitBehindAHungRequestIsBounded(t *testing.T) {
 	for limit, want := range map[time.Duration]time.Duration{0: 10 * time.Second, 100 * time.Millisecond: 100 * time.Millisecond} {
-		inCrowd(t, func(t *testing.T, c *crowd) {
+		withQueue(t, func(t *testing.T, c *queuedCalls) {
 			began := time.Now()
 			c.wantSuccess(c.queue(add("a"), kretry.WithMaxElapsed(limit)))
 			if took := time.Since(began); took != want {
@@ -74,7 +74,7 @@ func TestTheWaitBehindAHungRequestIsBounded(t *testing.T) {
 
 func TestLeavingBeforeTheSendRebuildsTheChain(t *testing.T) {
 	for _, noticed := range []bool{true, false} {
-		inCrowd(t, func(t *testing.T, c *crowd) {
+		withQueue(t, func(t *testing.T, c *queuedCalls) {
 			queued, leaver := c.queue(add("q")), c.queue(add("a"))
 			judge := c.queue(ensure("a", kretry.ErrSkip))
 			last := c.queue(func(d *appsv1.Deployment) error {
@@ -98,7 +98,7 @@ func TestLeavingBeforeTheSendRebuildsTheChain(t *testing.T) {
 }
 
 func TestLeavingAfterTheSend(t *testing.T) {
-	inCrowd(t, func(_ *testing.T, c *crowd) {
+	withQueue(t, func(_ *testing.T, c *queuedCalls) {
 		stored := make(chan struct{})
 		c.writes.next = []hook{until(stored, pass)}
 		first, second, judge := c.queue(add("a")), c.queue(add("b")), c.queue(returning(nil))
@@ -116,7 +116,7 @@ func TestLeavingAfterTheSend(t *testing.T) {
 }
 
 func TestTheLastToLeaveCancelsTheSharedRequest(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		canceled := false
 		c.writes.next = []hook{func(ctx context.Context, _ func() error) error {
 			<-ctx.Done()
@@ -136,10 +136,10 @@ func TestTheLastToLeaveCancelsTheSharedRequest(t *testing.T) {
 
 // That they hold no goroutine is checked by synctest at the end of every test.
 func TestIdleObjectsHoldNoMemory(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	withFixture(t, func(t *testing.T, f *fixture) {
 		coalescer := kretry.NewCoalescer()
-		c := &crowd{world: w, ctx: kretry.NewContext(t.Context(), kretry.WithCoalescer(coalescer)), gate: make(chan struct{})}
-		w.reads.next = []hook{until(c.gate, pass)}
+		c := &queuedCalls{fixture: f, ctx: kretry.NewContext(t.Context(), kretry.WithCoalescer(coalescer)), gate: make(chan struct{})}
+		f.reads.next = []hook{until(c.gate, pass)}
 		calls := []*pending{c.queue(add("a")), c.queue(add("b")), c.queue(add("c"))}
 		if kretry.IsIdle(coalescer) {
 			t.Error("idle with three calls under way")
@@ -150,7 +150,7 @@ func TestIdleObjectsHoldNoMemory(t *testing.T) {
 			t.Error("a lane outlived its calls")
 		}
 
-		w.writes.always = fail(errConflict)
+		f.writes.always = fail(errConflict)
 		sleeper := c.queue(add("d"))
 		sleeper.cancel()
 		if c.want(kretry.ReasonCanceled, sleeper); !kretry.IsIdle(coalescer) {
@@ -160,7 +160,7 @@ func TestIdleObjectsHoldNoMemory(t *testing.T) {
 }
 
 func TestAReusedMapIsNotSentAfterItsCallerLeft(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		stored := make(chan struct{})
 		c.writes.next = []hook{until(stored, pass)}
 		own := map[string]string{"key": "during the call"}
@@ -177,16 +177,16 @@ func TestAReusedMapIsNotSentAfterItsCallerLeft(t *testing.T) {
 }
 
 func TestARetryDoesNotBeginAfterItsTimeLimit(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		stored := make(chan struct{})
-		c.writes.next = []hook{fail(errConflict), until(stored, pass)}
+		c.writes.next = []hook{after(c.rival, pass), until(stored, pass)}
 		limited := c.queue(add("a"), every(time.Millisecond), kretry.WithMaxElapsed(time.Second))
 		c.release()
 		slow := c.queue(add("b"))
 		c.want(kretry.ReasonConflict, limited)
 		close(stored)
 		c.wantSuccess(slow)
-		if c.wantStored("b"); !errors.Is(limited.err, kretry.ErrExhausted) || limited.report.Attempts != 1 {
+		if c.wantStored("rb"); !errors.Is(limited.err, kretry.ErrExhausted) || limited.report.Attempts != 1 {
 			t.Errorf("got %v", limited.err)
 		}
 	})

@@ -16,7 +16,7 @@ import (
 )
 
 func TestCallsShareOneWriteInOrderOfArrival(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		calls := []*pending{c.queue(add("a")), c.queue(add("b")), c.queue(add("c"))}
 		c.release()
 		c.wantSuccess(calls...)
@@ -32,15 +32,15 @@ func TestCallsShareOneWriteInOrderOfArrival(t *testing.T) {
 }
 
 func TestALoneCallerNeverWaits(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	withFixture(t, func(t *testing.T, f *fixture) {
 		coalesce := kretry.WithCoalescer(kretry.NewCoalescer())
-		w.writes.always = after(func() { time.Sleep(time.Millisecond) }, pass)
+		f.writes.always = after(func() { time.Sleep(time.Millisecond) }, pass)
 		began := time.Now()
-		first, err := w.update(add("a"), coalesce)
-		w.must(err)
-		_, err = w.update(add("b"), coalesce, kretry.From(first))
-		w.must(err)
-		w.wantRequests("get put put")
+		first, err := f.update(add("a"), coalesce)
+		f.must(err)
+		_, err = f.update(add("b"), coalesce, kretry.From(first))
+		f.must(err)
+		f.wantRequests("get put put")
 		if took := time.Since(began); took != 2*time.Millisecond {
 			t.Errorf("two writes of 1ms took %v", took)
 		}
@@ -48,7 +48,7 @@ func TestALoneCallerNeverWaits(t *testing.T) {
 }
 
 func TestCallersWhoComeStraightBackStayInOneBatch(t *testing.T) {
-	inCrowd(t, func(_ *testing.T, c *crowd) {
+	withQueue(t, func(_ *testing.T, c *queuedCalls) {
 		c.writes.always = after(func() { time.Sleep(10 * time.Millisecond) }, pass)
 		twice := func(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
 			if _, err := c.updateMethod(ctx, mutate, opts...); err != nil {
@@ -67,7 +67,7 @@ func TestCallersWhoComeStraightBackStayInOneBatch(t *testing.T) {
 }
 
 func TestABatchIsBounded(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		var calls []*pending
 		for range 300 {
 			calls = append(calls, c.queue(add("a")))
@@ -82,7 +82,7 @@ func TestABatchIsBounded(t *testing.T) {
 }
 
 func TestALateArrivalIsNotJudgedOnAnEarlierRead(t *testing.T) {
-	inCrowd(t, func(_ *testing.T, c *crowd) {
+	withQueue(t, func(_ *testing.T, c *queuedCalls) {
 		answered := make(chan struct{})
 		c.reads.next = []hook{func(_ context.Context, serve func() error) error {
 			defer func() { <-answered }()
@@ -105,9 +105,9 @@ func TestWhatIsNotMerged(t *testing.T) {
 	options := func(o metav1.UpdateOptions) []kretry.CallOption {
 		return []kretry.CallOption{kretry.WithUpdateOptions(o)}
 	}
-	bound := func(edit func(*kretry.Binding[*appsv1.Deployment])) func(*world) method {
-		return func(w *world) method {
-			b := kretry.Binding[*appsv1.Deployment]{Kind: "apps/v1.Deployment", Namespace: namespace, Client: w, Get: w.Get, Update: w.Update}
+	bound := func(edit func(*kretry.Binding[*appsv1.Deployment])) func(*fixture) method {
+		return func(f *fixture) method {
+			b := kretry.Binding[*appsv1.Deployment]{Kind: "apps/v1.Deployment", Namespace: namespace, Client: f, Get: f.Get, Update: f.Update}
 			edit(&b)
 			return func(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
 				return b.UpdateWithRetry(ctx, name, mutate, opts...)
@@ -115,9 +115,9 @@ func TestWhatIsNotMerged(t *testing.T) {
 		}
 	}
 	same := bound(func(*kretry.Binding[*appsv1.Deployment]) {})
-	plain := func(w *world) method { return w.updateMethod }
+	plain := func(f *fixture) method { return f.updateMethod }
 	for title, tc := range map[string]struct {
-		call   func(*world) method
+		call   func(*fixture) method
 		opts   []kretry.CallOption
 		queues bool
 	}{
@@ -127,14 +127,14 @@ func TestWhatIsNotMerged(t *testing.T) {
 		"an incomparable client":       {call: bound(func(b *kretry.Binding[*appsv1.Deployment]) { b.Client = struct{ f func() }{} })},
 		"another namespace":            {call: bound(func(b *kretry.Binding[*appsv1.Deployment]) { b.Namespace = "other" })},
 		"another kind":                 {call: bound(func(b *kretry.Binding[*appsv1.Deployment]) { b.Kind = "other/v1.Deployment" })},
-		"another name": {call: func(w *world) method {
+		"another name": {call: func(f *fixture) method {
 			return func(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
-				return kretry.CreateOrUpdate(ctx, w, "other", mutate, opts...)
+				return kretry.CreateOrUpdate(ctx, f, "other", mutate, opts...)
 			}
 		}},
-		"another endpoint": {call: func(w *world) method {
+		"another endpoint": {call: func(f *fixture) method {
 			return func(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
-				return kretry.UpdateStatus(ctx, w, name, mutate, opts...)
+				return kretry.UpdateStatus(ctx, f, name, mutate, opts...)
 			}
 		}},
 		"another field manager": {call: plain, opts: options(metav1.UpdateOptions{FieldManager: "other"})},
@@ -145,8 +145,8 @@ func TestWhatIsNotMerged(t *testing.T) {
 		"no Coalescer":          {call: plain, opts: []kretry.CallOption{kretry.WithCoalescer(nil)}},
 	} {
 		t.Run(title, func(t *testing.T) {
-			inCrowd(t, func(t *testing.T, c *crowd) {
-				p := c.queueCall(c.ctx, tc.call(c.world), returning(nil), tc.opts...)
+			withQueue(t, func(t *testing.T, c *queuedCalls) {
+				p := c.queueCall(c.ctx, tc.call(c.fixture), returning(nil), tc.opts...)
 				if p.ended() == tc.queues {
 					t.Errorf("ended = %v while the lane was held", p.ended())
 				}
@@ -158,7 +158,7 @@ func TestWhatIsNotMerged(t *testing.T) {
 }
 
 func TestACreateIsNotMerged(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		c.delete()
 		var creators []*pending
 		for _, token := range strings.Fields("a b c") {
@@ -168,8 +168,9 @@ func TestACreateIsNotMerged(t *testing.T) {
 		c.release()
 		c.wantSuccess(creators...)
 		c.want(kretry.ReasonGone, updater)
-		c.wantRequests("get get create get put")
-		c.wantStored("abc")
+		if c.wantStoredInAnyOrder("abc"); c.count("create") != 1 {
+			t.Errorf("requests %v", c.requests)
+		}
 		if !creators[0].report.Created || creators[1].report.Created || tokens(creators[0].object) != "a" {
 			t.Errorf("reports %+v and %+v", creators[0].report, creators[1].report)
 		}
@@ -177,7 +178,7 @@ func TestACreateIsNotMerged(t *testing.T) {
 }
 
 func TestATerminatingObjectIsNotMerged(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		finalizers := func(list ...string) func(*appsv1.Deployment) error {
 			return func(d *appsv1.Deployment) error { d.Finalizers = list; return nil }
 		}
@@ -191,26 +192,29 @@ func TestATerminatingObjectIsNotMerged(t *testing.T) {
 	})
 }
 
-func TestAMembersFromGivesOnlyItsUID(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+func TestInABatchFromGivesOnlyItsUID(t *testing.T) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		replaced := c.live()
 		c.recreate()
 		stale := c.live()
 		c.rival()
-		a, b, other := c.queue(add("a"), kretry.From(stale)), c.queue(add("b"), kretry.From(replaced)), c.queue(add("c"))
+		a, other := c.queue(add("a"), kretry.From(stale)), c.queue(add("c"))
+		b := c.queue(func(d *appsv1.Deployment) error {
+			if d.UID != replaced.UID {
+				t.Error("mutate saw the new object")
+			}
+			return add("b")(d)
+		}, kretry.From(replaced))
 		c.release()
 		c.wantSuccess(a, other)
 		c.want(kretry.ReasonReplaced, b)
-		c.wantRequests("get put")
+		c.wantRequests("get put get")
 		c.wantStored("rac")
-		if b.runs != 0 {
-			t.Error("mutate saw the stranger")
-		}
 	})
 }
 
 func TestAChangeThatMayBeDroppedIsNotBuiltOn(t *testing.T) {
-	inCrowd(t, func(_ *testing.T, c *crowd) {
+	withQueue(t, func(_ *testing.T, c *queuedCalls) {
 		phantom := c.queue(func(d *appsv1.Deployment) error { d.Status.Replicas = 1; return nil })
 		reader := c.queue(func(d *appsv1.Deployment) error { return add(strings.Repeat("!", int(d.Status.Replicas)) + "b")(d) })
 		c.release()
@@ -221,7 +225,7 @@ func TestAChangeThatMayBeDroppedIsNotBuiltOn(t *testing.T) {
 }
 
 func TestSharedRequestsCarryTheFirstCallersValues(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		c.writes.always = func(ctx context.Context, serve func() error) error {
 			if _, bounded := ctx.Deadline(); bounded || ctx.Value(traceKey{}) != "first" {
 				t.Errorf("the write has the value %v, and deadline = %v", ctx.Value(traceKey{}), bounded)
@@ -239,7 +243,7 @@ func TestSharedRequestsCarryTheFirstCallersValues(t *testing.T) {
 }
 
 func TestASecretsStringDataIsNotBuiltOn(t *testing.T) {
-	inCrowd(t, func(t *testing.T, c *crowd) {
+	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		gate, stored := make(chan struct{}), map[string]string{}
 		secrets := kretry.Binding[*corev1.Secret]{
 			Client: c,

@@ -1,152 +1,236 @@
 package kretry
 
-import (
-	"crypto/tls"
-	"encoding/json"
-	"errors"
-	"net"
-	"net/http"
+import "time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-)
+// This file is the table in docs/promise.md. Nothing in it waits, sends or reads
+// a clock.
 
-// An outage is better met by a requeue than by a worker that sleeps through it.
 const (
+	// An outage is better met by a requeue than by a worker that sleeps through it.
 	maxTransientRetries = 3
 	maxResends          = 3
+	// After this many conflicts in batches, a call suspects that the cause is
+	// another caller's change, which a webhook answers with 409.
+	maxBatchConflicts = 8
 )
 
-type requestKind int
+// A source is where the object that mutate saw came from.
+type source int
 
 const (
-	readRequest requestKind = iota
-	updateRequest
-	createRequest
+	// fromServer is a live read in this attempt.
+	fromServer source = iota
+	// fromHeld may be stale: From's object, the result of the caller ahead in the
+	// queue, or a live read that has since waited there.
+	fromHeld
+	// fromCache is the call's own read of a cache.
+	fromCache
+	// fromBatch holds other callers' changes, and the write is shared with them.
+	fromBatch
 )
 
-// classify says what a failed request means, taken alone.
-func classify(request requestKind, err error) Reason {
-	if reason, ok := refusal(err); ok {
-		if request == createRequest && reason == ReasonGone {
-			return ReasonRejected // the namespace or the resource is missing
-		}
-		return reason
-	}
-	switch {
-	case meta.IsNoMatchError(err):
-		return ReasonRejected // controller-runtime found no such kind, and sent nothing
-	case request == readRequest, neverConnected(err):
-		return ReasonTransient
-	case cannotBeEncoded(err):
-		return ReasonRejected
-	}
-	// When in doubt whether a write was sent, it was.
-	return ReasonOutcomeUnknown
-}
-
-// refusal classifies a 4xx, the only answer which proves that nothing was stored.
-func refusal(err error) (Reason, bool) {
-	switch code := statusCode(err); {
-	case code == http.StatusConflict:
-		return ReasonConflict, true
-	case code == http.StatusNotFound:
-		return ReasonGone, true
-	case code == http.StatusTooManyRequests:
-		return ReasonThrottled, true
-	case code >= 400 && code < 500:
-		return ReasonRejected, true
-	}
-	return ReasonNone, false
-}
-
-func statusCode(err error) int32 {
-	var status apierrors.APIStatus
-	if !errors.As(err, &status) {
-		return 0
-	}
-	return status.Status().Code
-}
-
-func neverConnected(err error) bool {
-	var operation *net.OpError
-	var certificate *tls.CertificateVerificationError
-	return errors.As(err, &operation) && (operation.Op == "dial" || operation.Op == "proxyconnect") ||
-		errors.As(err, &certificate)
-}
-
-func cannotBeEncoded(err error) bool {
-	var value *json.UnsupportedValueError
-	var marshaler *json.MarshalerError
-	return errors.Is(err, errNoPatch) || errors.As(err, &value) || errors.As(err, &marshaler)
-}
-
-// situation is all that the next step after a failed request depends on.
+// A situation is what decide needs to know of a step's outcome.
 type situation struct {
+	// request is noRequest if the step ended before its write, as after a no-op.
 	request requestKind
-	reason  Reason
-	opinion Decision
-	// resends counts the earlier sends of this very write, the first of which
-	// may have been stored.
+	// reason is ReasonNone after a success or a no-op.
+	reason Reason
+	source source
+
+	// accepted says that the server answered the write with success.
+	accepted bool
+	// forbidden says that the server answered 403.
+	forbidden bool
+	// unexplained404 may mean a missing object, a missing subresource or a webhook's refusal.
+	unexplained404 bool
+	// canPatchInstead marks the PUT that removes a last finalizer under WithPatch.
+	canPatchInstead bool
+	// heldBack marks a write that was not sent because its base will not do.
+	heldBack bool
+	// outOfTime says that the call reached its time limit in a queue.
+	outOfTime bool
+
+	// bystander marks a caller that added no change to its batch's write.
+	bystander bool
+	// noRival says that the batch's write drew a 409 though nobody else had written.
+	noRival bool
+}
+
+// history is what decide remembers of a call's earlier steps.
+type history struct {
+	// inDoubt says that a write may have been stored.
+	inDoubt bool
+	// resends counts those of the current write.
 	resends int
-	// transients counts the call's earlier transient failures and unconfirmed creates.
-	transients int
-	idempotent bool
+	// transients counts transient failures and unconfirmed creates.
+	transients     int
+	batchConflicts int
+	// alone says that the call joins no more batches.
+	alone bool
+	// checksFailure says that the next live read checks a failure on a held or
+	// cached object, which is worth returning by itself.
+	checksFailure bool
+}
+
+// policy is what the caller has asked for.
+type policy struct {
+	idempotent, trustCached, canceled bool
 	// mayCreate is true for a CreateOrUpdate that is tied to no one object.
 	mayCreate bool
+	opinion   Decision
 }
 
 type step int
 
 const (
-	stepStop   step = iota // return the failure
-	stepGiveUp             // return it as ErrExhausted
-	stepRetry              // wait, then read and mutate again
-	stepResend             // wait, then send the same write again
+	// These end the call.
+	stepStop          step = iota // with the outcome as it is
+	stepStopUnchecked             // with the failure that the read was to check
+	stepCancel                    // with the context's error
+	stepGiveUp                    // with ErrExhausted
+
+	// These follow a backoff, if the limits allow one.
+	stepRetry  // read and mutate again, as a new attempt
+	stepResend // send the same write again
+
+	// These follow at once, within the same attempt.
+	stepReadAgain       // mutate a fresher object
+	stepGoAlone         // read, mutate and write outside any batch
+	stepExplainNotFound // read, to learn what a 404 meant
+	stepSendPatch       // send the patch in place of the refused PUT
 )
 
-// decide is the decision table. It returns stepRetry only if no run of mutate
-// can have been committed, or if the caller does not mind.
-func decide(s situation) step {
+// decide says what a call does next. It lets mutate run again only if no run can
+// have been committed, or if the caller does not mind.
+func decide(s situation, h history, p policy) (step, history) {
+	next, inconclusive := followUp(s, h, p)
 	switch {
-	case s.opinion == DecisionStop:
+	case inconclusive && p.canceled:
+		next = stepCancel
+	case !inconclusive:
+		next = conclude(s, h, p)
+	}
+	return next, h.after(s, next)
+}
+
+// followUp handles the outcomes that say nothing certain of the live object and
+// of this caller's own change. None of them can have stored that change.
+func followUp(s situation, h history, p policy) (next step, inconclusive bool) {
+	unsent, refused := s.request == noRequest, s.refused()
+	switch {
+	case s.accepted, s.outOfTime, h.resends > 0, s.reason == ReasonCanceled:
+		return stepStop, false
+	case s.heldBack:
+		return stepReadAgain, true
+	case s.source == fromBatch:
+		// Only a write of its own can show whose change was at fault.
+		return stepGoAlone, unsent || refused && (s.reason != ReasonConflict || s.noRival) ||
+			s.bystander && s.reason == ReasonOutcomeUnknown
+	case s.canPatchInstead && s.reason == ReasonRejected && !s.unexplained404:
+		return stepSendPatch, true
+	case s.source == fromCache && p.trustCached && unsent &&
+		(s.reason == ReasonNone || s.reason == ReasonMutateFailed || s.reason == ReasonGone):
+		return stepStop, false
+	case s.source != fromServer:
+		return stepReadAgain, unsent || refused
+	}
+	return stepExplainNotFound, s.unexplained404
+}
+
+func conclude(s situation, h history, p policy) step {
+	switch {
+	case s.accepted, s.request == noRequest && !s.outOfTime:
 		return stepStop
-	case s.reason == ReasonOutcomeUnknown || s.resends > 0:
-		return decideInDoubt(s)
-	case s.opinion == DecisionRetry, s.lostRace(), s.reason == ReasonThrottled:
+	case p.canceled:
+		return stepCancel
+	case s.outOfTime:
+		return stepGiveUp
+	case s.request == readRequest && s.forbidden && h.checksFailure && p.opinion != DecisionRetry:
+		return stepStopUnchecked
+	case p.opinion == DecisionStop:
+		return stepStop
+	case s.reason == ReasonOutcomeUnknown || h.resends > 0:
+		return concludeInDoubt(s, h, p)
+	case p.opinion == DecisionRetry, s.lostRace(p.mayCreate), s.reason == ReasonThrottled:
 		return stepRetry
 	case s.reason != ReasonTransient:
 		return stepStop
-	case s.transients >= maxTransientRetries:
+	case h.transients >= maxTransientRetries:
 		return stepGiveUp
 	}
 	return stepRetry
 }
 
-func decideInDoubt(s situation) step {
-	refused := s.reason == ReasonConflict || s.reason == ReasonGone || s.reason == ReasonRejected
+func concludeInDoubt(s situation, h history, p policy) step {
 	switch {
-	case s.request == createRequest && !s.idempotent:
+	case s.request == createRequest && !p.idempotent:
 		// No resourceVersion guards a POST: after a deletion it succeeds twice.
 		return stepStop
+	case s.request == createRequest && h.transients >= maxTransientRetries && p.opinion != DecisionRetry:
+		return stepGiveUp
 	case s.request == createRequest:
-		if s.reason == ReasonOutcomeUnknown && s.transients >= maxTransientRetries && s.opinion != DecisionRetry {
-			return stepGiveUp
-		}
 		return stepRetry
-	case refused:
+	case s.refused() && p.idempotent && (s.lostRace(p.mayCreate) || p.opinion == DecisionRetry):
+		return stepRetry
+	case s.refused():
 		// The refusal may be due to our own first send, so it settles nothing.
-		if s.idempotent && (s.lostRace() || s.opinion == DecisionRetry) {
-			return stepRetry
-		}
 		return stepStop
-	case s.resends >= maxResends && s.opinion != DecisionRetry:
+	case h.resends >= maxResends && p.opinion != DecisionRetry:
 		return stepGiveUp
 	}
 	// Of several writes with one resourceVersion, at most one commits.
 	return stepResend
 }
 
-func (s situation) lostRace() bool {
-	return s.reason == ReasonConflict || s.reason == ReasonGone && s.mayCreate
+func (h history) after(s situation, next step) history {
+	unknown := s.reason == ReasonOutcomeUnknown && !s.bystander
+	h.inDoubt = unknown || h.inDoubt && !s.accepted
+	if h.resends++; next != stepResend {
+		h.resends = 0
+	}
+	if s.reason == ReasonTransient || unknown && s.request == createRequest {
+		h.transients++
+	}
+	if s.source == fromBatch && s.reason == ReasonConflict {
+		h.batchConflicts++
+	}
+	h.alone = h.alone || next == stepGoAlone || h.batchConflicts >= maxBatchConflicts
+	if s.request != readRequest {
+		// A stale cache must not make a caller ignore an object as gone or replaced.
+		seemsGone := s.request == noRequest && (s.reason == ReasonGone || s.reason == ReasonReplaced)
+		h.checksFailure = next == stepReadAgain && s.reason != ReasonNone && !seemsGone
+	}
+	return h
+}
+
+// asksClassifier reports whether a request failed in a way that could end the
+// call or cost it an attempt.
+func asksClassifier(s situation, h history, p policy) bool {
+	_, inconclusive := followUp(s, h, p)
+	return s.request != noRequest && !s.accepted && !s.outOfTime && !inconclusive && !p.canceled
+}
+
+// keepsTurn reports whether the next step is still on the way to this write. A
+// call that gave up its turn for it would find its object superseded again.
+func keepsTurn(s situation, next step) bool {
+	return next == stepResend || next == stepSendPatch || next == stepReadAgain && (s.heldBack || s.request != noRequest)
+}
+
+// limits is what is left of a call's limits.
+type limits struct {
+	lastAttempt, noWait bool
+	// timeLeft is the longest backoff that WithMaxElapsed and the context allow.
+	timeLeft time.Duration
+}
+
+func (l limits) allow(next step, delay time.Duration) bool {
+	return (next == stepResend || next == stepRetry && !l.lastAttempt) && !l.noWait && delay <= l.timeLeft
+}
+
+func (s situation) refused() bool {
+	return s.request != noRequest && (s.reason == ReasonConflict || s.reason == ReasonGone || s.reason == ReasonRejected)
+}
+
+func (s situation) lostRace(mayCreate bool) bool {
+	return s.reason == ReasonConflict || s.reason == ReasonGone && mayCreate
 }

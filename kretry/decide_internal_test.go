@@ -1,39 +1,40 @@
 package kretry
 
 import (
-	"context"
-	"crypto/tls"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"iter"
 	"math"
-	"math/rand/v2"
-	"net"
-	"net/url"
-	"syscall"
 	"testing"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func everySituation() iter.Seq[situation] {
-	reasons := []Reason{ReasonConflict, ReasonThrottled, ReasonTransient, ReasonGone, ReasonRejected, ReasonOutcomeUnknown}
-	return func(yield func(situation) bool) {
-		const counts = 6
-		for n := range 3 * len(reasons) * 3 * counts * counts * 2 * 2 {
+type decision struct {
+	situation
+	history
+	policy
+}
+
+// everyDecision yields every combination, also some that cannot occur.
+func everyDecision() iter.Seq[decision] {
+	reasons := []Reason{ReasonNone, ReasonMutateFailed, ReasonConflict, ReasonThrottled, ReasonTransient, ReasonGone, ReasonRejected, ReasonOutcomeUnknown}
+	counts := []int{0, 2, 3}
+	return func(yield func(decision) bool) {
+		for n := range 4 * len(reasons) * 4 * 3 * len(counts) * len(counts) << 7 {
 			digit := func(base int) (d int) {
 				d, n = n%base, n/base
 				return d
 			}
-			if !yield(situation{
-				request: requestKind(digit(3)), reason: reasons[digit(len(reasons))], opinion: Decision(digit(3)),
-				resends: digit(counts), transients: digit(counts), idempotent: digit(2) == 1, mayCreate: digit(2) == 1,
-			}) {
+			flag := func() bool { return digit(2) == 1 }
+			d := decision{
+				situation{request: requestKind(digit(4)), reason: reasons[digit(len(reasons))], source: source(digit(4)), noRival: flag(), unexplained404: flag(), canPatchInstead: flag()},
+				history{resends: counts[digit(len(counts))], transients: counts[digit(len(counts))]},
+				policy{opinion: Decision(digit(3)), idempotent: flag(), mayCreate: flag(), trustCached: flag(), canceled: flag()},
+			}
+			d.inDoubt = d.resends > 0
+			sent, failed := d.request != noRequest, d.reason != ReasonNone && d.reason != ReasonMutateFailed
+			impossible := sent != failed || d.request != updateRequest && (d.resends > 0 || d.canPatchInstead || d.noRival) ||
+				d.request == readRequest && (d.source != fromServer || d.reason == ReasonOutcomeUnknown) ||
+				d.request == createRequest && d.reason == ReasonGone || d.unexplained404 && d.reason != ReasonGone
+			if !impossible && !yield(d) {
 				return
 			}
 		}
@@ -41,65 +42,40 @@ func everySituation() iter.Seq[situation] {
 }
 
 func TestDecisionsKeepThePromise(t *testing.T) {
-	for s := range everySituation() {
-		next := decide(s)
-		inDoubt := s.reason == ReasonOutcomeUnknown || s.resends > 0
-		goesOn := next == stepRetry || next == stepResend
-		for rule, broken := range map[string]bool{
-			"mutate never runs again while a write may be stored": inDoubt && !s.idempotent && next == stepRetry,
-			"a create is never resent":                            s.request == createRequest && next == stepResend,
-			"only a write in doubt is resent":                     !inDoubt && next == stepResend,
-			"a classifier's Stop stops":                           s.opinion == DecisionStop && next != stepStop,
-			"resends are capped":                                  s.opinion == DecisionNone && s.resends >= 3 && next == stepResend,
-			"transient retries are capped":                        s.opinion == DecisionNone && !inDoubt && s.reason == ReasonTransient && goesOn != (s.transients < 3),
-			"a rejection is final":                                s.opinion == DecisionNone && !inDoubt && s.reason == ReasonRejected && goesOn,
-			"only a call that may create outlives its object":     s.opinion == DecisionNone && !inDoubt && s.reason == ReasonGone && goesOn != s.mayCreate,
-			"a clean conflict is retried":                         s.opinion != DecisionStop && !inDoubt && s.reason == ReasonConflict && next != stepRetry,
-			"an idempotent call retries any conflict":             s.opinion != DecisionStop && s.idempotent && s.reason == ReasonConflict && next != stepRetry,
-		} {
+	seen := map[step]bool{}
+	for d := range everyDecision() {
+		next, after := decide(d.situation, d.history, d.policy)
+		seen[next] = true
+		check := func(rule string, broken bool) {
 			if broken {
-				t.Fatalf("%s, yet %+v gives step %d", rule, s, next)
+				t.Fatalf("%s, yet %+v gives step %d", rule, d, next)
 			}
 		}
-	}
-}
+		inDoubt := d.reason == ReasonOutcomeUnknown || d.resends > 0
+		goesOn := next >= stepRetry
+		runsMutate := next == stepRetry || next == stepReadAgain || next == stepGoAlone
+		asked := asksClassifier(d.situation, d.history, d.policy)
+		byDefault := asked && d.opinion == DecisionNone && !inDoubt
 
-func TestClassificationIgnoresReasonAndText(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	reasons := []metav1.StatusReason{"", metav1.StatusReasonConflict, metav1.StatusReasonNotFound, metav1.StatusReasonTimeout}
-	texts := []string{"", "the object has been modified", "not found", "connection refused", "Precondition failed: UID"}
-	for range 5000 {
-		code := random.Int32N(600)
-		err := fmt.Errorf("wrapped: %w", &apierrors.StatusError{ErrStatus: metav1.Status{
-			Code: code, Reason: reasons[random.IntN(len(reasons))], Message: texts[random.IntN(len(texts))],
-		}})
-		got := classify(updateRequest, err)
-		if want := classify(updateRequest, &apierrors.StatusError{ErrStatus: metav1.Status{Code: code}}); got != want {
-			t.Fatalf("%d with %q is %s, but alone it is %s", code, err, got, want)
-		}
-		if (got == ReasonOutcomeUnknown) == (code/100 == 4) {
-			t.Fatalf("a write answered %d is %s", code, got)
-		}
+		check("mutate never runs again while a write may be stored", inDoubt && !d.idempotent && runsMutate)
+		check("no other write follows one that may be stored", inDoubt && next == stepSendPatch)
+		check("a doubt is never forgotten", inDoubt != after.inDoubt)
+		check("a create is never resent", d.request == createRequest && next == stepResend)
+		check("only a write in doubt is resent", !inDoubt && next == stepResend)
+		check("a done context ends the call", d.canceled && goesOn)
+		check("a classifier's Stop stops", asked && d.opinion == DecisionStop && next != stepStop)
+		check("resends are capped", d.opinion == DecisionNone && d.resends >= 3 && next == stepResend)
+		check("transient retries are capped", byDefault && d.reason == ReasonTransient && goesOn != (d.transients < 3))
+		check("a rejection is final", byDefault && d.reason == ReasonRejected && goesOn)
+		check("only a call that may create outlives its object", byDefault && d.reason == ReasonGone && goesOn != d.mayCreate)
+		check("a clean conflict is retried", byDefault && d.reason == ReasonConflict && next != stepRetry)
+		check("an idempotent call goes on after any conflict", !d.canceled && d.opinion != DecisionStop && d.idempotent && d.reason == ReasonConflict && !goesOn)
+		check("a refusal of a write from a stale object is not final", d.source != fromServer && d.refused() && !inDoubt && d.opinion == DecisionNone && next == stepStop)
+		trusted := d.source == fromServer || d.source == fromCache && d.trustCached
+		check("a no-op stands only on a live or a trusted object", d.request == noRequest && trusted != (next == stepStop))
 	}
-}
-
-func TestAWriteWasSentUnlessItCertainlyWasNot(t *testing.T) {
-	for cause, want := range map[error]Reason{
-		&net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}:         ReasonTransient,
-		&net.OpError{Op: "proxyconnect", Err: syscall.ECONNREFUSED}: ReasonTransient,
-		&tls.CertificateVerificationError{Err: io.EOF}:              ReasonTransient,
-		&json.UnsupportedValueError{Str: "NaN"}:                     ReasonRejected,
-		&net.OpError{Op: "read", Err: syscall.ECONNRESET}:           ReasonOutcomeUnknown,
-		&net.OpError{Op: "write", Err: syscall.EPIPE}:               ReasonOutcomeUnknown,
-		&meta.NoKindMatchError{}:                                    ReasonRejected,
-		io.EOF:                                                      ReasonOutcomeUnknown,
-		context.DeadlineExceeded:                                    ReasonOutcomeUnknown,
-		errors.New("dial tcp: connection refused"):                  ReasonOutcomeUnknown,
-		errors.New("rate: Wait(n=1) would exceed context deadline"): ReasonOutcomeUnknown,
-	} {
-		if got := classify(updateRequest, &url.Error{Op: "Put", Err: cause}); got != want {
-			t.Errorf("%v is %s, want %s", cause, got, want)
-		}
+	if len(seen) != 9 {
+		t.Errorf("only these steps were reached: %v", seen)
 	}
 }
 

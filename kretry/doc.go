@@ -15,7 +15,12 @@
 //     deletion.
 //
 // A proxy that replays writes itself is beyond any client. For one that invites
-// client-go to replay them, see [WrapTransport].
+// client-go to replay them, or that redirects them, see [WrapTransport].
+//
+// # Concurrent calls
+//
+// Goroutines that write one object through one client take turns, with no option.
+// A [Coalescer] goes further, and lets them share a write.
 //
 // # Results
 //
@@ -27,5 +32,6 @@
 //
 // An [Option] is policy, which calls may share. A [CallOption] concerns one
 // call. Later wins: the library's defaults, those built into generated code,
-// those given to a wrapper's New, the context's ([NewContext]), the call's.
+// those given to a wrapper's New or a writer's constructor, the context's
+// ([NewContext]), the call's.
 package kretry

@@ -19,18 +19,26 @@ const (
 // serves every kind.
 type endpoint struct {
 	verb, kind, namespace, subresource string
-	// namespaceUnknown tells a leaf that keeps its namespace to itself from a
+	// namespaceUnknown tells a client that keeps its namespace to itself from a
 	// cluster-scoped one.
 	namespaceUnknown bool
-	// view marks a subresource, such as scale, with a type of its own.
-	view       bool
-	client     any
-	defaults   []Option
-	objectType reflect.Type
+	// hasOwnType marks a subresource, such as scale, whose type is not its parent's.
+	hasOwnType  bool
+	alwaysPatch bool
+	objectType  reflect.Type
+	// client is equal for calls that may share a write, and connection for those
+	// that take turns.
+	client, connection any
+
+	defaults       []Option
+	writerDefaults []CallOption
+	// refusal is why no call can work, if the binding knows already.
+	refusal error
 
 	newObject func() Object
 	get       getFunc
-	getParent getFunc // set only for a view
+	cached    getFunc // may be nil
+	getParent getFunc // set only with hasOwnType
 	create    func(context.Context, Object, metav1.CreateOptions) (Object, error)
 	put       func(context.Context, Object, metav1.UpdateOptions) (Object, error)
 	patch     func(context.Context, string, []byte, metav1.PatchOptions) (Object, error)
@@ -38,10 +46,21 @@ type endpoint struct {
 
 type getFunc func(ctx context.Context, name string) (Object, error)
 
+func (b Binding[T]) updateEndpoint() *endpoint { return b.endpoint(verbUpdate, "", b.Update) }
+
+func (b Binding[T]) statusEndpoint() *endpoint {
+	return b.endpoint(verbUpdate, statusSubresource, b.UpdateStatus)
+}
+
+func (b Binding[T]) createOrUpdateEndpoint() *endpoint {
+	return b.endpoint(verbCreateOrUpdate, "", b.Update)
+}
+
 func (b Binding[T]) endpoint(verb, subresource string, put func(context.Context, T, metav1.UpdateOptions) (T, error)) *endpoint {
 	e := &endpoint{
 		verb: verb, kind: b.Kind, namespace: b.Namespace, subresource: subresource,
-		client: b.Client, defaults: b.Defaults, objectType: reflect.TypeFor[T](),
+		alwaysPatch: b.AlwaysPatch, objectType: reflect.TypeFor[T](), client: b.Client, connection: b.Client,
+		defaults: b.Defaults, refusal: b.Invalid,
 		get: eraseGet(b.Get), put: eraseWrite(put), create: eraseWrite(b.Create),
 	}
 	e.newObject = func() Object {
@@ -49,6 +68,12 @@ func (b Binding[T]) endpoint(verb, subresource string, put func(context.Context,
 			return b.New()
 		}
 		return reflect.New(e.objectType.Elem()).Interface().(Object)
+	}
+	if e.objectType.Kind() == reflect.Interface && b.New != nil && b.Invalid == nil {
+		e.objectType = reflect.TypeOf(b.New())
+	}
+	if b.Cached != nil {
+		e.cached = func(ctx context.Context, name string) (Object, error) { return erase(b.Cached(ctx, name)) }
 	}
 	if b.Patch != nil {
 		e.patch = func(ctx context.Context, name string, data []byte, opts metav1.PatchOptions) (Object, error) {
@@ -64,7 +89,8 @@ func (b Binding[T]) endpoint(verb, subresource string, put func(context.Context,
 func (b SubresourceBinding[P, S]) endpoint() *endpoint {
 	e := b.Parent.endpoint(verbUpdate, b.Name, nil)
 	if own := reflect.TypeFor[S](); own != e.objectType || e.get == nil {
-		e.view, e.objectType, e.getParent, e.patch = true, own, e.get, nil
+		e.hasOwnType, e.objectType, e.getParent = true, own, e.get
+		e.patch, e.alwaysPatch, e.cached = nil, false, nil
 	}
 	e.get = eraseGet(b.Get)
 	if b.Update != nil {
@@ -119,7 +145,7 @@ func deepCopy(obj Object) Object {
 }
 
 func callTyped[T Object](ctx context.Context, e *endpoint, name string, mutate func(T) error, opts []CallOption) (T, error) {
-	c := &call{endpoint: e, name: name}
+	c := &call{objectClient: objectClient{endpoint: e, name: name}}
 	if mutate != nil {
 		c.mutate = func(obj Object) error { return mutate(obj.(T)) }
 	}

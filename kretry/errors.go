@@ -1,12 +1,15 @@
 package kretry
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // ErrSkip is what mutate returns to end the call successfully without a write,
@@ -37,7 +40,7 @@ var (
 	ErrGenerationChanged = errors.New("the object's generation changed")
 
 	// ErrIdentityChanged means that mutate changed the name, namespace, UID or
-	// resourceVersion. Nothing was sent.
+	// resourceVersion, or an unstructured object's kind. Nothing was sent.
 	ErrIdentityChanged = errors.New("mutate changed the object's identity")
 
 	// ErrNoSubresource means that the object exists but its subresource does not.
@@ -55,38 +58,65 @@ type callError struct {
 	// sentinel is one of the exported errors, or the context's.
 	sentinel error
 	cause    error
-	// retryable says that only a limit kept the call from trying again, after
-	// delay.
+	// contextCause is why the context ended, if that says more than its error does.
+	contextCause error
+	// retryable says that calling again after delay is likely to help.
 	retryable bool
 	delay     time.Duration
 
 	call     Call
 	attempts int
-	// doubt is the failure of a write that may have been stored.
-	doubt      error
-	idempotent bool
+	// unconfirmed is the failure of a write that may have been stored.
+	unconfirmed error
+	idempotent  bool
 }
 
 func failed(reason Reason, sentinel, cause error) *callError {
 	return &callError{reason: reason, sentinel: sentinel, cause: cause}
 }
 
+// canceled reports a done context, and the failure that the call last met.
+func canceled(ctx context.Context, last error) *callError {
+	err := failed(ReasonCanceled, ctx.Err(), nil)
+	if cause := context.Cause(ctx); !errors.Is(ctx.Err(), cause) {
+		err.contextCause = cause
+	}
+	if last != nil && !errors.Is(ctx.Err(), last) {
+		// Only its text: an outer loop must not take a cancellation for a conflict.
+		err.cause = errors.New(last.Error())
+	}
+	return err
+}
+
+func notSendable(cause error) *callError {
+	return failed(ReasonRejected, nil, fmt.Errorf("the object cannot be sent: %w", cause))
+}
+
+// conflictError is a 409 for a conflict that the call finds without asking the server.
+func conflictError(message string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status: metav1.StatusFailure, Code: http.StatusConflict, Reason: metav1.StatusReasonConflict, Message: message,
+	}}
+}
+
+// notChecked adds that the live read which was to confirm e was forbidden.
+func (e *callError) notChecked(forbidden error) *callError {
+	e.cause = fmt.Errorf("%w (not checked against the live object, since the get verb is not allowed: %s)", e.cause, forbidden.Error())
+	e.retryable = e.reason == ReasonConflict
+	return e
+}
+
 func (e *callError) Error() string {
 	var parts []string
-	if e.doubt != nil {
-		parts = append(parts, fmt.Sprintf("%v (%v)", ErrOutcomeUnknown, e.doubt))
+	if e.unconfirmed != nil {
+		parts = append(parts, fmt.Sprintf("%v (%v)", ErrOutcomeUnknown, e.unconfirmed))
 	}
-	if e.sentinel != nil {
-		parts = append(parts, e.sentinel.Error())
+	for _, err := range []error{e.sentinel, e.contextCause, e.cause} {
+		if err != nil && (e.unconfirmed == nil || err.Error() != e.unconfirmed.Error()) {
+			parts = append(parts, err.Error())
+		}
 	}
-	if e.cause != nil && (e.doubt == nil || e.cause.Error() != e.doubt.Error()) {
-		parts = append(parts, e.cause.Error())
-	}
-	message := e.call.String() + attemptsPhrase(e.attempts) + ": " + strings.Join(parts, ": ")
-	if e.doubt != nil && !e.idempotent {
-		message += "; read the object before repeating the change, or pass kretry.Idempotent() if repeating it is harmless"
-	}
-	return message
+	return e.call.String() + attemptsPhrase(e.attempts) + ": " + strings.Join(parts, ": ")
 }
 
 func attemptsPhrase(n int) string {
@@ -101,7 +131,7 @@ func attemptsPhrase(n int) string {
 
 func (e *callError) Unwrap() []error {
 	var wrapped []error
-	if e.doubt != nil {
+	if e.unconfirmed != nil {
 		wrapped = append(wrapped, ErrOutcomeUnknown)
 	}
 	if e.sentinel != nil {
@@ -117,13 +147,16 @@ func (e *callError) Unwrap() []error {
 // callers would repeat a write that may be stored, or ignore as NotFound a
 // CreateOrUpdate that lost a race.
 func (e *callError) causeMisleads() bool {
-	if e.doubt != nil {
-		return statusCode(e.cause) != 0
+	if e.unconfirmed != nil {
+		return statusOf(e.cause).Code != 0
 	}
 	return e.reason == ReasonConflict && apierrors.IsNotFound(e.cause)
 }
 
-// Is lets errors.Is reach a cause that Unwrap holds back from errors.As.
+// Is lets errors.Is reach a cause that Unwrap holds back from errors.As. It also
+// matches the context's cause, but nothing inside that: in an errgroup it is
+// another call's error, and says nothing of this one.
 func (e *callError) Is(target error) bool {
-	return e.cause != nil && e.causeMisleads() && errors.Is(e.cause, target)
+	return isComparable(e.contextCause) && e.contextCause == target || //nolint:errorlint // Only the cause itself.
+		e.cause != nil && e.causeMisleads() && errors.Is(e.cause, target)
 }

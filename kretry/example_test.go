@@ -52,11 +52,11 @@ func ExampleCreateOrUpdate() {
 			c.Data = map[string]string{"max": "10"}
 			return nil
 		}, kretry.Idempotent(), kretry.WithReport(&report))
-		fmt.Printf("%+v %v\n", report, err)
+		fmt.Println(report.Created, report.Changed(), err)
 	}
 	// Output:
-	// {Attempts:1 Written:true Created:true} <nil>
-	// {Attempts:1 Written:false Created:false} <nil>
+	// true true <nil>
+	// false false <nil>
 }
 
 func ExampleFrom() {

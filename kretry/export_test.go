@@ -1,8 +1,7 @@
 package kretry
 
 // IsIdle reports whether c holds no memory for any object.
-func IsIdle(c *Coalescer) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.lanes == nil
-}
+func IsIdle(c *Coalescer) bool { return c.batches.Idle() }
+
+// ObjectsWithTurns counts the objects that hold memory for taking turns.
+func ObjectsWithTurns() int { return objectQueues.Len() }

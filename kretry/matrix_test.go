@@ -21,77 +21,77 @@ import (
 
 const secret = "s3cr3t"
 
-func updateWith(prepare func(*world), opts ...kretry.CallOption) func(*world) error {
-	return func(w *world) error {
-		prepare(w)
-		_, err := w.update(add(secret), opts...)
+func updateWith(prepare func(*fixture), opts ...kretry.CallOption) func(*fixture) error {
+	return func(f *fixture) error {
+		prepare(f)
+		_, err := f.update(add(secret), opts...)
 		return err
 	}
 }
 
-func createOrUpdateWith(prepare func(*world)) func(*world) error {
-	return func(w *world) error {
-		prepare(w)
-		_, err := kretry.CreateOrUpdate(w.t.Context(), w, name, add(secret))
+func createOrUpdateWith(prepare func(*fixture)) func(*fixture) error {
+	return func(f *fixture) error {
+		prepare(f)
+		_, err := kretry.CreateOrUpdate(f.t.Context(), f, name, add(secret))
 		return err
 	}
 }
 
-func mutateWith(mutate func(*appsv1.Deployment) error) func(*world) error {
-	return func(w *world) error {
-		_, err := w.update(mutate)
+func mutateWith(mutate func(*appsv1.Deployment) error) func(*fixture) error {
+	return func(f *fixture) error {
+		_, err := f.update(mutate)
 		return err
 	}
 }
 
-func cancelDuring(requests func(*world) *hooks) func(*world) error {
-	return func(w *world) error {
-		ctx, cancel := context.WithCancel(w.t.Context())
+func cancelDuring(requests func(*fixture) *hooks) func(*fixture) error {
+	return func(f *fixture) error {
+		ctx, cancel := context.WithCancel(f.t.Context())
 		defer cancel()
-		requests(w).always = after(cancel, fail(context.Canceled))
-		_, err := kretry.Update(ctx, w, name, add(secret))
+		requests(f).always = after(cancel, fail(context.Canceled))
+		_, err := kretry.Update(ctx, f, name, add(secret))
 		return err
 	}
 }
 
 // situations are keyed by the first column of the matrix in docs/errors.md.
-var situations = map[string]func(*world) error{
-	"conflicts until a limit":                   updateWith(func(w *world) { w.writes.always = fail(errConflict) }),
-	"429 until a limit":                         updateWith(func(w *world) { w.writes.always = fail(apierrors.NewTooManyRequests("injected", 1)) }),
-	"reads kept failing with 500":               updateWith(func(w *world) { w.reads.always = fail(errInternal) }),
-	"creates kept losing the race":              createOrUpdateWith(func(w *world) { w.reads.always = fail(errNotFound) }),
-	"deletions kept undoing a create-or-update": createOrUpdateWith(func(w *world) { w.writes.always = after(w.recreate, fail(errNotFound)) }),
-	"the object is missing":                     updateWith((*world).delete),
-	"the object was replaced":                   updateWith(func(w *world) { w.writes.next = []hook{after(w.recreate, pass)} }),
-	"a create found no namespace": createOrUpdateWith(func(w *world) {
-		w.delete()
-		w.writes.always = fail(apierrors.NewNotFound(corev1.Resource("namespaces"), namespace))
+var situations = map[string]func(*fixture) error{
+	"conflicts until a limit":                   updateWith(func(f *fixture) { f.writes.always = fail(errConflict) }),
+	"429 until a limit":                         updateWith(func(f *fixture) { f.writes.always = fail(apierrors.NewTooManyRequests("injected", 1)) }),
+	"reads kept failing with 500":               updateWith(func(f *fixture) { f.reads.always = fail(errInternal) }),
+	"creates kept losing the race":              createOrUpdateWith(func(f *fixture) { f.reads.always = fail(errNotFound) }),
+	"deletions kept undoing a create-or-update": createOrUpdateWith(func(f *fixture) { f.writes.always = after(f.recreate, fail(errNotFound)) }),
+	"the object is missing":                     updateWith((*fixture).delete),
+	"the object was replaced":                   updateWith(func(f *fixture) { f.writes.next = []hook{after(f.recreate, pass)} }),
+	"a create found no namespace": createOrUpdateWith(func(f *fixture) {
+		f.delete()
+		f.writes.always = fail(apierrors.NewNotFound(corev1.Resource("namespaces"), namespace))
 	}),
-	"a webhook answered 404":       updateWith(func(w *world) { w.writes.always = fail(errFromWebhook) }),
-	"the server refused the write": updateWith(func(w *world) { w.writes.always = fail(errInvalid) }),
-	"the subresource is not served": func(w *world) error {
-		w.writes.always = fail(errNotFound)
-		_, err := kretry.UpdateStatus(w.t.Context(), w, name, add(secret))
+	"a webhook answered 404":       updateWith(func(f *fixture) { f.writes.always = fail(errFromWebhook) }),
+	"the server refused the write": updateWith(func(f *fixture) { f.writes.always = fail(errInvalid) }),
+	"the subresource is not served": func(f *fixture) error {
+		f.writes.always = fail(errNotFound)
+		_, err := kretry.UpdateStatus(f.t.Context(), f, name, add(secret))
 		return err
 	},
-	"a reply was lost, then a 409":               updateWith(func(w *world) { w.writes.next = []hook{loseReply} }),
-	"a reply was lost, then a 404":               updateWith(func(w *world) { w.writes.next = []hook{loseReply, after(w.delete, pass)} }),
-	"every resend drew a 500":                    updateWith(func(w *world) { w.writes.always = fail(errInternal) }),
-	"every resend drew a 500, with Idempotent()": updateWith(func(w *world) { w.writes.always = fail(errInternal) }, kretry.Idempotent()),
-	"the context ended during a write":           cancelDuring(func(w *world) *hooks { return &w.writes }),
-	"the context ended at another time":          cancelDuring(func(w *world) *hooks { return &w.reads }),
+	"a reply was lost, then a 409":               updateWith(func(f *fixture) { f.writes.next = []hook{loseReply} }),
+	"a reply was lost, then a 404":               updateWith(func(f *fixture) { f.writes.next = []hook{loseReply, after(f.delete, pass)} }),
+	"every resend drew a 500":                    updateWith(func(f *fixture) { f.writes.always = fail(errInternal) }),
+	"every resend drew a 500, with Idempotent()": updateWith(func(f *fixture) { f.writes.always = fail(errInternal) }, kretry.Idempotent()),
+	"the context ended during a write":           cancelDuring(func(f *fixture) *hooks { return &f.writes }),
+	"the context ended at another time":          cancelDuring(func(f *fixture) *hooks { return &f.reads }),
 	"part of the change was dropped": mutateWith(func(d *appsv1.Deployment) error {
 		d.Status.Conditions = []appsv1.DeploymentCondition{{Message: secret}}
 		return nil
 	}),
-	"the generation changed": updateWith((*world).rival, kretry.WithGeneration(1)),
+	"the generation changed": updateWith((*fixture).rival, kretry.WithGeneration(1)),
 	"mutate changed the identity": mutateWith(func(d *appsv1.Deployment) error {
 		d.Name = secret
 		return nil
 	}),
 	"mutate returned a NotFound": mutateWith(returning(errNotFound)),
 	"mutate returned a Conflict": mutateWith(returning(errConflict)),
-	"an option cannot work":      updateWith(func(*world) {}, kretry.WithMaxAttempts(-1)),
+	"an option cannot work":      updateWith(func(*fixture) {}, kretry.WithMaxAttempts(-1)),
 }
 
 var sentinels = map[string]error{
@@ -126,8 +126,8 @@ func TestErrorsMatchTheDocumentedMatrix(t *testing.T) {
 	}
 	for _, row := range rows {
 		t.Run(row[0], func(t *testing.T) {
-			inWorld(t, func(t *testing.T, w *world) {
-				err := situations[row[0]](w)
+			withFixture(t, func(t *testing.T, f *fixture) {
+				err := situations[row[0]](f)
 				checkRow(t, err, row)
 				checkRow(t, fmt.Errorf("wrapped: %w", err), row)
 				if message := err.Error(); !strings.Contains(message, `apps/v1.Deployment`) || !strings.Contains(message, `"ns/web"`) ||
@@ -188,9 +188,9 @@ func TestOtherPackagesErrorsAreJudgedByStatus(t *testing.T) {
 }
 
 func TestAHiddenCauseStillMatchesErrorsIs(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		w.writes.next = []hook{loseReply, fail(errForbidden)}
-		if _, err := w.update(add("a")); !errors.Is(err, errForbidden) || apierrors.IsForbidden(err) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.writes.next = []hook{loseReply, fail(errForbidden)}
+		if _, err := f.update(add("a")); !errors.Is(err, errForbidden) || apierrors.IsForbidden(err) {
 			t.Errorf("want errors.Is but no predicate to match: %v", err)
 		}
 	})
@@ -198,7 +198,7 @@ func TestAHiddenCauseStillMatchesErrorsIs(t *testing.T) {
 
 func TestOneOfSeveralErrorsDoesNotSpeakForTheRest(t *testing.T) {
 	failure := func(situation string) (err error) {
-		inWorld(t, func(_ *testing.T, w *world) { err = situations[situation](w) })
+		withFixture(t, func(_ *testing.T, f *fixture) { err = situations[situation](f) })
 		return err
 	}
 	gone, replaced, conflict := failure("the object is missing"), failure("the object was replaced"), failure("conflicts until a limit")

@@ -2,73 +2,67 @@ package kretry
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
-	"time"
+	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// A subresource that is not served, and a webhook whose own lookup failed, answer
-// with the same 404 as an object that does not exist. Only another read tells
-// them apart.
-
-// readFailed ends an attempt whose read failed.
-func (c *call) readFailed(ctx context.Context, read reply) outcome {
-	if c.getParent == nil || classify(readRequest, read.err) != ReasonGone {
-		return c.judge(ctx, readRequest, read, 0)
+// explainNotFound reads again after a 404. A subresource that is not served, and
+// a webhook whose own lookup failed, answer as for an object that does not exist.
+func (c *call) explainNotFound(ctx context.Context, notFound *outcome) *outcome {
+	notFound.unexplained404 = false
+	if notFound.request == readRequest {
+		return c.explainFailedRead(ctx, notFound)
 	}
-	began := time.Now()
-	parent := c.readWith(ctx, began, c.getParent)
-	switch {
-	case statusCode(parent.err) == http.StatusForbidden:
-		// A role may allow the subresource without its parent.
-		return c.judge(ctx, readRequest, read, 0)
-	case parent.err != nil:
-		return c.judge(ctx, readRequest, parent, 0)
-	}
-	if err := c.admit(parent.object); err != nil {
-		return outcome{err: err}
-	}
-	// If the object was created between the two reads, the first 404 was true.
-	switch again := c.read(ctx, began); {
-	case again.err == nil:
-		return c.judge(ctx, readRequest, read, 0)
-	case classify(readRequest, again.err) != ReasonGone:
-		return c.judge(ctx, readRequest, again, 0)
-	}
-	return outcome{err: c.noSubresource(read.err)}
-}
-
-// explainNotFound ends an attempt whose write drew a 404.
-func (c *call) explainNotFound(ctx context.Context, w *write, refused reply) outcome {
-	read := c.read(ctx, w.began)
+	read := c.read(ctx)
 	if read.err != nil {
-		return c.readFailed(ctx, read)
+		return c.readFailed(read)
 	}
-	if err := c.admit(read.object); err != nil {
-		return outcome{err: err}
+	if err := c.checkIdentity(read.object); err != nil {
+		return unsent(fromServer, err)
 	}
+	r := notFound.reply
+	switch status := statusOf(r.err); {
+	case read.object.GetUID() != c.write.base.object.GetUID():
+		r.reason = ReasonGone // a CreateOrUpdate lost a race
+	case c.subresource != "" && !fromWebhook(status, c.name):
+		return c.noSubresource(r.err)
+	default:
+		r.reason = ReasonRejected
+	}
+	return requestFailed(updateRequest, r)
+}
+
+// explainFailedRead looks for the parent of a subresource with a type of its own.
+func (c *call) explainFailedRead(ctx context.Context, notFound *outcome) *outcome {
+	parent := c.readWith(ctx, c.getParent)
 	switch {
-	case read.object.GetUID() != w.base.GetUID():
-		return c.judge(ctx, updateRequest, refused, 0) // a CreateOrUpdate lost a race
-	case c.subresource != "" && !namesAnother(refused.err, c.name):
-		return outcome{err: c.noSubresource(refused.err)}
+	case statusOf(parent.err).Code == http.StatusForbidden:
+		return notFound // a role may allow the subresource without its parent
+	case parent.err != nil:
+		return requestFailed(readRequest, parent)
 	}
-	return c.judgeAs(ctx, updateRequest, ReasonRejected, refused, 0)
+	if err := c.checkIdentity(parent.object); err != nil {
+		return unsent(fromServer, err)
+	}
+	switch again := c.read(ctx); {
+	case again.err == nil:
+		return notFound // it was true, and the object has been created since
+	case statusOf(again.err).Code != http.StatusNotFound:
+		return requestFailed(readRequest, again)
+	}
+	return c.noSubresource(notFound.reply.err)
 }
 
-func namesAnother(err error, name string) bool {
-	var status apierrors.APIStatus
-	if !errors.As(err, &status) {
-		return false
-	}
-	details := status.Status().Details
-	return details != nil && details.Name != "" && details.Name != name
+// fromWebhook reports whether a 404 is unlike the server's own for the named object.
+func fromWebhook(status metav1.Status, name string) bool {
+	namesAnother := status.Details != nil && status.Details.Name != "" && status.Details.Name != name
+	return namesAnother || status.Reason != metav1.StatusReasonNotFound || strings.HasPrefix(status.Message, webhookDenial)
 }
 
-func (c *call) noSubresource(answer error) *callError {
+func (c *call) noSubresource(answer error) *outcome {
 	cure := "check that this version of the server offers it"
 	switch c.subresource {
 	case statusSubresource:
@@ -76,6 +70,6 @@ func (c *call) noSubresource(answer error) *callError {
 	case "scale":
 		cure = "add subresources.scale to the CRD (+kubebuilder:subresource:scale)"
 	}
-	return failed(ReasonNoSubresource, ErrNoSubresource,
-		fmt.Errorf("the object exists, but /%s answered %q; %s", c.subresource, answer.Error(), cure))
+	return unsent(fromServer, failed(ReasonNoSubresource, ErrNoSubresource,
+		fmt.Errorf("the object exists, but /%s answered %q; %s", c.subresource, answer.Error(), cure)))
 }

@@ -52,7 +52,7 @@ type RetryEvent struct {
 	Attempt int
 	Reason  Reason
 	Err     error
-	// Delay is the wait that follows, unless a [Coalescer] cuts it short.
+	// Delay is the wait that follows.
 	Delay time.Duration
 }
 
@@ -77,8 +77,8 @@ func (c *call) log(ctx context.Context, message string, details func() []any) {
 	}
 }
 
-func (c *call) logRecheck(ctx context.Context) {
-	c.log(ctx, "Checking the held object against a live read", func() []any { return nil })
+func (c *call) logRepeat(ctx context.Context, out *outcome) {
+	c.log(ctx, "Repeating the attempt on a fresher object", func() []any { return []any{"reason", out.reason} })
 }
 
 func (c *call) observeStart(ctx context.Context) context.Context {

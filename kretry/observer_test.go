@@ -28,29 +28,29 @@ func recorder(label string, events *[]string) kretry.Option {
 			record("retry %d %s %v", e.Attempt, e.Reason, e.Delay)
 		},
 		End: func(_ context.Context, _ kretry.Call, e kretry.EndEvent) {
-			record("end %+v %q %v", e.Report, kretry.ReasonFor(e.Err), e.Duration)
+			record("end %d %v %q %v", e.Report.Attempts, e.Report.Changed(), kretry.ReasonFor(e.Err), e.Duration)
 		},
 	})
 }
 
 func TestObserversNestAroundTheRequests(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	withFixture(t, func(t *testing.T, f *fixture) {
 		var events []string
-		w.writes.next = []hook{fail(errConflict), func(ctx context.Context, serve func() error) error {
+		f.writes.next = []hook{fail(errConflict), func(ctx context.Context, serve func() error) error {
 			events = append(events, fmt.Sprint("write under ", ctx.Value(traceKey{})))
 			return serve()
 		}}
 		ctx := kretry.NewContext(t.Context(), recorder("outer", &events), kretry.WithObserver(kretry.Observer{}))
-		_, err := kretry.Update(ctx, w, name, add("a"), recorder("inner", &events), every(time.Second))
-		w.must(err)
+		_, err := kretry.Update(ctx, f, name, add("a"), recorder("inner", &events), every(time.Second))
+		f.must(err)
 		if diff := cmp.Diff([]string{
 			`outer start update apps/v1.Deployment "ns/web"`,
 			`inner start update apps/v1.Deployment "ns/web"`,
 			"outer retry 1 conflict 1s",
 			"inner retry 1 conflict 1s",
 			"write under inner",
-			`inner end {Attempts:2 Written:true Created:false} "" 1s`,
-			`outer end {Attempts:2 Written:true Created:false} "" 1s`,
+			`inner end 2 true "" 1s`,
+			`outer end 2 true "" 1s`,
 		}, events); diff != "" {
 			t.Error(diff)
 		}
@@ -58,25 +58,25 @@ func TestObserversNestAroundTheRequests(t *testing.T) {
 }
 
 func TestAPanicEndsTheObservationAndGoesOn(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	withFixture(t, func(t *testing.T, f *fixture) {
 		var events []string
 		defer func() {
 			if cause := recover(); cause != "boom" || !strings.Contains(events[len(events)-1], "mutate_failed") {
 				t.Errorf("recovered %v after %q", cause, events)
 			}
 		}()
-		_, _ = w.update(func(*appsv1.Deployment) error { panic("boom") }, recorder("", &events))
+		_, _ = f.update(func(*appsv1.Deployment) error { panic("boom") }, recorder("", &events))
 	})
 }
 
 func TestLogsGoToTheContextsLoggerAtLevelFour(t *testing.T) {
 	logAt := func(verbosity int) string {
 		var output strings.Builder
-		inWorld(t, func(t *testing.T, w *world) {
-			w.writes.next = []hook{fail(errConflict)}
+		withFixture(t, func(t *testing.T, f *fixture) {
+			f.writes.next = []hook{fail(errConflict)}
 			logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(&output), textlogger.Verbosity(verbosity)))
-			_, err := kretry.Update(klog.NewContext(t.Context(), logger), w, name, add(secret))
-			w.must(err)
+			_, err := kretry.Update(klog.NewContext(t.Context(), logger), f, name, add(secret))
+			f.must(err)
 		})
 		return output.String()
 	}

@@ -60,9 +60,9 @@ func WithMaxAttempts(n int) Option {
 }
 
 // WithMaxElapsed ends a call with [ErrExhausted] if a retry would begin
-// more than d after its start. The default is 30s, and 0 is no limit. It never
-// cuts a request short, since that leaves a write's outcome unknown: only the
-// context does.
+// more than d after its start. It also bounds the wait for a turn. The default is
+// 30s, and 0 is no limit. It never cuts a request short, since that leaves a write's
+// outcome unknown: only the context does.
 func WithMaxElapsed(d time.Duration) Option {
 	return policyOption(func(s *settings) {
 		if d < 0 {
@@ -80,6 +80,22 @@ func NoWait() Option {
 	return policyOption(func(s *settings) { s.noWait = true })
 }
 
+// WithoutTurns lets a call write at once. By default, goroutines that write one
+// object through one client queue up, and each runs mutate again on the result of
+// the one before, so that they do not conflict with each other.
+func WithoutTurns() Option {
+	return policyOption(func(s *settings) { s.withoutTurns = true })
+}
+
+// TrustCached ends a call with no request after a no-op, [ErrSkip] or an error from
+// mutate, on an object that the call itself took from a cache. It suits a
+// reconciler, which runs again when its cache changes. Generated writers imply it,
+// and retryutil's functions take it. It never applies to [From]'s object, which the
+// caller may have edited.
+func TrustCached() Option {
+	return policyOption(func(s *settings) { s.trustCached = true })
+}
+
 // A Decision is a classifier's opinion of a failed request.
 type Decision int
 
@@ -95,8 +111,8 @@ const (
 
 // WithClassifier has classify asked first about each failed request that could
 // end the call or cost it an attempt. It never sees an error from mutate, nor the
-// refusal of a write from a held object or for a whole batch, which is checked
-// again in any case. Classifiers add up, and the latest is asked first.
+// refusal of a write from a held or cached object, after a wait for a turn, or for a
+// whole batch, which is checked again in any case. Classifiers add up, and the latest is asked first.
 //
 // A classifier cannot undo the promise. For a write that may have been stored,
 // DecisionRetry resends it rather than running mutate again, and DecisionStop

@@ -21,23 +21,23 @@ func held(namespace, name string) *appsv1.Deployment {
 }
 
 func TestWhatCannotWorkIsRefusedBeforeAnyRequest(t *testing.T) {
-	with := func(opts ...kretry.CallOption) func(*world) error { return updateWith(func(*world) {}, opts...) }
-	named := func(name string) func(*world) error {
-		return func(w *world) error {
-			_, err := kretry.Update(w.t.Context(), w, name, add("a"))
+	with := func(opts ...kretry.CallOption) func(*fixture) error { return updateWith(func(*fixture) {}, opts...) }
+	named := func(name string) func(*fixture) error {
+		return func(f *fixture) error {
+			_, err := kretry.Update(f.t.Context(), f, name, add("a"))
 			return err
 		}
 	}
-	onScale := func(opt kretry.CallOption) func(*world) error {
-		return func(w *world) error {
+	onScale := func(opt kretry.CallOption) func(*fixture) error {
+		return func(f *fixture) error {
 			_, err := kretry.SubresourceBinding[*appsv1.Deployment, *autoscalingv1.Scale]{
-				Parent: kretry.Binding[*appsv1.Deployment]{Get: w.Get, Patch: w.Patch},
-				Name:   "scale", Get: w.direct.GetScale, Update: w.direct.UpdateScale,
-			}.UpdateWithRetry(w.t.Context(), name, func(*autoscalingv1.Scale) error { return nil }, opt)
+				Parent: kretry.Binding[*appsv1.Deployment]{Get: f.Get, Patch: f.Patch},
+				Name:   "scale", Get: f.direct.GetScale, Update: f.direct.UpdateScale,
+			}.UpdateWithRetry(f.t.Context(), name, func(*autoscalingv1.Scale) error { return nil }, opt)
 			return err
 		}
 	}
-	for mentions, call := range map[string]func(*world) error{
+	for mentions, call := range map[string]func(*fixture) error{
 		"WithMaxAttempts(-1)":             with(kretry.WithMaxAttempts(-1)),
 		"WithMaxElapsed(-1s)":             with(kretry.WithMaxElapsed(-time.Second)),
 		"WithInterval(0s, 1s)":            with(kretry.WithInterval(0, time.Second)),
@@ -58,38 +58,38 @@ func TestWhatCannotWorkIsRefusedBeforeAnyRequest(t *testing.T) {
 		"WithPatch cannot apply to scale": onScale(kretry.WithPatch()),
 		"WithGeneration cannot apply":     onScale(kretry.WithGeneration(1)),
 		"this method needs a *v1.Scale":   onScale(kretry.From(held(namespace, name))),
-		"needs a client with a Patch method": func(w *world) error {
-			leaf := struct {
+		"needs a client with a Patch method": func(f *fixture) error {
+			client := struct {
 				kretry.Updater[*appsv1.Deployment]
-			}{w}
-			_, err := kretry.Update(w.t.Context(), leaf, name, add("a"), kretry.WithPatch())
+			}{f}
+			_, err := kretry.Update(f.t.Context(), client, name, add("a"), kretry.WithPatch())
 			return err
 		},
-		`"ns/web"; pass the object`: func(w *world) error {
-			forgotten := w.clientset.AppsV1().Deployments("")
-			_, err := kretry.Update(w.t.Context(), forgotten, name, add("a"), kretry.From(w.live()))
+		`"ns/web"; pass the object`: func(f *fixture) error {
+			forgotten := f.clientset.AppsV1().Deployments("")
+			_, err := kretry.Update(f.t.Context(), forgotten, name, add("a"), kretry.From(f.live()))
 			return err
 		},
-		"the binding lacks": func(w *world) error {
-			_, err := kretry.Binding[*appsv1.Deployment]{Get: w.Get, Update: w.Update}.CreateOrUpdateWithRetry(w.t.Context(), name, add("a"))
+		"the binding lacks": func(f *fixture) error {
+			_, err := kretry.Binding[*appsv1.Deployment]{Get: f.Get, Update: f.Update}.CreateOrUpdateWithRetry(f.t.Context(), name, add("a"))
 			return err
 		},
 	} {
 		t.Run(mentions, func(t *testing.T) {
-			inWorld(t, func(t *testing.T, w *world) {
-				if err := call(w); !errors.Is(err, kretry.ErrInvalidOption) || !strings.Contains(err.Error(), mentions) {
+			withFixture(t, func(t *testing.T, f *fixture) {
+				if err := call(f); !errors.Is(err, kretry.ErrInvalidOption) || !strings.Contains(err.Error(), mentions) {
 					t.Errorf("got %v", err)
 				}
-				w.wantRequests("")
+				f.wantRequests("")
 			})
 		})
 	}
 }
 
 func TestLaterOptionsWin(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		w.writes.always = fail(errConflict)
-		binding := kretry.Binding[*appsv1.Deployment]{Get: w.Get, Update: w.Update, Defaults: []kretry.Option{kretry.WithMaxAttempts(2)}}
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.writes.always = fail(errConflict)
+		binding := kretry.Binding[*appsv1.Deployment]{Get: f.Get, Update: f.Update, Defaults: []kretry.Option{kretry.WithMaxAttempts(2)}}
 		check := func(ctx context.Context, want int, opts ...kretry.CallOption) {
 			t.Helper()
 			var report kretry.Report
@@ -131,31 +131,31 @@ func TestClassifier(t *testing.T) {
 		"cannot hide a write":    {[]kretry.CallOption{answer(kretry.DecisionStop)}, []hook{loseReply}, kretry.ReasonOutcomeUnknown, "a", "get put"},
 	} {
 		t.Run(title, func(t *testing.T) {
-			inWorld(t, func(t *testing.T, w *world) {
-				w.writes.next = tc.writes
-				_, err := w.update(add("a"), tc.opts...)
+			withFixture(t, func(t *testing.T, f *fixture) {
+				f.writes.next = tc.writes
+				_, err := f.update(add("a"), tc.opts...)
 				wantReason(t, err, tc.reason)
-				w.wantStored(tc.stored)
-				w.wantRequests(tc.requests)
+				f.wantStored(tc.stored)
+				f.wantRequests(tc.requests)
 			})
 		})
 	}
 }
 
 func TestClassifierNeverSeesMutatesError(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		if _, err := w.update(returning(errFromMutate), answer(kretry.DecisionRetry)); !errors.Is(err, errFromMutate) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		if _, err := f.update(returning(errFromMutate), answer(kretry.DecisionRetry)); !errors.Is(err, errFromMutate) {
 			t.Errorf("got %v", err)
 		}
-		w.wantRequests("get")
+		f.wantRequests("get")
 	})
 }
 
 func TestADryRunIsNeverInDoubt(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		w.writes.always = loseReply
-		_, err := w.update(add("a"), kretry.WithUpdateOptions(metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}}))
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.writes.always = loseReply
+		_, err := f.update(add("a"), kretry.WithUpdateOptions(metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}}))
 		wantReason(t, err, kretry.ReasonTransient)
-		w.wantStored("")
+		f.wantStored("")
 	})
 }

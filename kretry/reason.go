@@ -18,7 +18,7 @@ const (
 	ReasonNone              Reason = ""                   // no error
 	ReasonConflict          Reason = "conflict"           // another writer came first
 	ReasonThrottled         Reason = "throttled"          // the server answered 429
-	ReasonTransient         Reason = "transient"          // a read failed, or a write was not sent
+	ReasonTransient         Reason = "transient"          // a read failed, or a write failed before its commit
 	ReasonGone              Reason = "gone"               // the object does not exist
 	ReasonReplaced          Reason = "replaced"           // see ErrReplaced
 	ReasonRejected          Reason = "rejected"           // the server refused: invalid, forbidden and so on
@@ -65,7 +65,7 @@ func reasonForPart(err error) Reason {
 	case apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
 		return ReasonRejected
 	}
-	if reason, ok := refusal(err); ok {
+	if reason, ok := refusal(statusOf(err).Code); ok {
 		return reason
 	}
 	return ReasonOther
@@ -108,7 +108,8 @@ func IsGone(err error) bool {
 
 // RetryAfter reports whether making the same call again is both safe and likely
 // to help, and how long to wait first. That holds for [ErrExhausted], unless the
-// outcome is unknown and the call was not [Idempotent]. Of other packages'
+// outcome is unknown and the call was not [Idempotent]. It also holds for the
+// conflict of [IfUnchanged], once the change is worked out again. Of other packages'
 // errors, it holds for a 409 Conflict and a 429. For joined errors it must hold
 // for each, and the delay is the longest, even if it does not.
 func RetryAfter(err error) (delay time.Duration, ok bool) {
@@ -123,7 +124,7 @@ func RetryAfter(err error) (delay time.Duration, ok bool) {
 func retryPartAfter(err error) (time.Duration, bool) {
 	var own *callError
 	if errors.As(err, &own) {
-		if !own.retryable || own.doubt != nil && !own.idempotent {
+		if !own.retryable || own.unconfirmed != nil && !own.idempotent {
 			return 0, false
 		}
 		return own.delay, true

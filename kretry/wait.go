@@ -34,44 +34,46 @@ func (c *call) startBackOff() error {
 	return nil
 }
 
-// pause waits before the next try, or says why there will be none.
-func (c *call) pause(ctx context.Context, s *setback) *callError {
-	delay, err := c.schedule(ctx, s)
-	if err != nil {
-		return err
+// backOffBefore waits for the next step, or says why there will be none.
+func (c *call) backOffBefore(ctx context.Context, next step, out *outcome) *callError {
+	reason := out.reason
+	if out.lostRace(c.mayCreate()) {
+		reason = ReasonConflict
 	}
-	timer := time.NewTimer(delay)
-	defer timer.Stop()
+	delay, stopped := c.nextDelay(out.reply)
+	if stopped || !c.limitsLeft(ctx).allow(next, delay) {
+		return &callError{reason: reason, sentinel: ErrExhausted, cause: out.reply.err, retryable: true, delay: delay}
+	}
+	c.observeRetry(ctx, RetryEvent{Attempt: c.report.Attempts, Reason: reason, Err: out.reply.err, Delay: delay})
 	select {
-	case <-timer.C:
+	case <-time.After(delay):
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
-		return canceled(ctx, s.reply.err)
+		return canceled(ctx, out.reply.err)
 	}
 	return nil
 }
 
-// schedule returns the wait before the next try, if the limits allow one.
-func (c *call) schedule(ctx context.Context, s *setback) (time.Duration, *callError) {
-	delay, stopped := c.nextDelay(s.reply)
-	outOfAttempts := s.step == stepRetry && c.maxAttempts > 0 && c.report.Attempts >= c.maxAttempts
-	if stopped || outOfAttempts || s.step == stepGiveUp || c.noWait || c.outOfTime(ctx, delay) {
-		return 0, exhausted(s, delay)
+func (c *call) limitsLeft(ctx context.Context) limits {
+	left := limits{lastAttempt: c.onLastAttempt(), noWait: c.noWait, timeLeft: math.MaxInt64}
+	if deadline := c.deadline(); !deadline.IsZero() {
+		left.timeLeft = time.Until(deadline)
 	}
-	c.observeRetry(ctx, RetryEvent{Attempt: c.report.Attempts, Reason: s.reason, Err: s.reply.err, Delay: delay})
-	return delay, nil
+	if deadline, ok := ctx.Deadline(); ok {
+		left.timeLeft = min(left.timeLeft, time.Until(deadline)-1) // at its deadline, a context is done
+	}
+	return left
 }
 
-func exhausted(s *setback, retryAfter time.Duration) *callError {
-	return &callError{reason: s.reason, sentinel: ErrExhausted, cause: s.reply.err, retryable: true, delay: retryAfter}
-}
+func (c *call) onLastAttempt() bool { return c.maxAttempts > 0 && c.report.Attempts >= c.maxAttempts }
 
-func (c *call) outOfTime(ctx context.Context, delay time.Duration) bool {
-	if deadline, ok := ctx.Deadline(); ok && delay >= time.Until(deadline) {
-		return true
+// deadline is when WithMaxElapsed runs out, or the zero time.
+func (c *call) deadline() time.Time {
+	if c.maxElapsed == 0 {
+		return time.Time{}
 	}
-	return c.maxElapsed > 0 && delay > c.maxElapsed-time.Since(c.started)
+	return c.started.Add(c.maxElapsed)
 }
 
 // nextDelay is the longer of the backoff and the server's hint. If the caller's
@@ -90,7 +92,7 @@ func (c *call) nextDelay(r reply) (delay time.Duration, stopped bool) {
 }
 
 // defaultDelay scales with the attempt's duration because that is the window in
-// which writers collide, and it grows with the crowd at the server.
+// which writers collide, and it grows with the load on the server.
 func defaultDelay(initial, limit, took time.Duration, earlierFailures int, jitter float64) time.Duration {
 	interval := math.Ldexp(max(2*float64(took), float64(initial)), earlierFailures)
 	const longest = math.MaxInt64 / 4 // keeps the conversion from overflowing

@@ -40,17 +40,17 @@ func TestLimits(t *testing.T) {
 		"no waiting even for resend": {errInternal, []kretry.CallOption{every(second), kretry.NoWait(), kretry.Idempotent()}, 0, 1, 0, second},
 	} {
 		t.Run(title, func(t *testing.T) {
-			inWorld(t, func(t *testing.T, w *world) {
+			withFixture(t, func(t *testing.T, f *fixture) {
 				ctx := t.Context()
 				if tc.timeout > 0 {
 					var cancel context.CancelFunc
 					ctx, cancel = context.WithTimeout(ctx, tc.timeout)
 					defer cancel()
 				}
-				w.writes.always = fail(tc.failure)
+				f.writes.always = fail(tc.failure)
 				var report kretry.Report
 				began := time.Now()
-				obj, err := kretry.Update(ctx, w, name, add("a"), append(tc.opts, kretry.WithReport(&report))...)
+				obj, err := kretry.Update(ctx, f, name, add("a"), append(tc.opts, kretry.WithReport(&report))...)
 				if obj != nil || !errors.Is(err, kretry.ErrExhausted) || !errors.Is(err, tc.failure) {
 					t.Errorf("got %v, %v", obj, err)
 				}
@@ -63,13 +63,13 @@ func TestLimits(t *testing.T) {
 }
 
 func TestDefaultBackoffFollowsTheAttemptsDuration(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		w.writes.always = after(func() { time.Sleep(100 * time.Millisecond) }, fail(errConflict))
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.writes.always = after(func() { time.Sleep(100 * time.Millisecond) }, fail(errConflict))
 		var sums [4]time.Duration
 		observer := kretry.Observer{Retry: func(_ context.Context, _ kretry.Call, e kretry.RetryEvent) { sums[e.Attempt-1] += e.Delay }}
 		const calls = 400
 		for range calls {
-			_, err := w.update(add("a"), kretry.WithMaxAttempts(5), kretry.WithObserver(observer))
+			_, err := f.update(add("a"), kretry.WithMaxAttempts(5), kretry.WithObserver(observer))
 			wantReason(t, err, kretry.ReasonConflict)
 		}
 		// The margin is seven standard deviations of the mean.
@@ -82,10 +82,10 @@ func TestDefaultBackoffFollowsTheAttemptsDuration(t *testing.T) {
 }
 
 func TestAnExpiredStructLiteralStopsRatherThanSpins(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
-		w.writes.always = fail(errConflict)
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.writes.always = fail(errConflict)
 		var report kretry.Report
-		_, err := w.update(add("a"), kretry.WithReport(&report), kretry.WithMaxAttempts(100), kretry.WithBackOff(func() backoff.BackOff {
+		_, err := f.update(add("a"), kretry.WithReport(&report), kretry.WithMaxAttempts(100), kretry.WithBackOff(func() backoff.BackOff {
 			return &backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 1, MaxInterval: time.Second, MaxElapsedTime: 2500 * time.Millisecond}
 		}))
 		if !errors.Is(err, kretry.ErrExhausted) || report.Attempts != 3 {
@@ -97,49 +97,49 @@ func TestAnExpiredStructLiteralStopsRatherThanSpins(t *testing.T) {
 func TestADoneContextIsNeverSuccess(t *testing.T) {
 	errCause := errors.New("shutting down")
 	for title, tc := range map[string]struct {
-		arrange  func(w *world, cancel func()) func(*appsv1.Deployment) error
+		arrange  func(f *fixture, cancel func()) func(*appsv1.Deployment) error
 		requests string
 	}{
-		"before the call": {func(_ *world, cancel func()) func(*appsv1.Deployment) error {
+		"before the call": {func(_ *fixture, cancel func()) func(*appsv1.Deployment) error {
 			cancel()
 			return add("a")
 		}, ""},
-		"during a read that ignores it": {func(w *world, cancel func()) func(*appsv1.Deployment) error {
-			w.reads.always = after(cancel, pass)
+		"during a read that ignores it": {func(f *fixture, cancel func()) func(*appsv1.Deployment) error {
+			f.reads.always = after(cancel, pass)
 			return returning(errFromMutate)
 		}, "get"},
-		"during a mutate that changes nothing": {func(_ *world, cancel func()) func(*appsv1.Deployment) error {
+		"during a mutate that changes nothing": {func(_ *fixture, cancel func()) func(*appsv1.Deployment) error {
 			return func(*appsv1.Deployment) error { cancel(); return nil }
 		}, "get"},
-		"during a wait": {func(w *world, cancel func()) func(*appsv1.Deployment) error {
-			w.writes.always = fail(errConflict)
+		"during a wait": {func(f *fixture, cancel func()) func(*appsv1.Deployment) error {
+			f.writes.always = fail(errConflict)
 			time.AfterFunc(time.Second, cancel)
 			return add("a")
 		}, "get put"},
 	} {
 		t.Run(title, func(t *testing.T) {
-			inWorld(t, func(t *testing.T, w *world) {
+			withFixture(t, func(t *testing.T, f *fixture) {
 				ctx, cancel := context.WithCancelCause(t.Context())
 				defer cancel(nil)
 				began := time.Now()
-				_, err := kretry.Update(ctx, w, name, tc.arrange(w, func() { cancel(errCause) }), every(10*time.Second))
+				_, err := kretry.Update(ctx, f, name, tc.arrange(f, func() { cancel(errCause) }), every(10*time.Second))
 				if !errors.Is(err, context.Canceled) || !errors.Is(err, errCause) || apierrors.IsConflict(err) || time.Since(began) > time.Second {
 					t.Errorf("got %v after %v", err, time.Since(began))
 				}
 				wantReason(t, err, kretry.ReasonCanceled)
-				w.wantRequests(tc.requests)
+				f.wantRequests(tc.requests)
 			})
 		})
 	}
 }
 
 func TestAStoredWriteSucceedsThoughTheContextEnds(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	withFixture(t, func(t *testing.T, f *fixture) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		w.writes.always = after(cancel, pass)
-		_, err := kretry.Update(ctx, w, name, add("a"))
-		w.must(err)
-		w.wantStored("a")
+		f.writes.always = after(cancel, pass)
+		_, err := kretry.Update(ctx, f, name, add("a"))
+		f.must(err)
+		f.wantStored("a")
 	})
 }

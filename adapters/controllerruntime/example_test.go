@@ -44,11 +44,11 @@ func ExampleClient_Unstructured() {
 		_, err := ctrlretry.CreateOrUpdate(context.Background(), configMaps, key, func(u *unstructured.Unstructured) error {
 			return unstructured.SetNestedField(u.Object, "gold", "data", "tier")
 		}, kretry.WithReport(&report))
-		fmt.Printf("%+v %v\n", report, err)
+		fmt.Println(report.Created, report.Changed(), err)
 	}
 	// Output:
-	// {Attempts:1 Written:true Created:true} <nil>
-	// {Attempts:1 Written:false Created:false} <nil>
+	// true true <nil>
+	// false false <nil>
 }
 
 func ExamplePace() {

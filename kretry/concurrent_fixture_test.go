@@ -10,9 +10,9 @@ import (
 	"github.com/retry-gen/retry-gen/kretry"
 )
 
-// crowd queues calls behind one that holds the lane, so that they form a batch.
-type crowd struct {
-	*world
+// queuedCalls queues calls behind one that holds the lane, so that they form a batch.
+type queuedCalls struct {
+	*fixture
 	ctx  context.Context
 	gate chan struct{}
 }
@@ -28,34 +28,34 @@ type pending struct {
 	panicked bool
 }
 
-// inCrowd's first request, a read that changes nothing, is not in w.requests.
-func inCrowd(t *testing.T, test func(t *testing.T, c *crowd)) {
+// withQueue's first request, a read that changes nothing, is not in f.requests.
+func withQueue(t *testing.T, test func(t *testing.T, c *queuedCalls)) {
 	t.Helper()
-	inWorld(t, func(t *testing.T, w *world) {
-		c := &crowd{world: w, ctx: kretry.NewContext(t.Context(), kretry.WithCoalescer(kretry.NewCoalescer())), gate: make(chan struct{})}
-		w.reads.next = []hook{until(c.gate, pass)}
+	withFixture(t, func(t *testing.T, f *fixture) {
+		c := &queuedCalls{fixture: f, ctx: kretry.NewContext(t.Context(), kretry.WithCoalescer(kretry.NewCoalescer())), gate: make(chan struct{})}
+		f.reads.next = []hook{until(c.gate, pass)}
 		c.queue(returning(kretry.ErrSkip))
-		w.requests = nil
+		f.requests = nil
 		test(t, c)
 	})
 }
 
 type method func(context.Context, func(*appsv1.Deployment) error, ...kretry.CallOption) (*appsv1.Deployment, error)
 
-func (w *world) updateMethod(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
-	return kretry.Update(ctx, w, name, mutate, opts...)
+func (f *fixture) updateMethod(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
+	return kretry.Update(ctx, f, name, mutate, opts...)
 }
 
-func (w *world) createOrUpdateMethod(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
-	return kretry.CreateOrUpdate(ctx, w, name, mutate, opts...)
+func (f *fixture) createOrUpdateMethod(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
+	return kretry.CreateOrUpdate(ctx, f, name, mutate, opts...)
 }
 
-func (c *crowd) queue(mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) *pending {
+func (c *queuedCalls) queue(mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) *pending {
 	return c.queueCall(c.ctx, c.updateMethod, mutate, opts...)
 }
 
 // queueCall returns once the call has ended or can go no further.
-func (c *crowd) queueCall(ctx context.Context, call method, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) *pending {
+func (c *queuedCalls) queueCall(ctx context.Context, call method, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) *pending {
 	p := &pending{done: make(chan struct{})}
 	ctx, p.cancel = context.WithCancel(ctx)
 	go func() {
@@ -73,7 +73,7 @@ func (c *crowd) queueCall(ctx context.Context, call method, mutate func(*appsv1.
 	return p
 }
 
-func (c *crowd) release() {
+func (c *queuedCalls) release() {
 	close(c.gate)
 	synctest.Wait()
 }
@@ -87,7 +87,7 @@ func (p *pending) ended() bool {
 	}
 }
 
-func (c *crowd) want(reason kretry.Reason, calls ...*pending) {
+func (c *queuedCalls) want(reason kretry.Reason, calls ...*pending) {
 	c.t.Helper()
 	for _, p := range calls {
 		<-p.done
@@ -95,7 +95,7 @@ func (c *crowd) want(reason kretry.Reason, calls ...*pending) {
 	}
 }
 
-func (c *crowd) wantSuccess(calls ...*pending) {
+func (c *queuedCalls) wantSuccess(calls ...*pending) {
 	c.t.Helper()
 	c.want(kretry.ReasonNone, calls...)
 }

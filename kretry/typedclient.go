@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/describe"
 )
 
 // Updater is the part of a typed client, such as ConfigMapInterface, that
@@ -33,22 +35,22 @@ type CreateUpdater[T Object] interface {
 // mutate to the named object and stores the result, starting again after a
 // conflict. It never creates the object.
 func Update[T Object](ctx context.Context, client Updater[T], name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	return callTyped(ctx, leafEndpoint(client, verbUpdate, "", client.Update), name, mutate, opts)
+	return callTyped(ctx, endpointOfClient(client, verbUpdate, "", client.Update), name, mutate, opts)
 }
 
 // UpdateStatus is like [Update], but writes to the status subresource.
 func UpdateStatus[T Object](ctx context.Context, client StatusUpdater[T], name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	return callTyped(ctx, leafEndpoint(client, verbUpdate, statusSubresource, client.UpdateStatus), name, mutate, opts)
+	return callTyped(ctx, endpointOfClient(client, verbUpdate, statusSubresource, client.UpdateStatus), name, mutate, opts)
 }
 
-// CreateOrUpdate is like [Update], but if the object is missing, mutate gets one
-// with only a name and a namespace, which is created even if mutate leaves it
-// so. (The namespace is empty if the client does not reveal it, as a mock does
-// not.) If another caller creates or deletes the object meanwhile, the call
-// starts again on whatever has the name then, unless it was given [WithUID] or
-// [WithGeneration].
+// CreateOrUpdate is like [Update], but if the object is missing, mutate gets a copy
+// of [CreateFrom]'s, or one with only a name and a namespace, which is created even
+// if mutate leaves it so. (The namespace is empty if the client does not reveal it,
+// as a mock does not.) If another caller creates or deletes the object meanwhile,
+// the call starts again on whatever has the name then, unless it was given
+// [WithUID], [WithGeneration] or [IfUnchanged].
 func CreateOrUpdate[T Object](ctx context.Context, client CreateUpdater[T], name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	e := leafEndpoint(client, verbCreateOrUpdate, "", client.Update)
+	e := endpointOfClient(client, verbCreateOrUpdate, "", client.Update)
 	e.create = eraseWrite(client.Create)
 	return callTyped(ctx, e, name, mutate, opts)
 }
@@ -61,41 +63,47 @@ type patcher[T Object] interface {
 	Patch(ctx context.Context, name string, patchType types.PatchType, data []byte, opts metav1.PatchOptions, subresources ...string) (T, error)
 }
 
-// restLeaf and fakeLeaf are what gentype's clients offer beyond their interface.
+// restTypedClient and fakeTypedClient are what gentype's clients offer beyond
+// their interface.
 type (
-	restLeaf interface {
+	restTypedClient interface {
 		GetClient() rest.Interface
 		GetNamespace() string
 	}
-	fakeLeaf interface{ Namespace() string }
+	fakeTypedClient interface{ Namespace() string }
 )
 
-// leafIdentity is equal for the leaves that one getter allocates afresh.
-type leafIdentity struct {
-	client   rest.Interface
-	leafType reflect.Type
+// typedClientIdentity is equal for the typed clients that a getter such as Pods
+// allocates afresh on each call.
+type typedClientIdentity struct {
+	client     rest.Interface
+	clientType reflect.Type
 }
 
-func leafEndpoint[T Object](leaf getter[T], verb, subresource string, put func(context.Context, T, metav1.UpdateOptions) (T, error)) *endpoint {
-	b := Binding[T]{Kind: kindOf(reflect.TypeFor[T]()), Client: leaf, Get: leaf.Get}
-	if p, ok := leaf.(patcher[T]); ok {
+func endpointOfClient[T Object](client getter[T], verb, subresource string, put func(context.Context, T, metav1.UpdateOptions) (T, error)) *endpoint {
+	b := Binding[T]{Kind: kindOf(reflect.TypeFor[T]()), Client: client, Get: client.Get}
+	if p, ok := client.(patcher[T]); ok {
 		b.Patch = p.Patch
 	}
-	namespaceUnknown := false
-	switch known := leaf.(type) {
-	case restLeaf:
-		b.Namespace = known.GetNamespace()
-		// A bare gentype client has one Go type for any number of resources.
-		if t := reflect.TypeOf(leaf); pointee(t).PkgPath() != "k8s.io/client-go/gentype" {
-			b.Client = leafIdentity{known.GetClient(), t}
-		}
-	case fakeLeaf:
-		b.Namespace = known.Namespace()
-	default:
-		namespaceUnknown = true
-	}
 	e := b.endpoint(verb, subresource, put)
-	e.namespaceUnknown = namespaceUnknown
+	switch known := client.(type) {
+	case describe.Describer:
+		d := known.Describe()
+		e.kind, e.namespace, e.client, e.connection, e.alwaysPatch = d.Kind, d.Namespace, d.Identity, d.Identity, d.AlwaysPatch
+		if d.Subresource != "" {
+			e.subresource, e.hasOwnType = d.Subresource, true
+		}
+	case restTypedClient:
+		e.namespace, e.connection = known.GetNamespace(), known.GetClient()
+		// A bare gentype client has one Go type for any number of resources.
+		if t := reflect.TypeOf(client); pointee(t).PkgPath() != "k8s.io/client-go/gentype" {
+			e.client = typedClientIdentity{known.GetClient(), t}
+		}
+	case fakeTypedClient:
+		e.namespace = known.Namespace()
+	default:
+		e.namespaceUnknown = true
+	}
 	return e
 }
 

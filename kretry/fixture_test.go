@@ -81,8 +81,8 @@ type hooks struct {
 	always hook
 }
 
-// world is a typed client of one Deployment, with a hook on every request.
-type world struct {
+// fixture is a typed client of one Deployment, with a hook on every request.
+type fixture struct {
 	t         *testing.T
 	clientset *fake.Clientset
 	direct    appsv1client.DeploymentInterface
@@ -92,30 +92,30 @@ type world struct {
 	requests      []string
 }
 
-func inWorld(t *testing.T, test func(t *testing.T, w *world)) {
+func withFixture(t *testing.T, test func(t *testing.T, f *fixture)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		clientset := fake.NewClientset()
 		kretrytest.Enforce(clientset)
-		w := &world{t: t, clientset: clientset, direct: clientset.AppsV1().Deployments(namespace)}
-		w.create()
-		test(t, w)
+		f := &fixture{t: t, clientset: clientset, direct: clientset.AppsV1().Deployments(namespace)}
+		f.create()
+		test(t, f)
 	})
 }
 
-func (w *world) request(ctx context.Context, verb string, do func() (*appsv1.Deployment, error)) (obj *appsv1.Deployment, err error) {
-	w.mu.Lock()
-	w.requests = append(w.requests, verb)
-	h, from := hook(pass), &w.writes
+func (f *fixture) request(ctx context.Context, verb string, do func() (*appsv1.Deployment, error)) (obj *appsv1.Deployment, err error) {
+	f.mu.Lock()
+	f.requests = append(f.requests, verb)
+	h, from := hook(pass), &f.writes
 	if verb == "get" {
-		from = &w.reads
+		from = &f.reads
 	}
 	if len(from.next) > 0 {
 		h, from.next = from.next[0], from.next[1:]
 	} else if from.always != nil {
 		h = from.always
 	}
-	w.mu.Unlock()
+	f.mu.Unlock()
 	err = h(ctx, func() (err error) {
 		obj, err = do()
 		return err
@@ -123,61 +123,61 @@ func (w *world) request(ctx context.Context, verb string, do func() (*appsv1.Dep
 	return obj, err
 }
 
-func (w *world) Namespace() string { return namespace }
+func (f *fixture) Namespace() string { return namespace }
 
-func (w *world) Get(ctx context.Context, name string, opts metav1.GetOptions) (*appsv1.Deployment, error) {
-	return w.request(ctx, "get", func() (*appsv1.Deployment, error) { return w.direct.Get(ctx, name, opts) })
+func (f *fixture) Get(ctx context.Context, name string, opts metav1.GetOptions) (*appsv1.Deployment, error) {
+	return f.request(ctx, "get", func() (*appsv1.Deployment, error) { return f.direct.Get(ctx, name, opts) })
 }
 
-func (w *world) Create(ctx context.Context, d *appsv1.Deployment, opts metav1.CreateOptions) (*appsv1.Deployment, error) {
-	return w.request(ctx, "create", func() (*appsv1.Deployment, error) { return w.direct.Create(ctx, d, opts) })
+func (f *fixture) Create(ctx context.Context, d *appsv1.Deployment, opts metav1.CreateOptions) (*appsv1.Deployment, error) {
+	return f.request(ctx, "create", func() (*appsv1.Deployment, error) { return f.direct.Create(ctx, d, opts) })
 }
 
-func (w *world) Update(ctx context.Context, d *appsv1.Deployment, opts metav1.UpdateOptions) (*appsv1.Deployment, error) {
-	return w.request(ctx, "put", func() (*appsv1.Deployment, error) { return w.direct.Update(ctx, d, opts) })
+func (f *fixture) Update(ctx context.Context, d *appsv1.Deployment, opts metav1.UpdateOptions) (*appsv1.Deployment, error) {
+	return f.request(ctx, "put", func() (*appsv1.Deployment, error) { return f.direct.Update(ctx, d, opts) })
 }
 
-func (w *world) UpdateStatus(ctx context.Context, d *appsv1.Deployment, opts metav1.UpdateOptions) (*appsv1.Deployment, error) {
-	return w.request(ctx, "status", func() (*appsv1.Deployment, error) { return w.direct.UpdateStatus(ctx, d, opts) })
+func (f *fixture) UpdateStatus(ctx context.Context, d *appsv1.Deployment, opts metav1.UpdateOptions) (*appsv1.Deployment, error) {
+	return f.request(ctx, "status", func() (*appsv1.Deployment, error) { return f.direct.UpdateStatus(ctx, d, opts) })
 }
 
-func (w *world) Patch(ctx context.Context, name string, pt types.PatchType, data []byte, opts metav1.PatchOptions, sub ...string) (*appsv1.Deployment, error) {
-	return w.request(ctx, "patch", func() (*appsv1.Deployment, error) { return w.direct.Patch(ctx, name, pt, data, opts, sub...) })
+func (f *fixture) Patch(ctx context.Context, name string, pt types.PatchType, data []byte, opts metav1.PatchOptions, sub ...string) (*appsv1.Deployment, error) {
+	return f.request(ctx, "patch", func() (*appsv1.Deployment, error) { return f.direct.Patch(ctx, name, pt, data, opts, sub...) })
 }
 
-func (w *world) must(err error) {
-	w.t.Helper()
+func (f *fixture) must(err error) {
+	f.t.Helper()
 	if err != nil {
-		w.t.Errorf("unexpected error: %v", err)
+		f.t.Errorf("unexpected error: %v", err)
 	}
 }
 
-func (w *world) create() {
-	_, err := w.direct.Create(w.t.Context(), &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
-	w.must(err)
+func (f *fixture) create() {
+	_, err := f.direct.Create(f.t.Context(), &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	f.must(err)
 }
 
-func (w *world) delete() { w.must(w.direct.Delete(w.t.Context(), name, metav1.DeleteOptions{})) }
+func (f *fixture) delete() { f.must(f.direct.Delete(f.t.Context(), name, metav1.DeleteOptions{})) }
 
-func (w *world) recreate() {
-	w.delete()
-	w.create()
+func (f *fixture) recreate() {
+	f.delete()
+	f.create()
 }
 
-func (w *world) live() *appsv1.Deployment {
-	d, err := w.direct.Get(w.t.Context(), name, metav1.GetOptions{})
-	w.must(err)
+func (f *fixture) live() *appsv1.Deployment {
+	d, err := f.direct.Get(f.t.Context(), name, metav1.GetOptions{})
+	f.must(err)
 	return d
 }
 
 // rival stores the token "r" behind the back of the hooks.
-func (w *world) rival() {
-	_, err := kretry.Update(w.t.Context(), w.direct, name, add("r"))
-	w.must(err)
+func (f *fixture) rival() {
+	_, err := kretry.Update(f.t.Context(), f.direct, name, add("r"))
+	f.must(err)
 }
 
-func (w *world) update(mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
-	return kretry.Update(w.t.Context(), w, name, mutate, opts...)
+func (f *fixture) update(mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
+	return kretry.Update(f.t.Context(), f, name, mutate, opts...)
 }
 
 // add appends a token, which shows how often a change was stored and in what order.
@@ -194,19 +194,32 @@ func returning(err error) func(*appsv1.Deployment) error {
 	return func(*appsv1.Deployment) error { return err }
 }
 
-func (w *world) wantStored(want string) {
-	w.t.Helper()
-	if got := tokens(w.live()); got != want {
-		w.t.Errorf("stored tokens %q, want %q", got, want)
+func (f *fixture) wantStored(want string) {
+	f.t.Helper()
+	if got := tokens(f.live()); got != want {
+		f.t.Errorf("stored tokens %q, want %q", got, want)
 	}
 }
 
-func (w *world) wantRequests(want string) {
-	w.t.Helper()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !slices.Equal(w.requests, strings.Fields(want)) {
-		w.t.Errorf("requests %v, want [%s]", w.requests, want)
+func (f *fixture) wantStoredInAnyOrder(want string) {
+	f.t.Helper()
+	if got := tokens(f.live()); !slices.Equal(slices.Sorted(slices.Values([]byte(got))), slices.Sorted(slices.Values([]byte(want)))) {
+		f.t.Errorf("stored tokens %q, want %q in any order", got, want)
+	}
+}
+
+func (f *fixture) count(verb string) int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(slices.DeleteFunc(slices.Clone(f.requests), func(other string) bool { return other != verb }))
+}
+
+func (f *fixture) wantRequests(want string) {
+	f.t.Helper()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !slices.Equal(f.requests, strings.Fields(want)) {
+		f.t.Errorf("requests %v, want [%s]", f.requests, want)
 	}
 }
 

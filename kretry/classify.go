@@ -1,0 +1,124 @@
+package kretry
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/send"
+)
+
+type requestKind int
+
+const (
+	noRequest requestKind = iota
+	readRequest
+	updateRequest
+	createRequest
+)
+
+// The API server sends these messages before the commit. Their codes and reasons
+// are the same as those of failures after it, so only the text tells them apart.
+// If the wording changes, the write's outcome is unknown, which is safe.
+const (
+	webhookDown   = `Internal error occurred: failed calling webhook "`
+	webhookDenial = `admission webhook "`
+)
+
+var tooLargeForEtcd = []string{
+	"etcdserver: request is too large",
+	"rpc error: code = ResourceExhausted desc = trying to send message larger than max",
+}
+
+// client-go refuses to build a request with these messages.
+var badNamespace = []string{"invalid namespace ", "an empty namespace may not be set"}
+
+// classify says what a failed request means, taken alone. A read or a dry run
+// stores nothing, whatever became of it.
+func classify(request requestKind, storesNothing bool, r send.Result) Reason {
+	reason := classifyWrite(r)
+	switch {
+	case reason == ReasonOutcomeUnknown && storesNothing:
+		return ReasonTransient
+	case reason == ReasonGone && request == createRequest:
+		return ReasonRejected // the namespace or the resource is missing
+	}
+	return reason
+}
+
+func classifyWrite(r send.Result) Reason {
+	status := statusOf(r.Err)
+	reason, refused := refusal(status.Code)
+	switch {
+	case r.Delivery == send.Unknown:
+		return ReasonOutcomeUnknown
+	case reason == ReasonGone && !objectIsMissing(status, r):
+		return ReasonRejected
+	case refused:
+		return reason
+	case strings.HasPrefix(status.Message, webhookDown):
+		return ReasonTransient
+	case strings.HasPrefix(status.Message, webhookDenial), hasAnyPrefix(status.Message, tooLargeForEtcd):
+		return ReasonRejected
+	case meta.IsNoMatchError(r.Err), hasAnyPrefix(r.Err.Error(), badNamespace):
+		return ReasonRejected // the client sent nothing, and never will
+	case r.Delivery == send.NeverSent, r.Delivery == send.Untraced && neverConnected(r.Err):
+		return ReasonTransient
+	}
+	return ReasonOutcomeUnknown
+}
+
+// refusal classifies the codes which prove that nothing was stored.
+func refusal(code int32) (reason Reason, refused bool) {
+	switch {
+	case code == http.StatusConflict:
+		return ReasonConflict, true
+	case code == http.StatusNotFound:
+		return ReasonGone, true
+	case code == http.StatusTooManyRequests:
+		return ReasonThrottled, true
+	case code == http.StatusRequestTimeout, http.StatusText(int(code)) == "":
+		// A proxy that stops waiting answers 408, or a code of its own such as 499.
+		return ReasonNone, false
+	case code >= 400 && code < 500:
+		return ReasonRejected, true
+	}
+	return ReasonNone, false
+}
+
+// objectIsMissing tells a missing object's 404 from that of a path which is not
+// served, such as one with an empty namespace or a retired version. The server
+// names a missing object. A mock is taken at its word.
+func objectIsMissing(status metav1.Status, r send.Result) bool {
+	named := status.Details != nil && status.Details.Name != ""
+	return (named || r.Delivery != send.Answered) && !apierrors.IsUnexpectedServerError(r.Err) &&
+		!strings.HasPrefix(status.Message, webhookDenial)
+}
+
+// statusOf returns the zero Status for an error that has none.
+func statusOf(err error) metav1.Status {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return metav1.Status{}
+	}
+	return status.Status()
+}
+
+// neverConnected serves the clients that fire no httptrace hooks.
+func neverConnected(err error) bool {
+	var operation *net.OpError
+	var certificate *tls.CertificateVerificationError
+	return errors.As(err, &operation) && (operation.Op == "dial" || operation.Op == "proxyconnect") ||
+		errors.As(err, &certificate)
+}
+
+func hasAnyPrefix(message string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(message, prefix) })
+}

@@ -1,0 +1,117 @@
+package batch
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/turn"
+)
+
+// An Action is what an [Edit] wants of its batch.
+type Action int
+
+const (
+	// Leave takes the caller out of the batch.
+	Leave Action = iota
+	// Change replaces the value with the edit's result.
+	Change
+	// Follow keeps the value, and waits to learn whether it is saved. It is for a
+	// conclusion that rests on the changes of earlier callers.
+	Follow
+)
+
+// An Edit is one caller's step in a batch. It must not modify value. unsaved says
+// whether value holds changes of earlier callers. An Edit may run several times,
+// and only its last run counts.
+type Edit[S any] func(value S, unsaved bool) (S, Action)
+
+type caller[S, R any] struct {
+	ctx   context.Context
+	store Store[S, R]
+	mu    *sync.Mutex
+
+	// The batch sends one offer at a time, and waits for its answer.
+	offers  chan offer[S]
+	answers chan answer[S]
+	// saves receives the batch's save once the caller's answer is part of it.
+	saves chan *save[R]
+
+	// gone is closed, and left is set, when the caller is no longer in any batch.
+	gone chan struct{}
+	left bool
+}
+
+type offer[S any] struct {
+	value   S
+	unsaved bool
+}
+
+type answer[S any] struct {
+	value  S
+	action Action
+}
+
+// Join puts the caller in the key's next batch, and runs edit when the batch
+// reaches it. The batch uses the store of its first caller.
+//
+// Join returns nil if no change of this caller will be saved: edit chose to leave
+// or took too long, ctx ended, deadline (unless zero) passed, or the load panicked.
+// Otherwise the caller must call [Share.Done].
+func (g *Group[K, S, R]) Join(ctx context.Context, key K, deadline time.Time, store Store[S, R], edit Edit[S]) (share *Share[R]) {
+	c := &caller[S, R]{
+		ctx: ctx, store: store, mu: &g.mu,
+		offers: make(chan offer[S], 1), answers: make(chan answer[S], 1), saves: make(chan *save[R], 1), gone: make(chan struct{}),
+	}
+	g.enqueue(key, c)
+	defer func() {
+		if share == nil { // also if edit panics
+			c.leave()
+		}
+	}()
+	expired := turn.After(deadline)
+	for {
+		select {
+		case o := <-c.offers:
+			value, action := edit(o.value, o.unsaved)
+			if action == Leave {
+				return nil
+			}
+			c.answers <- answer[S]{value, action}
+		case s := <-c.saves:
+			return &Share[R]{save: s, leave: c.leave}
+		case <-c.gone:
+			return nil
+		case <-ctx.Done():
+			return c.withdraw()
+		case <-expired:
+			return c.withdraw()
+		}
+	}
+}
+
+// withdraw leaves the batch, unless it is too late for that.
+func (c *caller[S, R]) withdraw() *Share[R] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	select {
+	case s := <-c.saves:
+		return &Share[R]{save: s, leave: c.leave}
+	default:
+		c.leaveLocked()
+		return nil
+	}
+}
+
+func (c *caller[S, R]) leave() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.leaveLocked()
+}
+
+func (c *caller[S, R]) leaveLocked() {
+	if !c.left {
+		c.left = true
+		close(c.gone)
+	}
+}

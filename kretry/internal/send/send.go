@@ -1,0 +1,115 @@
+// Package send makes one request through a client and reports what happened to
+// it on the wire.
+//
+// The type of an error is poor evidence. A rate limiter can refuse a request
+// before or after a first send, a transport can repeat a request by itself, and
+// over HTTP/1.1 a canceled request fails with its context's cause, which may be
+// another request's API error. The hooks of net/http/httptrace see every send
+// and the start of every response, whatever the client makes of them.
+package send
+
+import (
+	"context"
+	"errors"
+	"net/http/httptrace"
+	"reflect"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// Delivery says how far a request got.
+type Delivery int
+
+const (
+	// Untraced means that no hook fired, which proves nothing: a fake client
+	// fires none. Only the error can tell what happened.
+	Untraced Delivery = iota
+	// NeverSent means that the client obtained no connection.
+	NeverSent
+	// Answered means that every send drew a response.
+	Answered
+	// Unknown means that the server may have acted on a send whose response was
+	// not seen. The error is then no answer to that send, even if it has a status.
+	Unknown
+)
+
+// Result is what became of a request.
+type Result struct {
+	Err      error
+	Delivery Delivery
+	// RetryAfter is the server's Retry-After header, if the client has a [Transport].
+	RetryAfter time.Duration
+}
+
+// A Tracer makes successive requests through one client, and learns from them
+// whether the client fires the hooks. The zero value is ready to use. It is not
+// safe for concurrent use.
+type Tracer struct {
+	firesHooks, answersWithoutHooks bool
+}
+
+// Do calls request, which must pass its context on to the client.
+func (t *Tracer) Do(ctx context.Context, request func(context.Context) error) Result {
+	seen := &events{}
+	err := request(seen.record(ctx))
+	result := Result{Err: err, Delivery: t.delivery(seen, err), RetryAfter: time.Duration(seen.retryAfter.Load())}
+	if endedBy(ctx, err) {
+		result.Err = ctx.Err()
+		if result.Delivery != NeverSent {
+			result.Delivery = Unknown
+		}
+	}
+	return result
+}
+
+func (t *Tracer) delivery(seen *events, err error) Delivery {
+	connected, answers := seen.connected.Load(), seen.answers.Load()
+	t.firesHooks = t.firesHooks || connected || seen.dialed.Load()
+	switch {
+	case answers > 0 && answers >= seen.sends.Load():
+		return Answered
+	case connected:
+		return Unknown
+	case err == nil:
+		t.answersWithoutHooks = true
+		return Untraced
+	case seen.dialed.Load(), !t.answersWithoutHooks && (t.firesHooks || fromRateLimiter(err)):
+		return NeverSent
+	}
+	return Untraced
+}
+
+// fromRateLimiter recognizes client-go's REST client when there has been no
+// earlier request to learn from. If the wording changes, the request is Untraced.
+func fromRateLimiter(err error) bool {
+	return strings.Contains(err.Error(), "client rate limiter Wait returned an error")
+}
+
+// endedBy reports whether err may be nothing but the cause of a done context.
+func endedBy(ctx context.Context, err error) bool {
+	if err == nil || ctx.Err() == nil {
+		return false
+	}
+	cause := context.Cause(ctx)
+	// errors.Is cannot find a value that cannot be compared.
+	return !reflect.ValueOf(cause).Comparable() || errors.Is(err, cause)
+}
+
+// events are recorded on the transport's goroutines.
+type events struct {
+	dialed, connected atomic.Bool
+	sends, answers    atomic.Int32
+	retryAfter        atomic.Int64
+}
+
+type eventsKey struct{}
+
+func (e *events) record(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(context.WithValue(ctx, eventsKey{}, e), &httptrace.ClientTrace{
+		GetConn:              func(string) { e.dialed.Store(true) },
+		GotConn:              func(httptrace.GotConnInfo) { e.connected.Store(true) },
+		WroteHeaders:         func() { e.sends.Add(1) },
+		GotFirstResponseByte: func() { e.answers.Add(1) },
+	})
+}
