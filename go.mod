@@ -10,6 +10,7 @@ require (
 	github.com/spf13/pflag v1.0.5
 	golang.org/x/mod v0.21.0
 	golang.org/x/sync v0.8.0
+	golang.org/x/text v0.19.0
 	golang.org/x/time v0.7.0
 	k8s.io/api v0.32.0
 	k8s.io/apimachinery v0.32.0
@@ -44,7 +45,6 @@ require (
 	golang.org/x/oauth2 v0.23.0 // indirect
 	golang.org/x/sys v0.26.0 // indirect
 	golang.org/x/term v0.25.0 // indirect
-	golang.org/x/text v0.19.0 // indirect
 	golang.org/x/tools v0.26.0 // indirect
 	google.golang.org/protobuf v1.35.1 // indirect
 	gopkg.in/evanphx/json-patch.v4 v4.12.0 // indirect

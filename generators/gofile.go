@@ -15,6 +15,9 @@ import (
 // bindingMethod is the one unexported method that the templates declare.
 const bindingMethod = "retryBinding"
 
+// methodLocals are the parameters and variables of the methods' templates.
+var methodLocals = []string{"c", "cs", "ctx", "defaults", "mutate", "name", "namespace", "opts"}
+
 // The data of the templates. Every type and package in it is already spelled
 // as the file must spell it.
 type (
@@ -52,18 +55,23 @@ type goFile struct {
 	kinds map[*types.Type]*clientset.Kind
 }
 
-func newGoFile(dest *destination, filename string, kinds []*clientset.Kind) goFile {
-	imports := newImportTracker(dest)
+// newGoFile returns a file about the kinds. No import takes one of the locals' names.
+func newGoFile(pkg *packagePlan, filename string, kinds []*clientset.Kind, locals []string) goFile {
+	imports := newImportTracker(pkg, locals)
 	file := goFile{
 		GoGenerator: generator.GoGenerator{OutputFilename: filename},
 		imports:     imports,
-		raw:         namer.NewRawNamer(dest.path, imports),
+		raw:         namer.NewRawNamer(pkg.existing.Path, imports),
 		kinds:       make(map[*types.Type]*clientset.Kind, len(kinds)),
 	}
 	for _, kind := range kinds {
 		file.kinds[kind.Interface] = kind
 	}
 	return file
+}
+
+func (f *goFile) Filter(_ *generator.Context, t *types.Type) bool {
+	return f.kinds[t] != nil
 }
 
 func (f *goFile) Imports(*generator.Context) []string {

@@ -1,9 +1,7 @@
 package generators
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -13,8 +11,8 @@ import (
 	"github.com/retry-gen/retry-gen/internal/expansion"
 	"github.com/retry-gen/retry-gen/internal/header"
 	"github.com/retry-gen/retry-gen/internal/problem"
+	"github.com/retry-gen/retry-gen/internal/source"
 	"github.com/retry-gen/retry-gen/internal/syntax"
-	"github.com/retry-gen/retry-gen/internal/tree"
 )
 
 // The methods reach WidgetInterface through client-gen's hook: it embeds
@@ -36,46 +34,72 @@ func isHook(pkg *syntax.Package, name string) bool {
 	return decl != nil && decl.ByClientGen
 }
 
-// checkHook reports whether the kind needs a stub, or what the user must change.
-func checkHook(pkg *syntax.Package, kind *clientset.Kind) (needsStub bool, err error) {
-	typed, hook, ours := kind.Interface.Name.Name, kind.Name+expansion.Suffix, kind.Name+retryExpansionSuffix
-	stubPath := filepath.Join(pkg.Dir, stubName(kind.Name))
+// planHook makes the kind's interface embed ours, or says what the user must change.
+func (p *plan) planHook(planned *packagePlan, kind *clientset.Kind) error {
+	pkg := planned.existing
+	typed, hook, ours := kind.Interface.Name.Name, kind.Name+expansion.Suffix, kind.Name+expansion.RetrySuffix
+	atStub := pkg.Source.File(source.StubFile(kind.Name))
 	switch users := usersExpansion(pkg, kind.Name); {
 	case isHook(pkg, ours):
-		return false, problem.At(pkg.Decls[typed].Pos, "%s belongs to the kind %s, so retry-gen cannot declare it for %s; "+
+		return problem.At(kind.Pos, "%s belongs to the kind %s, so retry-gen cannot declare it for %s; "+
 			"pass --exclude %s, or write a wrapper with --output-dir", ours, strings.TrimSuffix(ours, expansion.Suffix), kind.Name, kind.ID)
 	case pkg.Decls[ours] != nil:
-		return false, problem.At(pkg.Decls[ours].Pos, "%s is a name that retry-gen would declare; rename it, or pass --exclude %s", ours, kind.ID)
+		return problem.At(pkg.Decls[ours].Pos, "%s is a name that retry-gen would declare; rename it, or pass --exclude %s", ours, kind.ID)
 	case pkg.Embeds(typed, ours) && (users != nil || !pkg.Embeds(typed, hook)):
-		return false, nil
+		return nil
 	case !pkg.Embeds(typed, hook):
-		return false, problem.At(pkg.Decls[typed].Pos, "%s does not embed %s, so no method can be added to it; "+
+		return problem.At(kind.Pos, "%s does not embed %s, so no method can be added to it; "+
 			"run client-gen again, or write a wrapper with --output-dir", typed, hook)
+	case users != nil && !pkg.IsInterface(pkg.Types[hook]):
+		return problem.At(users.Pos, "%s is hand-written and lacks the retry methods; make it an interface that embeds %s", hook, ours)
 	case users != nil:
-		return false, problem.At(users.Pos, "%s is hand-written and lacks the retry methods; add the line %q to it", hook, ours)
-	case pkg.Files[stubPath]:
-		return false, problem.In(stubPath, "is hand-written, so client-gen expects it to declare %s; add \"type %s interface{ %s }\" to it", hook, hook, ours)
+		return p.planEmbed(planned, filepath.Base(users.Pos.Filename), kind,
+			problem.At(users.Pos, "%s is hand-written and lacks the retry methods; add the line %q to it", hook, ours))
+	case atStub != nil && atStub.Class == source.Code:
+		return p.planEmbed(planned, filepath.Base(atStub.Path), kind,
+			problem.In(atStub.Path, "is hand-written, so client-gen expects it to declare %s; add \"type %s interface{ %s }\" to it", hook, hook, ours))
 	}
-	return true, nil
+	planned.generators = append(planned.generators, &genStub{newGoFile(planned, source.StubFile(kind.Name), nil, nil), kind})
+	return nil
+}
+
+// planEmbed makes the change to a hand-written file that byHand asks for, if the flags allow it.
+func (p *plan) planEmbed(planned *packagePlan, name string, kind *clientset.Kind, byHand error) (err error) {
+	if !p.opts.EditExpansions {
+		return fmt.Errorf("%w, or pass --edit-expansions", byHand)
+	}
+	if planned.edits[name] == nil {
+		p.result.Edit = append(p.result.Edit, filepath.Join(planned.dir.Path, name))
+	}
+	planned.edits[name], err = expansion.Embed(planned.content(name), kind.Name)
+	return err
+}
+
+// content returns a file's content after the edits so far, or nil if it is missing.
+func (p *packagePlan) content(name string) []byte {
+	if file := p.dir.File(name); file != nil && p.edits[name] == nil {
+		return file.Content
+	}
+	return p.edits[name]
 }
 
 // keepsEmbedding reports whether a kind that gets no methods still needs our
 // interface declared, because the user's code embeds it. --clean cannot leave it.
-func (r *run) keepsEmbedding(pkg *syntax.Package, kind string) bool {
-	ours := kind + retryExpansionSuffix
-	return !r.opts.Clean && pkg.Decls[ours] == nil && pkg.Embeds(kind+clientset.InterfaceSuffix, ours)
+func (p *plan) keepsEmbedding(pkg *syntax.Package, kind string) bool {
+	ours := kind + expansion.RetrySuffix
+	return !p.opts.Clean && pkg.Decls[ours] == nil && pkg.Embeds(kind+clientset.InterfaceSuffix, ours)
 }
 
 // warnOfLostEmbeds points to the user's interfaces that embed one of ours which
 // this run declares for none of the given kinds.
-func (r *run) warnOfLostEmbeds(pkg *syntax.Package, declared []*clientset.Kind) {
+func (p *plan) warnOfLostEmbeds(pkg *syntax.Package, declared []*clientset.Kind) {
 	kept := map[string]bool{}
 	for _, kind := range declared {
-		kept[kind.Name+retryExpansionSuffix] = true
+		kept[kind.Name+expansion.RetrySuffix] = true
 	}
-	why := "whose kind gets no methods here any more; delete that line, or the file"
-	if r.opts.Clean {
-		why = "which --clean removes; delete that line"
+	why := "whose kind gets no methods here any more"
+	if p.opts.Clean {
+		why = "which --clean removes"
 	}
 	for _, name := range slices.Sorted(maps.Keys(pkg.Types)) {
 		decl := pkg.Decls[name]
@@ -84,61 +108,50 @@ func (r *run) warnOfLostEmbeds(pkg *syntax.Package, declared []*clientset.Kind) 
 		}
 		for _, embedded := range decl.Embeds {
 			ours := embedded.Name.Name
-			if embedded.Name.Package == pkg.Path && strings.HasSuffix(ours, retryExpansionSuffix) &&
+			if embedded.Name.Package == pkg.Path && strings.HasSuffix(ours, expansion.RetrySuffix) &&
 				!kept[ours] && pkg.Decls[ours] == nil && !isHook(pkg, ours) {
-				r.warn(problem.At(decl.Pos, "this hand-written interface embeds %s, %s", ours, why))
+				p.warn(problem.At(decl.Pos, "this hand-written interface embeds %s, %s; delete that line", ours, why))
 			}
 		}
 	}
 }
 
-// planPlaceholders leaves generated_expansion.go as client-gen would now write
-// it. unhooked are the kinds for which this run neither needs nor writes a hook.
-func (r *run) planPlaceholders(pkg *syntax.Package, unhooked []string) error {
+// planPlaceholders leaves generated_expansion.go as client-gen's next run would
+// write it. unhooked are the kinds for which this run neither needs nor writes a hook.
+func (p *packagePlan) planPlaceholders(unhooked []string) (err error) {
+	pkg := p.existing
 	kinds := slices.DeleteFunc(slices.Clone(unhooked), func(kind string) bool {
 		return usersExpansion(pkg, kind) != nil || !pkg.Embeds(kind+clientset.InterfaceSuffix, kind+expansion.Suffix)
 	})
-	path := pkg.ExpansionsFile
-	if path == "" {
-		if len(kinds) == 0 {
-			return nil
-		}
-		path = filepath.Join(pkg.Dir, tree.ExpansionsFile)
+	name := source.ExpansionsFile
+	if pkg.ExpansionsFile != nil {
+		name = filepath.Base(pkg.ExpansionsFile.Path)
+	} else if len(kinds) == 0 {
+		return nil
 	}
-	old, err := tree.ReadSource(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	src := old
-	if tree.IsBlank(old) {
+	src := p.content(name)
+	if source.IsBlank(src) {
 		if src, err = emptyExpansionsFile(pkg); err != nil {
 			return err
 		}
 	}
-	rewritten, err := expansion.Rewrite(src, kinds)
-	if err != nil {
-		return problem.In(path, "the file does not parse: %w; run client-gen again", err)
+	if p.edits[name], err = expansion.Rewrite(src, kinds); err != nil {
+		return problem.In(filepath.Join(pkg.Dir, name), "the file does not parse: %w; run client-gen again", err)
 	}
-	return r.plan.Edit(path, old, rewritten)
+	return nil
 }
 
 // emptyExpansionsFile stands in for a generated_expansion.go that was lost. It
 // takes the header from another of client-gen's files.
-func emptyExpansionsFile(pkg *syntax.Package) ([]byte, error) {
+func emptyExpansionsFile(pkg *syntax.Package) (_ []byte, err error) {
 	var licence header.Header
-	for _, path := range slices.Sorted(maps.Keys(pkg.Files)) {
-		src, err := tree.ReadSource(path)
-		if err != nil {
-			return nil, err
-		}
-		if header.IsMarked(src, header.ClientGenMarker) {
-			if licence, err = header.Licence(path, src); err != nil {
-				return nil, err
-			}
+	for _, file := range pkg.Source.Files {
+		if header.IsMarked(file.Content, header.ClientGenMarker) {
+			licence, err = header.Licence(file.Path, file.Content)
 			break
 		}
 	}
-	return fmt.Appendf(licence.Above(header.ClientGenMarker), "package %s\n", pkg.Name), nil
+	return fmt.Appendf(licence.Above(header.ClientGenMarker), "package %s\n", pkg.Name), err
 }
 
 // hookedKinds returns the kinds whose interfaces pkg declares, live or not.
@@ -155,14 +168,14 @@ func hookedKinds(pkg *syntax.Package) []string {
 
 // warnOfLeftovers points to the files of deleted kinds, which client-gen leaves
 // behind when it is run without kube_codegen.sh.
-func (r *run) warnOfLeftovers(p *typedPackage) {
+func (p *plan) warnOfLeftovers(typed *typedPackage) {
 	live := map[string]bool{}
-	for _, kind := range p.Kinds {
+	for _, kind := range typed.Kinds {
 		live[kind.Name] = true
 	}
-	for _, kind := range hookedKinds(p.Package) {
-		if decl := p.Package.Decls[kind+clientset.InterfaceSuffix]; !live[kind] && decl.ByClientGen {
-			r.warn(problem.At(decl.Pos, "%s is no longer a kind of %s, but client-gen left this file behind; delete it and its fake", kind, p.ID))
+	for _, kind := range hookedKinds(typed.Package) {
+		if decl := typed.Package.Decls[kind+clientset.InterfaceSuffix]; !live[kind] && decl.ByClientGen {
+			p.warn(problem.At(decl.Pos, "%s is no longer a kind of %s, but client-gen left this file behind; delete it and its fake", kind, typed.ID))
 		}
 	}
 }

@@ -16,10 +16,6 @@ import (
 	"github.com/retry-gen/retry-gen/internal/locate"
 )
 
-// localNames are the parameters and variables of the templates, which would
-// hide an import.
-var localNames = []string{"c", "cs", "ctx", "defaults", "mutate", "name", "namespace", "opts"}
-
 // knownPackages are certain to be named after their directories.
 var knownPackages = []string{"context", "time", locate.RuntimePackage}
 
@@ -28,13 +24,13 @@ var apiVersion = regexp.MustCompile(`^(v\d+((alpha|beta)\d*)?|versioned)$`)
 // newImportTracker names imports as Kubernetes does, "appsv1" and "appsv1client".
 // Unlike gengo's default, it avoids the names that the package declares: the
 // client of a kind Context may well be a struct called context.
-func newImportTracker(dest *destination) *namer.DefaultImportTracker {
-	tracker := namer.NewDefaultImportTracker(types.Name{Package: dest.path})
+func newImportTracker(pkg *packagePlan, locals []string) *namer.DefaultImportTracker {
+	tracker := namer.NewDefaultImportTracker(types.Name{Package: pkg.existing.Path})
 	tracker.IsInvalidType = func(*types.Type) bool { return false }
 	tracker.LocalName = func(symbol types.Name) string {
 		preferred := preferredAlias(symbol.Package)
 		for alias, n := preferred, 2; ; alias, n = preferred+strconv.Itoa(n), n+1 {
-			if _, imported := tracker.PathOf(alias); !imported && !dest.declares(alias) && !isReserved(alias) {
+			if _, imported := tracker.PathOf(alias); !imported && !pkg.declares(alias) && !slices.Contains(locals, alias) && !isReserved(alias) {
 				return alias
 			}
 		}
@@ -75,5 +71,5 @@ func identifier(element string) string {
 }
 
 func isReserved(alias string) bool {
-	return alias == "init" || alias == "main" || slices.Contains(localNames, alias) || gotypes.Universe.Lookup(alias) != nil
+	return alias == "init" || alias == "main" || gotypes.Universe.Lookup(alias) != nil
 }

@@ -7,12 +7,10 @@ import (
 	"k8s.io/gengo/v2/types"
 
 	"github.com/retry-gen/retry-gen/internal/clientset"
+	"github.com/retry-gen/retry-gen/internal/expansion"
 )
 
-const (
-	retryExpansionSuffix = "RetryExpansion"
-	defaultsVariable     = "retryDefaults"
-)
+const defaultsVariable = "retryDefaults"
 
 // genMethods writes the zz_generated.retry.go of a typed package, or of its fake.
 type genMethods struct {
@@ -32,10 +30,10 @@ func (g *genMethods) GenerateType(_ *generator.Context, t *types.Type, w io.Writ
 	kind := g.kinds[t]
 	client := g.clients[kind]
 	if client == nil {
-		return parsedTemplates().ExecuteTemplate(w, "retry expansion", kindData{Name: kind.Name, Interface: kind.Name + retryExpansionSuffix})
+		return parsedTemplates().ExecuteTemplate(w, "retry expansion", kindData{Name: kind.Name, Interface: kind.Name + expansion.RetrySuffix})
 	}
 	data := g.kindData(kind)
-	data.Interface, data.Receiver = kind.Name+retryExpansionSuffix, client.Name
+	data.Interface, data.Receiver = kind.Name+expansion.RetrySuffix, client.Name
 	if client.Namespace != "" {
 		data.Namespace = "c." + client.Namespace
 	}
@@ -56,8 +54,9 @@ func (g *genMethods) GenerateType(_ *generator.Context, t *types.Type, w io.Writ
 // genStub writes widget_expansion.go, which hooks the methods into WidgetInterface.
 type genStub struct {
 	goFile
+	kind *clientset.Kind
 }
 
-func (g *genStub) GenerateType(_ *generator.Context, t *types.Type, w io.Writer) error {
-	return parsedTemplates().ExecuteTemplate(w, "stub", g.kinds[t].Name)
+func (g *genStub) Init(_ *generator.Context, w io.Writer) error {
+	return parsedTemplates().ExecuteTemplate(w, "stub.tmpl", g.kind.Name)
 }

@@ -12,7 +12,7 @@ import (
 // Options are retry-gen's arguments and flags, and errors call them so.
 // Relative paths start from the working directory.
 type Options struct {
-	// Clientsets are import paths or directories.
+	// Clientsets are import paths, directories, or patterns that end in "...".
 	Clientsets []string
 	// OutputDir, if set, gets a wrapper package; otherwise methods are written
 	// in place. OutputPackage is its import path, which gives it its name.
@@ -21,6 +21,11 @@ type Options struct {
 	HeaderFile string
 	// Include and Exclude select kinds: "Widget", "apps/v1.Deployment", "apps/v1.*".
 	Include, Exclude []string
+	// Writers also generates a writer for each kind, which joins its client to a lister.
+	Writers bool
+	// EditExpansions allows a run in place to embed the generated interfaces in
+	// hand-written expansions. Without it, one that lacks them is an error.
+	EditExpansions bool
 	// Clean removes earlier output and generates nothing.
 	Clean bool
 
@@ -44,7 +49,8 @@ func (o *Options) validate() error {
 	}
 	wrapper := o.OutputDir != ""
 	refuse(len(o.Clientsets) == 0 && (!wrapper || !o.Clean), "no clientset is named; give its package or directory, or see --help")
-	refuse(wrapper && len(o.Clientsets) > 1, "--output-dir holds the wrapper of one clientset, not of %d; run retry-gen once for each", len(o.Clientsets))
+	errs = append(errs, o.checkClientsetCount(len(o.Clientsets)))
+	refuse(wrapper && o.EditExpansions, "--edit-expansions changes a clientset in place, which a wrapper never does; drop it, or drop --output-dir")
 	refuse(!wrapper && o.OutputPackage != "", "--output-pkg names a wrapper's package; add --output-dir, or drop it")
 	if o.OutputPackage != "" {
 		err := module.CheckImportPath(o.OutputPackage)
@@ -70,6 +76,13 @@ func (o *Options) validate() error {
 		refuse(*n < 0 || *n > math.MaxInt32, "--max-attempts is %d; give a number from 1 to %d, or 0 for no limit", *n, math.MaxInt32)
 	}
 	return errors.Join(errs...)
+}
+
+func (o *Options) checkClientsetCount(n int) error {
+	if o.OutputDir != "" && n > 1 {
+		return fmt.Errorf("--output-dir holds the wrapper of one clientset, not of %d; run retry-gen once for each", n)
+	}
+	return nil
 }
 
 // intervals returns the arguments of kretry.WithInterval, if a flag asks for it.

@@ -2,6 +2,7 @@ package generators
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"go/format"
 	"maps"
@@ -12,73 +13,63 @@ import (
 	"text/template"
 
 	"k8s.io/gengo/v2/generator"
-	"k8s.io/gengo/v2/types"
 
-	"github.com/retry-gen/retry-gen/internal/clientset"
 	"github.com/retry-gen/retry-gen/internal/header"
 	"github.com/retry-gen/retry-gen/internal/parallel"
 	"github.com/retry-gen/retry-gen/internal/problem"
+	"github.com/retry-gen/retry-gen/internal/source"
 	"github.com/retry-gen/retry-gen/internal/tree"
 	"github.com/retry-gen/retry-gen/templates"
 )
+
+const cannotBeGenerated = "cannot be generated: %w; check that the clientset compiles, and if it does, report this as a bug"
 
 var parsedTemplates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.ParseFS(templates.FS, "*.tmpl"))
 })
 
-// A destination is a package that files are generated into.
-type destination struct {
-	name, path, dir string
-	header          header.Header
-	universe        types.Universe
-	// declares reports whether a top-level name is taken in the package.
-	declares func(name string) bool
-}
-
-// An output is a file to generate, and the kinds that it is about.
-type output struct {
-	destination *destination
-	generator   generator.Generator
-	kinds       []*clientset.Kind
-}
-
-// render runs each output as a gengo target, and hands the files to plan.
-func render(outputs []output, plan *tree.Plan) error {
-	return parallel.Each(outputs, func(out output) error {
-		file := &memoryFile{}
-		// A context with only the file's own kinds keeps the work linear: gengo
-		// filters the whole Order for each target and generator.
-		context := &generator.Context{
-			Universe:  out.destination.universe,
-			FileTypes: map[string]generator.FileType{generator.GoFileType: file},
-		}
-		for _, kind := range out.kinds {
-			context.Order = append(context.Order, kind.Interface)
-		}
-		path := filepath.Join(out.destination.dir, out.generator.Filename())
-		err := context.ExecuteTarget(generator.SimpleTarget{
-			PkgName: out.destination.name,
-			PkgPath: out.destination.path,
-			// gengo creates this directory even for a file in memory, and
-			// --verify must create nothing.
-			PkgDir:         ".",
-			HeaderComment:  out.destination.header.Above(header.Marker),
-			GeneratorsFunc: func(*generator.Context) []generator.Generator { return []generator.Generator{out.generator} },
-		})
-		if err != nil {
-			return problem.In(path, "cannot be generated: %w; check that the clientset compiles, and if it does, report this as a bug", err)
-		}
-		return plan.Generate(path, file.content)
+// render runs the package's generators, and returns how its directory must change.
+func (p *packagePlan) render() ([]tree.Change, error) {
+	if len(p.generators) == 0 {
+		return tree.Compare(p.dir, p.edits)
+	}
+	var files memoryFiles
+	// gengo filters the whole Order for each target, so one that has only this
+	// package's kinds keeps a run linear in the number of packages.
+	context := &generator.Context{Universe: p.universe, FileTypes: map[string]generator.FileType{generator.GoFileType: &files}}
+	for _, kind := range p.kinds {
+		context.Order = append(context.Order, kind.Interface)
+	}
+	err := context.ExecuteTarget(generator.SimpleTarget{
+		PkgName: p.name,
+		PkgPath: p.existing.Path,
+		// gengo creates this directory even for files in memory, and --verify must create nothing.
+		PkgDir:         ".",
+		HeaderComment:  p.header.Above(header.Marker),
+		GeneratorsFunc: func(*generator.Context) []generator.Generator { return p.generators },
 	})
+	if err != nil {
+		return nil, problem.In(p.dir.Path, cannotBeGenerated, err)
+	}
+	contents, err := parallel.Map(files, p.assemble)
+	wanted := maps.Clone(p.edits)
+	for i, file := range files {
+		wanted[file.Name] = contents[i]
+	}
+	changes, compareErr := tree.Compare(p.dir, wanted)
+	return changes, errors.Join(err, compareErr)
 }
 
-// A memoryFile is a gengo FileType that keeps the file. gengo's own truncates
-// the destination before it formats, and runs gofmt as a process.
-type memoryFile struct {
-	content []byte
+// memoryFiles is a gengo FileType that only collects the files. gengo's own
+// truncates the destination before it formats.
+type memoryFiles []*generator.File
+
+func (m *memoryFiles) AssembleFile(file *generator.File, _ string) error {
+	*m = append(*m, file)
+	return nil
 }
 
-func (m *memoryFile) AssembleFile(file *generator.File, _ string) error {
+func (p *packagePlan) assemble(file *generator.File) ([]byte, error) {
 	var src bytes.Buffer
 	fmt.Fprintf(&src, "package %s\n\n", file.PackageName)
 	if len(file.Imports) > 0 {
@@ -93,7 +84,13 @@ func (m *memoryFile) AssembleFile(file *generator.File, _ string) error {
 		fmt.Fprintf(&src, "import (\n%s\n\n%s\n)\n", strings.Join(standard, "\n"), strings.Join(others, "\n"))
 	}
 	src.Write(file.Body.Bytes())
+	path := filepath.Join(p.dir.Path, file.Name)
 	code, err := format.Source(src.Bytes())
-	m.content = slices.Concat(file.Header, code)
-	return err
+	if err != nil {
+		return nil, problem.In(path, cannotBeGenerated, err)
+	}
+	if len(file.Header)+len(code) > source.MaxSize {
+		return nil, problem.In(path, "would be larger than the limit of 16 MiB for a source file; select fewer kinds with --include")
+	}
+	return slices.Concat(file.Header, code), nil
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -18,6 +18,7 @@ Usage:
   retry-gen [flags] CLIENTSET...
 
 CLIENTSET is the import path or the directory of a package that client-gen wrote.
+A pattern such as ./... stands for every clientset below.
 
 Examples:
   # Add the methods to your own clientset and its fake, after client-gen has run.
@@ -25,6 +26,9 @@ Examples:
 
   # Wrap a clientset that you do not own: kube.New(cs).CoreV1().ConfigMaps(ns)...
   retry-gen --output-dir kube --include 'core/v1.*,apps/v1.Deployment' k8s.io/client-go/kubernetes
+
+  # Also write NewWidgetWriter(client, lister) and its like, for reconcilers.
+  retry-gen --writers ./...
 
   # Leave a kind out, and build in a policy.
   retry-gen --exclude Event --max-attempts 8 --max-elapsed 10s ./pkg/generated/clientset/versioned
@@ -58,9 +62,11 @@ func parseFlags(args []string) (*command, error) {
 	flags.StringVar(&opts.HeaderFile, "go-header-file", "", "start each file with the text in `FILE` (default: the clientset's licence header)")
 	flags.StringSliceVar(&opts.Include, "include", nil, "generate only for these `KINDS`: Widget, apps/v1.Deployment, apps/v1.*")
 	flags.StringSliceVar(&opts.Exclude, "exclude", nil, "do not generate for these `KINDS`")
-	initialInterval := flags.Duration("initial-interval", 0, "the shortest backoff interval (default 10ms)")
-	maxInterval := flags.Duration("max-interval", 0, "the longest backoff interval (default 1s)")
-	maxElapsed := flags.Duration("max-elapsed", 0, "give up after this long, or never if 0 (default 30s)")
+	flags.BoolVar(&opts.Writers, "writers", false, "also generate a writer for each kind, which joins its client to a lister")
+	flags.BoolVar(&opts.EditExpansions, "edit-expansions", false, "embed the methods in hand-written expansions that lack them, and list those files")
+	flags.Var(duration{&opts.InitialInterval}, "initial-interval", "the shortest backoff interval (default 10ms)")
+	flags.Var(duration{&opts.MaxInterval}, "max-interval", "the longest backoff interval (default 1s)")
+	flags.Var(duration{&opts.MaxElapsed}, "max-elapsed", "give up after this long, or never if 0 (default 30s)")
 	maxAttempts := flags.Int("max-attempts", 0, "give up after `N` attempts, or never if 0 (default 0)")
 	flags.BoolVar(&cmd.verify, "verify", false, "write nothing; print a diff and exit 1 if a file is changed, missing or orphaned")
 	flags.BoolVar(&opts.Clean, "clean", false, "remove retry-gen's files and restore client-gen's")
@@ -69,43 +75,35 @@ func parseFlags(args []string) (*command, error) {
 	flags.BoolVarP(&cmd.help, "help", "h", false, "print this text")
 
 	if err := flags.Parse(args); err != nil {
-		for _, arg := range args {
-			if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "-") && flags.Lookup(name[1:]) != nil {
-				return nil, fmt.Errorf("%s needs two dashes; write -%s", name, name)
-			}
-		}
-		return nil, fmt.Errorf("%w; see --help", err)
+		return nil, explainFlagError(flags, args, err)
 	}
 	cmd.usage = fmt.Sprintf(usageFormat, flags.FlagUsagesWrapped(100))
 	opts.Clientsets = flags.Args()
-	opts.InitialInterval = ifGiven(flags, "initial-interval", initialInterval)
-	opts.MaxInterval = ifGiven(flags, "max-interval", maxInterval)
-	opts.MaxElapsed = ifGiven(flags, "max-elapsed", maxElapsed)
-	opts.MaxAttempts = ifGiven(flags, "max-attempts", maxAttempts)
-
-	var errs []error
-	if cmd.verify && opts.Clean {
-		errs = append(errs, errors.New("--verify and --clean do not go together; give one of them"))
+	if flags.Changed("max-attempts") {
+		opts.MaxAttempts = maxAttempts
 	}
-	// An unset variable in a script must not turn a wrapper into a change in place,
-	// nor a --verify that follows it into the name of a directory.
-	flags.Visit(func(flag *pflag.Flag) {
-		value := flag.Value.String()
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			value = strings.Join(list.GetSlice(), ",")
-		}
-		if strings.TrimSpace(value) == "" {
-			errs = append(errs, fmt.Errorf("--%s is empty; give it a value, or drop it", flag.Name))
-		} else if strings.HasPrefix(value, "-") && strings.HasPrefix(flag.Value.Type(), "string") {
-			errs = append(errs, fmt.Errorf("--%s is followed by %s, which looks like a flag; give it a value, or drop it", flag.Name, value))
-		}
-	})
-	return cmd, errors.Join(errs...)
+	return cmd, cmd.checkMistakes(flags, args)
 }
 
-func ifGiven[T any](flags *pflag.FlagSet, name string, value *T) *T {
-	if flags.Changed(name) {
-		return value
+// A duration is a flag that leaves its target nil unless it is given.
+type duration struct {
+	target **time.Duration
+}
+
+func (d duration) Set(text string) error {
+	value, err := time.ParseDuration(text)
+	if err != nil {
+		return errors.New("write a number and its unit, such as 500ms, 30s or 2m")
 	}
+	*d.target = &value
 	return nil
 }
+
+func (d duration) String() string {
+	if *d.target == nil {
+		return ""
+	}
+	return (*d.target).String()
+}
+
+func (duration) Type() string { return "duration" }

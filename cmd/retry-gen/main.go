@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	_ "github.com/retry-gen/retry-gen/cmd/retry-gen/internal/quiet"
 	"github.com/retry-gen/retry-gen/generators"
 	"github.com/retry-gen/retry-gen/internal/problem"
 )
@@ -20,6 +21,12 @@ const (
 	exitStale = 1
 	exitError = 2
 )
+
+const firstInPlace = `note: the clientset's interfaces have gained methods. That affects other code:
+  - they bypass a decorator that embeds an interface and overrides Update, such as a dry-run guard
+  - mocks and other implementations do not compile until they have them too
+  - whoever imports the clientset depends on retry-gen's module
+  To avoid all three, undo this with --clean, and write a wrapper with --output-dir DIR.`
 
 func main() {
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
@@ -80,6 +87,12 @@ func execute(ctx context.Context, args []string, out *console) (int, error) {
 			out.log("removed " + problem.Path(path))
 		}
 	}
+	for _, path := range result.Edit {
+		out.print("edited " + problem.Path(path))
+	}
+	if result.FirstInPlace {
+		out.log(firstInPlace)
+	}
 	out.print("retry-gen: " + summary(result, cmd.options.Clean))
 	return exitOK, nil
 }
@@ -102,7 +115,11 @@ func summary(result *generators.Result, clean bool) string {
 	case done == nil:
 		done = []string{"up to date"}
 	}
-	return fmt.Sprintf("%s (%s on %s)", strings.Join(done, ", "), count(result.Methods, "method", "methods"), count(result.Kinds, "kind", "kinds"))
+	generated := count(result.Methods, "method", "methods") + " on " + count(result.Kinds, "kind", "kinds")
+	if result.Writers > 0 {
+		generated += ", " + count(result.Writers, "writer", "writers")
+	}
+	return fmt.Sprintf("%s (%s)", strings.Join(done, ", "), generated)
 }
 
 func count(n int, one, many string) string {

@@ -44,7 +44,7 @@ func getterOf(pkg *syntax.Package, kind *Kind) *syntax.Decl {
 
 // FindClient follows the kind's getter in pkg, through any constructors, to the
 // struct that it returns. The name cannot be derived: plurals have exceptions,
-// and fakes were renamed in client-go 0.32. It returns nil if the trail ends.
+// and fakes were renamed in client-go 0.32. It returns nil if it finds none.
 func FindClient(pkg *syntax.Package, kind *Kind) *Client {
 	var followed []*syntax.Decl
 	for decl := getterOf(pkg, kind); decl != nil && decl.Body != nil && !slices.Contains(followed, decl); decl = pkg.Decls[decl.Body.Calls] {
@@ -60,19 +60,19 @@ func FindClient(pkg *syntax.Package, kind *Kind) *Client {
 // output of several versions of client-gen.
 func describeClient(pkg *syntax.Package, t *types.Type, namespaced bool) *Client {
 	client := &Client{Name: t.Name.Name}
-	for _, member := range t.Members {
-		memberType := syntax.Deref(member.Type)
-		fromGentype := member.Embedded && memberType.Name.Package == gentypePackage
+	for _, field := range t.Members {
+		fieldType := syntax.Deref(field.Type)
+		fromGentype := field.Embedded && fieldType.Name.Package == gentypePackage
 		switch {
-		case fromGentype && strings.HasPrefix(member.Name, "Fake"):
+		case fromGentype && strings.HasPrefix(field.Name, "Fake"):
 			client.Namespace = "Namespace()"
 		case fromGentype:
 			client.Namespace, client.Identity = "GetNamespace()", "GetClient()"
-		case member.Name == "ns" && member.Type == types.String:
+		case field.Name == "ns" && field.Type == types.String:
 			client.Namespace = "ns"
-		case member.Name == "client":
+		case field.Name == "client":
 			client.Identity = "client"
-		case member.Name == "Fake" && pkg.Decls[memberType.Name.Name+".Fake"] != nil:
+		case field.Name == "Fake" && pkg.Decls[fieldType.Name.Name+".Fake"] != nil:
 			// The group's fake is allocated by each call of its getter; the
 			// *testing.Fake inside it is the clientset's.
 			client.Identity = "Fake.Fake"

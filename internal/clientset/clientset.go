@@ -16,6 +16,7 @@ import (
 	"github.com/retry-gen/retry-gen/internal/locate"
 	"github.com/retry-gen/retry-gen/internal/parallel"
 	"github.com/retry-gen/retry-gen/internal/problem"
+	"github.com/retry-gen/retry-gen/internal/source"
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
@@ -25,6 +26,7 @@ const InterfaceSuffix = "Interface"
 // A Clientset is the package that has Interface, with a getter for each group.
 type Clientset struct {
 	Location  locate.Package
+	Package   *syntax.Package
 	Universe  types.Universe
 	Interface *types.Type
 	Pos       token.Position
@@ -51,6 +53,7 @@ type Kind struct {
 	Getter     string
 	Namespaced bool
 	Interface  *types.Type
+	Pos        token.Position
 	// Object is the pointer type that Get returns. For a kind without Get it is
 	// that of its first subresource, and Verbs is empty.
 	Object *types.Type
@@ -65,14 +68,12 @@ type Kind struct {
 // Read reads the clientset at a location.
 func Read(ctx context.Context, location locate.Package) (*Clientset, error) {
 	loader := syntax.NewLoader()
-	top, err := loader.Load(location.ImportPath, location.Dir)
+	cs := &Clientset{Location: location, Universe: loader.Universe, loader: loader, packages: map[string]*syntax.Package{}}
+	top, err := cs.load(location)
 	if err != nil {
 		return nil, err
 	}
-	cs := &Clientset{
-		Location: location, Universe: loader.Universe, Interface: top.Type(InterfaceSuffix),
-		loader: loader, packages: map[string]*syntax.Package{top.Path: top},
-	}
+	cs.Package, cs.packages[top.Path], cs.Interface = top, top, top.Type(InterfaceSuffix)
 	if top.IsInterface(cs.Interface) {
 		cs.Pos = top.Decls[InterfaceSuffix].Pos
 		if err := cs.findGroups(); err != nil {
@@ -87,7 +88,7 @@ func Read(ctx context.Context, location locate.Package) (*Clientset, error) {
 		if err != nil {
 			return problem.At(top.Decls[InterfaceSuffix+"."+group.Getter].Pos, "the package of %s is missing: %w", group.Getter, err)
 		}
-		group.Package, err = loader.Load(found.ImportPath, found.Dir)
+		group.Package, err = cs.load(found)
 		return err
 	})
 	if err != nil {
@@ -103,10 +104,32 @@ func Read(ctx context.Context, location locate.Package) (*Clientset, error) {
 	return cs, errors.Join(errs...)
 }
 
-// Load reads another package into the clientset's Universe. It may be called
+// Load parses another package into the clientset's Universe. It may be called
 // concurrently for different packages.
-func (cs *Clientset) Load(importPath, dir string) (*syntax.Package, error) {
+func (cs *Clientset) Load(importPath string, dir *source.Dir) (*syntax.Package, error) {
 	return cs.loader.Load(importPath, dir)
+}
+
+func (cs *Clientset) load(location locate.Package) (*syntax.Package, error) {
+	dir, err := source.ReadDir(location.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return cs.Load(location.ImportPath, dir)
+}
+
+// loadImports adds to cs.packages those that it lacks.
+func (cs *Clientset) loadImports(ctx context.Context, importPaths ...string) error {
+	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(importPaths))), func(path string) bool { return cs.packages[path] != nil })
+	found, err := cs.Location.Imports(ctx, missing)
+	if err != nil {
+		return err
+	}
+	loaded, err := parallel.Map(missing, func(path string) (*syntax.Package, error) { return cs.load(found[path]) })
+	for i, path := range missing {
+		cs.packages[path] = loaded[i]
+	}
+	return err
 }
 
 // Kinds returns the kinds of all groups.
@@ -184,7 +207,10 @@ func kindOf(group *Group, getter string) *Kind {
 	if !ok || !token.IsExported(name) || !group.Package.IsInterface(result) {
 		return nil
 	}
-	return &Kind{Name: name, ID: group.ID + "." + name, Getter: getter, Namespaced: namespaced, Interface: result}
+	return &Kind{
+		Name: name, ID: group.ID + "." + name, Getter: getter, Namespaced: namespaced, Interface: result,
+		Pos: group.Package.Decls[result.Name.Name].Pos,
+	}
 }
 
 func (k *Kind) note(pos token.Position, format string, args ...any) {

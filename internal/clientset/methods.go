@@ -120,7 +120,7 @@ func (cs *Clientset) findMethods(ctx context.Context, pkg *syntax.Package, kind 
 		}
 	}
 	for _, method := range standardMethods {
-		if !slices.ContainsFunc(method.needs, func(verb string) bool { return !slices.Contains(kind.Verbs, verb) }) {
+		if !slices.ContainsFunc(method.needs, func(verb string) bool { return !kind.has(verb) }) {
 			kind.Methods = append(kind.Methods, Method{Name: method.name, Object: kind.Object})
 		}
 	}
@@ -141,7 +141,7 @@ func (cs *Clientset) findMethods(ctx context.Context, pkg *syntax.Package, kind 
 	}
 
 	if len(kind.Methods) == 0 {
-		kind.note(pkg.Decls[kind.Interface.Name.Name].Pos, "%s gets no methods: it cannot be both read and updated", kind.ID)
+		kind.note(kind.Pos, "%s gets no methods: it cannot be both read and updated", kind.ID)
 	} else if kind.Object == nil {
 		kind.Object = kind.Methods[0].Object
 	}

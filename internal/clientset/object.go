@@ -9,8 +9,8 @@ import (
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
-// isObject reports whether *t is a kretry.Object. This is the one question that
-// the clientset's own files do not answer.
+// isObject reports whether *t is a kretry.Object. The clientset's own files
+// do not say, so it reads the package that declares t.
 func (cs *Clientset) isObject(ctx context.Context, t *types.Type) (bool, error) {
 	// Nearly every subresource is this one, which spares running the go command.
 	if t.Name.Name == "Scale" && strings.HasPrefix(t.Name.Package, "k8s.io/api/") {
@@ -40,14 +40,8 @@ func (cs *Clientset) collectMethods(ctx context.Context, t *types.Type, has map[
 			return nil
 		}
 	}
-	if cs.packages[t.Name.Package] == nil {
-		found, err := cs.Location.Import(ctx, t.Name.Package)
-		if err != nil {
-			return err
-		}
-		if cs.packages[t.Name.Package], err = cs.loader.Load(found.ImportPath, found.Dir); err != nil {
-			return err
-		}
+	if err := cs.loadImports(ctx, t.Name.Package); err != nil {
+		return err
 	}
 	for name := range t.Methods {
 		has[name] = true
@@ -55,9 +49,9 @@ func (cs *Clientset) collectMethods(ctx context.Context, t *types.Type, has map[
 	if t.Underlying != nil {
 		return cs.collectMethods(ctx, t.Underlying, has, seen)
 	}
-	for _, member := range t.Members {
-		if member.Embedded {
-			if err := cs.collectMethods(ctx, syntax.Deref(member.Type), has, seen); err != nil {
+	for _, field := range t.Members {
+		if field.Embedded {
+			if err := cs.collectMethods(ctx, syntax.Deref(field.Type), has, seen); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,6 @@
-// Package expansion edits client-gen's generated_expansion.go.
+// Package expansion edits the files that declare client-gen's expansion interfaces.
 //
-// That file has a placeholder, "type WidgetExpansion interface{}", for each kind
+// generated_expansion.go has a placeholder, "type WidgetExpansion interface{}", for each kind
 // that has no widget_expansion.go. retry-gen adds and removes such files, so it
 // must leave the placeholders as client-gen's next run would.
 package expansion
@@ -50,10 +50,7 @@ func Rewrite(src []byte, kinds []string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := editor{src: src, file: file, offset: fset.File(file.Package).Offset, newline: "\n"}
-	if bytes.Contains(src, []byte("\r\n")) {
-		e.newline = "\r\n"
-	}
+	e := editor{src: src, file: file, offset: fset.File(file.Package).Offset, newline: newlineOf(src)}
 
 	wanted, present := map[string]bool{}, map[string]bool{}
 	for _, decl := range file.Decls {

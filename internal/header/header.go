@@ -1,8 +1,6 @@
 package header
 
 import (
-	"bytes"
-	"encoding/binary"
 	"go/format"
 	"go/token"
 	"io"
@@ -12,8 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/retry-gen/retry-gen/internal/problem"
 )
@@ -95,21 +95,21 @@ func Licence(name string, src []byte) (Header, error) {
 	return Parse(name, []byte(strings.Join(lines, "\n")))
 }
 
-// WithYear replaces the word YEAR. If one of the precedents starts with this
+// WithYear replaces the word YEAR. If one of the existing files starts with this
 // header for some year, that is the year, so that the output does not go stale
 // on the first of January. Otherwise it is thisYear.
-func (h Header) WithYear(thisYear int, precedents ...string) Header {
+func (h Header) WithYear(thisYear int, existing ...string) Header {
 	first := yearWord.FindStringIndex(string(h))
 	if first == nil {
 		return h
 	}
 	in := func(year int) Header { return Header(yearWord.ReplaceAllString(string(h), strconv.Itoa(year))) }
-	for _, precedent := range precedents {
-		precedent = newlines.Replace(strings.TrimPrefix(precedent, "\ufeff"))
-		if len(precedent) < first[1] {
+	for _, file := range existing {
+		file = newlines.Replace(strings.TrimPrefix(file, "\ufeff"))
+		if len(file) < first[1] {
 			continue
 		}
-		if year, err := strconv.Atoi(precedent[first[0]:first[1]]); err == nil && strings.HasPrefix(precedent, string(in(year))) {
+		if year, err := strconv.Atoi(file[first[0]:first[1]]); err == nil && strings.HasPrefix(file, string(in(year))) {
 			return in(year)
 		}
 	}
@@ -127,20 +127,8 @@ func (h Header) Above(marker string) []byte {
 // decode drops a byte order mark, and converts the UTF-16 that Windows
 // PowerShell writes.
 func decode(content []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case len(content)%2 == 0 && bytes.HasPrefix(content, []byte{0xff, 0xfe}):
-		order = binary.LittleEndian
-	case len(content)%2 == 0 && bytes.HasPrefix(content, []byte{0xfe, 0xff}):
-		order = binary.BigEndian
-	default:
-		return strings.TrimPrefix(string(content), "\ufeff")
-	}
-	var units []uint16
-	for pair := range slices.Chunk(content[2:], 2) {
-		units = append(units, order.Uint16(pair))
-	}
-	return string(utf16.Decode(units))
+	text, _, _ := transform.String(textunicode.BOMOverride(transform.Nop), string(content)) // Neither transformer fails.
+	return text
 }
 
 func isWellFormedComment(text string) bool {

@@ -102,15 +102,15 @@ func TestLicence(t *testing.T) {
 func TestWithYear(t *testing.T) {
 	const h = header.Header("// (c) YEAR, YEARLY")
 	for _, tc := range []struct {
-		precedents []string
-		want       header.Header
+		existing []string
+		want     header.Header
 	}{
 		{nil, "// (c) 2031, YEARLY"},
 		{[]string{"", "// (c) 2020, somebody else"}, "// (c) 2031, YEARLY"},
 		{[]string{"// other", "\ufeff// (c) 2024, YEARLY\r\n", "// (c) 2025, YEARLY\n"}, "// (c) 2024, YEARLY"},
 	} {
-		if got := h.WithYear(2031, tc.precedents...); got != tc.want {
-			t.Errorf("after %q: got %q, want %q", tc.precedents, got, tc.want)
+		if got := h.WithYear(2031, tc.existing...); got != tc.want {
+			t.Errorf("after %q: got %q, want %q", tc.existing, got, tc.want)
 		}
 	}
 }

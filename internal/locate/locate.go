@@ -1,18 +1,16 @@
-// Package locate finds packages and modules. It reads go.mod files itself,
-// and runs the go command, in the user's own environment, only to resolve an
-// import path.
+// Package locate finds packages and modules. It runs the go command in the
+// user's own environment, so that GOFLAGS, workspaces and vendor/ count.
 package locate
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"go/build"
 	"io/fs"
+	"iter"
 	"os"
-	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -37,113 +35,168 @@ func Argument(ctx context.Context, arg string) (Package, error) {
 	if arg == "" {
 		return Package{}, errors.New("an argument is empty; name a clientset's package or directory")
 	}
-	if strings.HasSuffix(arg, "...") {
-		return Package{}, fmt.Errorf("%s: patterns are not supported; name each clientset's package or directory", arg)
-	}
-	info, err := os.Stat(arg)
-	switch {
+	switch info, err := os.Stat(arg); {
 	case err == nil && info.IsDir():
-		return inDirectory(arg)
+		return InDirectory(ctx, arg)
 	case err == nil:
 		return Package{}, fmt.Errorf("%s: is a file; name its directory, %s", arg, filepath.Dir(arg))
-	case filepath.IsAbs(arg) || build.IsLocalImport(filepath.ToSlash(arg)):
+	case isPath(arg):
 		return Package{}, fmt.Errorf("%s: %w; correct the path, or run client-gen first", arg, problem.Cause(err))
 	}
-	return Package{}.list(ctx, strings.TrimRight(filepath.ToSlash(arg), "/"))
+	return Package{}.Import(ctx, strings.TrimRight(filepath.ToSlash(arg), "/"))
 }
 
-// Import finds a package that p imports.
-func (p Package) Import(ctx context.Context, importPath string) (Package, error) {
-	if rel, below := strings.CutPrefix(importPath, p.ImportPath+"/"); below && filepath.IsLocal(rel) {
-		if dir, err := filepath.EvalSymlinks(filepath.Join(p.Dir, rel)); err == nil {
-			return Package{ImportPath: importPath, Dir: dir, workDir: p.workDir}, nil
+func isPath(arg string) bool {
+	return filepath.IsAbs(arg) || build.IsLocalImport(filepath.ToSlash(arg))
+}
+
+// Pattern finds the packages that a pattern such as ./... covers, and whose
+// directories match. Unlike the go command, it looks into nested modules too.
+func Pattern(ctx context.Context, pattern string, matches func(dir string) bool) ([]Package, error) {
+	root := filepath.Clean(strings.TrimSuffix(pattern, "..."))
+	if !isPath(pattern) && !exists(root) {
+		listed, err := goList[listedPackage](ctx, "", nil, "-find", "-json=ImportPath,Dir", "--", pattern)
+		var found []Package
+		for _, pkg := range listed {
+			if dir, err := Canonical(pkg.Dir); err == nil && pkg.Dir != "" && matches(dir) {
+				found = append(found, Package{ImportPath: pkg.ImportPath, Dir: dir})
+			}
+		}
+		return found, err
+	}
+	root, err := Canonical(root)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; correct the path", pattern, problem.Cause(err))
+	}
+	var found []Package
+	for dir, err := range Directories(root) {
+		if err == nil && matches(dir) {
+			var pkg Package
+			pkg, err = InDirectory(ctx, dir)
+			found = append(found, pkg)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	return p.list(ctx, importPath)
+	return found, nil
 }
 
-// Canonical makes path absolute and resolves the links in as much of it as exists.
-func Canonical(path string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
-	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path {
-		path = filepath.Clean(path)
-		parent, err := Canonical(filepath.Dir(path))
-		return filepath.Join(parent, filepath.Base(path)), err
+// Directories yields root, if it exists, and the directories below it in which
+// the go command would look for packages.
+func Directories(root string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		_ = filepath.WalkDir(root, func(dir string, entry fs.DirEntry, err error) error { // It returns no error of its own.
+			switch name := filepath.Base(dir); {
+			case dir != root && entry.IsDir() && (name == "testdata" || name == "vendor" || name[0] == '.' || name[0] == '_'):
+				return fs.SkipDir
+			case errors.Is(err, fs.ErrNotExist), err == nil && !entry.IsDir():
+				return nil
+			case err != nil:
+				err = problem.In(dir, "cannot be read: %w; check its permissions", problem.Cause(err))
+			}
+			if !yield(dir, err) {
+				return fs.SkipAll
+			}
+			return nil
+		})
 	}
-	if err != nil || filepath.IsAbs(resolved) {
-		return resolved, err
-	}
-	// A leading ".." means the parent of the real working directory, not of $PWD.
-	wd, err := os.Getwd()
-	if err == nil {
-		wd, err = filepath.EvalSymlinks(wd)
-	}
-	return filepath.Join(wd, resolved), err
 }
 
-func inDirectory(arg string) (Package, error) {
+// InDirectory finds the package in a directory. It takes the import path from
+// go.mod, because "go list" fails on the half-generated and half-vendored
+// modules that a run is meant to complete.
+func InDirectory(ctx context.Context, arg string) (Package, error) {
 	dir, err := Canonical(arg)
 	if err != nil {
 		return Package{}, fmt.Errorf("%s: %w; correct the path", arg, problem.Cause(err))
 	}
 	if root := vendorRoot(dir); root != "" {
-		return Package{ImportPath: relativeImport(root, dir), Dir: dir, workDir: filepath.Dir(root)}, nil
+		return Package{ImportPath: importPathBelow("", root, dir), Dir: dir, workDir: filepath.Dir(root)}, nil
 	}
-	mod, err := enclosingModule(dir)
+	root := ModuleRoot(dir)
+	if root == "" {
+		return Package{}, problem.In(dir, "is in no Go module; run \"go mod init\" in the project's root")
+	}
+	modulePath, err := ModulePath(root)
 	if err != nil {
 		return Package{}, err
 	}
-	if mod == nil {
-		return Package{}, problem.In(dir, "is in no Go module; run \"go mod init\" in the project's root")
+	pkg := Package{ImportPath: importPathBelow(modulePath, root, dir), Dir: dir}
+	place, err := ManagedPlace(ctx, dir)
+	if place == "" {
+		pkg.workDir = root
 	}
-	pkg := Package{ImportPath: mod.Module.Mod.Path, Dir: dir}
-	if dir != mod.dir {
-		pkg.ImportPath += "/" + relativeImport(mod.dir, dir)
-	}
-	if !hasVersionedElement(dir) {
-		pkg.workDir = mod.dir
-	}
-	return pkg, nil
+	return pkg, err
 }
 
-func relativeImport(root, dir string) string {
-	return filepath.ToSlash(strings.TrimLeft(strings.TrimPrefix(dir, root), string(filepath.Separator)))
+func importPathBelow(rootImportPath, root, dir string) string {
+	return path.Join(rootImportPath, strings.TrimPrefix(filepath.ToSlash(strings.TrimPrefix(dir, root)), "/"))
 }
 
-func (p Package) list(ctx context.Context, importPath string) (Package, error) {
-	if err := module.CheckImportPath(importPath); err != nil {
-		return Package{}, fmt.Errorf("%s: is neither a directory nor an import path: %w; correct it", importPath, errors.Unwrap(err))
+// Below returns the package in dir, which is below p's directory.
+func (p Package) Below(dir string) Package {
+	return Package{ImportPath: importPathBelow(p.ImportPath, p.Dir, dir), Dir: dir, workDir: p.workDir}
+}
+
+// Import finds a package that p imports.
+func (p Package) Import(ctx context.Context, importPath string) (Package, error) {
+	found, err := p.Imports(ctx, []string{importPath})
+	return found[importPath], err
+}
+
+// Imports finds packages that p imports, with at most one run of the go command.
+func (p Package) Imports(ctx context.Context, importPaths []string) (map[string]Package, error) {
+	found := map[string]Package{}
+	var elsewhere []string
+	for _, importPath := range importPaths {
+		if err := module.CheckImportPath(importPath); err != nil {
+			return nil, fmt.Errorf("%s: is neither a directory nor an import path: %w; correct it", importPath, errors.Unwrap(err))
+		}
+		if dir := p.neighbor(importPath); dir != "" {
+			found[importPath] = Package{ImportPath: importPath, Dir: dir, workDir: p.workDir}
+		} else {
+			elsewhere = append(elsewhere, importPath)
+		}
 	}
-	out, err := goCommand(ctx, p.workDir, "list", "-e", "-find", "-json=ImportPath,Dir,Error", "--", importPath)
+	if len(elsewhere) == 0 {
+		return found, nil
+	}
+	listed, err := goList[listedPackage](ctx, p.workDir, nil, append([]string{"-find", "-json=ImportPath,Dir,Error", "--"}, elsewhere...)...)
 	if err != nil {
-		return Package{}, fmt.Errorf("%s: cannot be looked up: %w", importPath, err)
+		return nil, fmt.Errorf("%s: cannot be looked up: %w", elsewhere[0], err)
 	}
-	var listed struct {
-		ImportPath, Dir string
-		Error           struct{ Err string }
+	for _, pkg := range listed {
+		// An error beside a directory is about its files, which may be ours to mend.
+		if pkg.Dir == "" {
+			return nil, fmt.Errorf("%s: no such directory or package; correct the name, run client-gen first, or add its module (go list says: %s)",
+				pkg.ImportPath, strings.Join(strings.Fields(pkg.Error.Err), " "))
+		}
+		dir, err := Canonical(pkg.Dir)
+		if err != nil {
+			return nil, err
+		}
+		found[pkg.ImportPath] = Package{ImportPath: pkg.ImportPath, Dir: dir, workDir: p.workDir}
 	}
-	if err := json.NewDecoder(bytes.NewReader(out)).Decode(&listed); err != nil || listed.ImportPath != importPath {
-		return Package{}, fmt.Errorf("%s: is not one package; name a clientset's package or directory", importPath)
+	for _, importPath := range elsewhere {
+		if found[importPath].Dir == "" {
+			return nil, fmt.Errorf("%s: is not one package; name a clientset's package or directory", importPath)
+		}
 	}
-	// An error beside a directory is about its files, which may be ours to mend.
-	if listed.Dir == "" {
-		return Package{}, fmt.Errorf("%s: no such directory or package; correct the name, run client-gen first, or add its module (go list says: %s)",
-			importPath, strings.Join(strings.Fields(listed.Error.Err), " "))
-	}
-	dir, err := Canonical(listed.Dir)
-	return Package{ImportPath: importPath, Dir: dir, workDir: p.workDir}, err
+	return found, nil
 }
 
-func goCommand(ctx context.Context, dir string, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Dir = dir
-	out, err := cmd.Output()
-	var exit *exec.ExitError
-	switch {
-	case errors.As(err, &exit):
-		return nil, fmt.Errorf("go %s failed: %s", args[0], bytes.TrimSpace(exit.Stderr))
-	case errors.Is(err, exec.ErrNotFound):
-		return nil, errors.New("the go command is not in PATH; install Go, or name the clientset by its directory")
+// neighbor returns the directory of a package below p or in p's module, or "".
+// That spares most runs the go command, which takes longer than all the rest.
+func (p Package) neighbor(importPath string) string {
+	rel, err := filepath.Rel(p.ImportPath, importPath)
+	if p.Dir == "" || err != nil {
+		return ""
 	}
-	return out, err
+	dir := filepath.Join(p.Dir, rel)
+	if !filepath.IsLocal(rel) && (ModuleRoot(dir) != ModuleRoot(p.Dir) || p.workDir != ModuleRoot(dir)) {
+		return ""
+	}
+	dir, _ = filepath.EvalSymlinks(dir)
+	return dir
 }

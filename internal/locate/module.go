@@ -1,31 +1,41 @@
 package locate
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/semver"
 
 	"github.com/retry-gen/retry-gen/internal/problem"
 )
 
-const (
-	runtimeModule = "github.com/retry-gen/retry-gen"
-	// RuntimePackage is the package that generated code calls.
-	RuntimePackage = runtimeModule + "/kretry"
-)
-
-type goModule struct {
-	*modfile.File
-	dir string
+// Canonical makes path absolute and resolves the links in as much of it as exists.
+func Canonical(path string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path {
+		path = filepath.Clean(path)
+		parent, err := Canonical(filepath.Dir(path))
+		return filepath.Join(parent, filepath.Base(path)), err
+	}
+	if err != nil || filepath.IsAbs(resolved) {
+		return resolved, err
+	}
+	// A leading ".." means the parent of the real working directory, not of $PWD.
+	wd, err := os.Getwd()
+	if err == nil {
+		wd, err = filepath.EvalSymlinks(wd)
+	}
+	return filepath.Join(wd, resolved), err
 }
 
 // Ancestors yields dir and each of its parents.
@@ -37,27 +47,27 @@ func Ancestors(dir string) iter.Seq[string] {
 	}
 }
 
-// enclosingModule returns nil if dir is in no module.
-func enclosingModule(dir string) (*goModule, error) {
+// ModuleRoot returns the directory of the module that dir is in, or "".
+func ModuleRoot(dir string) string {
 	for dir := range Ancestors(dir) {
-		path := filepath.Join(dir, "go.mod")
-		content, err := os.ReadFile(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, problem.In(path, "cannot be read: %w; check its permissions", problem.Cause(err))
+		if exists(filepath.Join(dir, "go.mod")) {
+			return dir
 		}
-		// The lax parser passes over directives that are newer than it is.
-		file, err := modfile.ParseLax(problem.Path(path), content, nil)
-		if err != nil {
-			return nil, fmt.Errorf("%w; correct go.mod", err)
-		}
-		if file.Module == nil {
-			return nil, problem.In(path, "has no module line; add one")
-		}
-		return &goModule{File: file, dir: dir}, nil
 	}
-	return nil, nil
+	return ""
+}
+
+// ModulePath returns the path of the module in root.
+func ModulePath(root string) (string, error) {
+	goMod := filepath.Join(root, "go.mod")
+	content, err := os.ReadFile(goMod)
+	if err != nil {
+		return "", problem.In(goMod, "cannot be read: %w; check its permissions", problem.Cause(err))
+	}
+	if path := modfile.ModulePath(content); path != "" {
+		return path, nil
+	}
+	return "", problem.In(goMod, "has no module line; add one")
 }
 
 // vendorRoot returns the vendor directory that dir is in, or "".
@@ -70,26 +80,16 @@ func vendorRoot(dir string) string {
 	return ""
 }
 
-// hasVersionedElement is a cheap test that all of the module cache passes.
-func hasVersionedElement(dir string) bool {
-	for dir := range Ancestors(dir) {
-		if _, version, ok := strings.Cut(filepath.Base(dir), "@"); ok && semver.IsValid(strings.ReplaceAll(version, "!", "")) {
-			return true
-		}
-	}
-	return false
-}
-
 // ManagedPlace names the place that dir is in, if it is one whose content the
 // go command manages. Otherwise it returns "".
 func ManagedPlace(ctx context.Context, dir string) (string, error) {
 	if vendorRoot(dir) != "" {
 		return "a vendor directory", nil
 	}
-	if !hasVersionedElement(dir) {
+	if !strings.Contains(dir, "@v") { // Every module in the cache has its version in its path.
 		return "", nil
 	}
-	out, err := goCommand(ctx, "", "env", "GOMODCACHE")
+	out, err := goCommand(ctx, "", nil, "env", "GOMODCACHE")
 	if err != nil {
 		return "", err
 	}
@@ -100,34 +100,45 @@ func ManagedPlace(ctx context.Context, dir string) (string, error) {
 	return "the module cache", nil
 }
 
-// RuntimeAdvice returns a problem, with the command that cures it, if code in
-// dir could not import the runtime. That must not stop a run: "go mod vendor"
-// copies the runtime only once generated code imports it.
-func RuntimeAdvice(ctx context.Context, dir string) error {
-	mod, err := enclosingModule(dir)
-	if mod == nil {
-		return err
-	}
-	if mod.Module.Mod.Path == runtimeModule {
-		return nil
-	}
-	goMod := filepath.Join(mod.dir, "go.mod")
-	if !slices.ContainsFunc(mod.Require, func(r *modfile.Require) bool { return r.Mod.Path == runtimeModule }) {
-		// A workspace may provide it all the same.
-		out, err := goCommand(ctx, mod.dir, "list", "-m", "-f", "{{.Path}}", runtimeModule)
-		if err == nil && strings.TrimSpace(string(out)) == runtimeModule {
-			return nil
-		}
-		return problem.In(goMod, "the generated code needs the runtime, which this module does not require; run \"go get %s\" there", RuntimePackage)
-	}
-	vendor := filepath.Join(mod.dir, "vendor")
-	if vendorRoot(vendor) == vendor && !exists(filepath.Join(vendor, RuntimePackage)) {
-		return problem.In(vendor, "the generated code needs the runtime, which is not vendored yet; run \"go mod tidy && go mod vendor\"")
-	}
-	return nil
+// IsDir reports whether path is a directory, or a link to one.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+type listedPackage struct {
+	ImportPath, Dir string
+	Error           struct{ Err string }
+}
+
+// goList runs "go list -e" with a -json flag among args, and decodes what it prints.
+func goList[T any](ctx context.Context, dir string, env []string, args ...string) ([]T, error) {
+	out, err := goCommand(ctx, dir, env, append([]string{"list", "-e"}, args...)...)
+	var listed []T
+	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil && decoder.More(); {
+		var next T
+		err = decoder.Decode(&next)
+		listed = append(listed, next)
+	}
+	return listed, err
+}
+
+func goCommand(ctx context.Context, dir string, env []string, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), env...)
+	out, err := cmd.Output()
+	var exit *exec.ExitError
+	switch {
+	case errors.As(err, &exit):
+		return nil, fmt.Errorf("go %s failed: %s", args[0], bytes.TrimSpace(exit.Stderr))
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, errors.New("the go command is not in PATH; install Go, or name the clientset by its directory")
+	}
+	return out, err
 }

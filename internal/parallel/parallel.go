@@ -8,17 +8,23 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Each calls do for every item. It reports every error, in the order of items,
-// so that the outcome does not depend on scheduling.
-func Each[T any](items []T, do func(T) error) error {
-	errs := make([]error, len(items))
+// Map calls do for every item. It returns the results and every error in the
+// order of items, so that the outcome does not depend on scheduling.
+func Map[T, R any](items []T, do func(T) (R, error)) ([]R, error) {
+	results, errs := make([]R, len(items)), make([]error, len(items))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, item := range items {
 		group.Go(func() error {
-			errs[i] = do(item)
+			results[i], errs[i] = do(item)
 			return nil
 		})
 	}
-	return errors.Join(group.Wait(), errors.Join(errs...))
+	return results, errors.Join(group.Wait(), errors.Join(errs...))
+}
+
+// Each is [Map] without results.
+func Each[T any](items []T, do func(T) error) error {
+	_, err := Map(items, func(item T) (struct{}, error) { return struct{}{}, do(item) })
+	return err
 }

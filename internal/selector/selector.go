@@ -19,14 +19,14 @@ func Select(ids, include, exclude []string) (map[string]bool, error) {
 		selected[id] = len(include) == 0
 	}
 	var errs []error
-	apply := func(flag string, patterns []string, verdict bool) {
+	apply := func(flag string, patterns []string, keep bool) {
 		for _, pattern := range patterns {
 			matches, err := matching(ids, strings.TrimSpace(pattern))
 			if err != nil {
 				errs = append(errs, fmt.Errorf("%s %q %w", flag, pattern, err))
 			}
 			for _, id := range matches {
-				selected[id] = verdict
+				selected[id] = keep
 			}
 		}
 	}

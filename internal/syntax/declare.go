@@ -51,7 +51,8 @@ func (f *file) declareSpecs(group *ast.GenDecl) {
 			}
 		case *ast.TypeSpec:
 			if decl := f.add(spec.Name.Name, spec.Name); decl != nil {
-				decl.Placeholder = decl.Pos.Filename == f.pkg.ExpansionsFile && expansion.PlaceholderKind(group) != ""
+				decl.Placeholder = f.holdsPlaceholders && expansion.PlaceholderKind(group) != ""
+				decl.IsAlias, decl.IsGeneric = spec.Assign.IsValid(), spec.TypeParams != nil
 				f.declareType(spec, decl)
 			}
 		}

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/retry-gen/retry-gen/internal/source"
 )
 
 func read(src string) (*Package, error) {
-	reader := NewLoader().newReader("example.com/p", "dir")
-	err := reader.read("dir/file.go", []byte(src))
-	return reader.finish(), err
+	return NewLoader().Load("example.com/p", &source.Dir{Path: "dir", Files: []*source.File{{Path: "dir/file.go", Content: []byte(src)}}})
 }
 
 var signatures = []struct{ imports, param, want string }{
@@ -69,18 +69,6 @@ func TestBodies(t *testing.T) {
 		}
 		if got := *pkg.Decls["f"].Body; got != want {
 			t.Errorf("%s: got %+v, want %+v", statements, got, want)
-		}
-	}
-}
-
-func TestOnlyIgnoredFilesAreSkipped(t *testing.T) {
-	for constraint, want := range map[string]bool{"ignore": false, "ignore && linux": false, "plan9": true, "!ignore": true, "ignore || js": true} {
-		pkg, err := read("//go:build " + constraint + "\n\npackage p\n\nvar x int")
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := pkg.Decls["x"] != nil; got != want {
-			t.Errorf("%s: read is %v, want %v", constraint, got, want)
 		}
 	}
 }

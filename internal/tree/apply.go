@@ -3,14 +3,15 @@ package tree
 import (
 	"errors"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/retry-gen/retry-gen/internal/problem"
+	"github.com/retry-gen/retry-gen/internal/source"
 )
+
+const maxRestagings = 10
 
 // Apply makes the changes. All new content is first staged beside its
 // destination, so that a full disk or a directory that cannot be written stops
@@ -27,11 +28,8 @@ func Apply(changes []Change) error {
 		if change.New == nil {
 			continue
 		}
-		temp, err := stage(change)
-		if temp != "" {
-			staged[change.Path] = temp
-		}
-		if err != nil {
+		var err error
+		if staged[change.Path], err = stage(change); err != nil {
 			return unwritable(change.Path, "written", err)
 		}
 	}
@@ -39,7 +37,14 @@ func Apply(changes []Change) error {
 		if change.New == nil {
 			continue
 		}
-		if err := os.Rename(staged[change.Path], change.Path); err != nil {
+		err := os.Rename(staged[change.Path], change.Path)
+		// Another run may take a staged file for that of a killed run, and remove it.
+		for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < maxRestagings; tries++ {
+			if staged[change.Path], err = stage(change); err == nil {
+				err = os.Rename(staged[change.Path], change.Path)
+			}
+		}
+		if err != nil {
 			return unwritable(change.Path, "replaced", err)
 		}
 		delete(staged, change.Path)
@@ -62,7 +67,7 @@ func stage(change Change) (string, error) {
 		return "", err
 	}
 	// os.CreateTemp would ignore the umask, and leave the file private.
-	temp := filepath.Join(dir, strings.Replace(stagedPattern, "*", strconv.FormatUint(rand.Uint64(), 10), 1))
+	temp := filepath.Join(dir, source.StagedFile())
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return "", err

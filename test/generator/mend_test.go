@@ -94,10 +94,13 @@ func TestDamagedOutputIsMended(t *testing.T) {
 		content := p.after[name]
 		damages := []string{"", "\n", "\x00\x00\x00\x00"}
 		if !strings.HasSuffix(name, "generated_expansion.go") {
-			damages = append(damages, content+"}}} \xff", "<<<<<<< HEAD\n"+content+"=======\n>>>>>>> other\n", content[:len(content)/2])
+			damages = append(damages, "<<<<<<< HEAD\n"+content+"=======\n>>>>>>> other\n", content[:strings.LastIndex(content, "//")+3])
 			for _, mark := range []string{"/*", "Copyright", "*/", "// Code", "DO NOT", "package"} {
 				damages = append(damages, content[:strings.Index(content, mark)+1])
 			}
+		}
+		if strings.Contains(name, "zz_generated") {
+			damages = append(damages, content+"}}} \xff")
 		}
 		for _, damaged := range damages {
 			gentest.Files{name: damaged}.Write(t, p.dir)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/gengo/v2/parser"
 	"k8s.io/gengo/v2/types"
 
+	"github.com/retry-gen/retry-gen/internal/source"
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
@@ -34,7 +35,11 @@ func main() {
 	agreed := 0
 	loader := syntax.NewLoader()
 	for _, path := range p.UserRequestedPackages() {
-		ours, err := loader.Load(path, universe[path].Dir)
+		dir, err := source.ReadDir(universe[path].Dir)
+		if err != nil {
+			log.Fatal(err)
+		}
+		ours, err := loader.Load(path, dir)
 		if err != nil {
 			log.Fatal(err)
 		}

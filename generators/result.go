@@ -1,0 +1,67 @@
+package generators
+
+import (
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/retry-gen/retry-gen/internal/tree"
+)
+
+// A Result is what a run would do. The tree is untouched until [Result.Apply].
+type Result struct {
+	// Kinds is the number of kinds that get methods, and Methods their number.
+	Kinds, Methods int
+	// Writers is the number of kinds that get a writer.
+	Writers int
+	// Write and Remove are the absolute paths of the files that must change.
+	Write, Remove []string
+	// Edit lists those of Write that are hand-written. See [Options.EditExpansions].
+	Edit []string
+	// Warnings need the user's attention. Notes say what was passed over.
+	Warnings, Notes []string
+	// FirstInPlace reports whether a clientset's interfaces get methods for the first time.
+	FirstInPlace bool
+
+	changes []tree.Change
+	// roots are the directories below which emptied ones are removed.
+	roots []string
+}
+
+func (r Result) withChanges(changes []tree.Change) *Result {
+	r.changes = slices.SortedFunc(slices.Values(changes), func(a, b tree.Change) int { return strings.Compare(a.Path, b.Path) })
+	for _, change := range r.changes {
+		if change.New == nil {
+			r.Remove = append(r.Remove, change.Path)
+		} else {
+			r.Write = append(r.Write, change.Path)
+		}
+	}
+	return &r
+}
+
+// Apply changes the files. If it fails, each is either as it was or complete.
+func (r *Result) Apply() error {
+	if err := tree.Apply(r.changes); err != nil {
+		return err
+	}
+	for _, change := range r.changes {
+		if change.New == nil {
+			for _, root := range r.roots {
+				tree.RemoveEmpty(root, filepath.Dir(change.Path))
+			}
+		}
+	}
+	return nil
+}
+
+// Diff writes what Apply would change, as a unified diff.
+func (r *Result) Diff(w io.Writer) error {
+	for _, change := range r.changes {
+		if _, err := w.Write(change.Diff()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
