@@ -1,8 +1,10 @@
 package retrygen_test
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -12,11 +14,13 @@ import (
 	"testing"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/retry-gen/retry-gen/internal/locate"
 )
 
 const (
 	rootModule = "github.com/retry-gen/retry-gen"
-	kubernetes = "v0.32.0"
+	kubernetes = locate.OldestKubernetes
 )
 
 // ownRequirements are those that Kubernetes does not already force on users.
@@ -95,6 +99,32 @@ func TestRuntimeImports(t *testing.T) {
 	if checked == 0 {
 		t.Error("found no imports in kretry")
 	}
+}
+
+// The generator cannot import the runtime, so it has a copy of these.
+func TestDefaultIntervalsAgree(t *testing.T) {
+	for _, name := range []string{"defaultInitialInterval", "defaultMaxInterval"} {
+		if ours, theirs := constantIn(t, "generators", name), constantIn(t, "kretry", name); ours != theirs {
+			t.Errorf("%s is %s in the generator, and %s in the runtime", name, ours, theirs)
+		}
+	}
+}
+
+func constantIn(t *testing.T, dir, name string) string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(dir, "*.go"))
+	must(t, err)
+	for _, path := range paths {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		must(t, err)
+		for node := range ast.Preorder(file) {
+			if spec, ok := node.(*ast.ValueSpec); ok && spec.Names[0].Name == name {
+				return types.ExprString(spec.Values[0])
+			}
+		}
+	}
+	t.Fatalf("%s does not declare %s", dir, name)
+	return ""
 }
 
 func TestGeneratorDoesNotImportTheRuntime(t *testing.T) {

@@ -106,6 +106,7 @@ func parseOptions(t *testing.T, args []string) generators.Options {
 	flags.StringVar(&opts.HeaderFile, "go-header-file", "", "")
 	flags.StringSliceVar(&opts.Include, "include", nil, "")
 	flags.StringSliceVar(&opts.Exclude, "exclude", nil, "")
+	flags.BoolVar(&opts.Writers, "writers", false, "")
 	for name, field := range map[string]**time.Duration{
 		"initial-interval": &opts.InitialInterval, "max-interval": &opts.MaxInterval, "max-elapsed": &opts.MaxElapsed,
 	} {

@@ -15,7 +15,10 @@ import (
 	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
-const command = gentest.RootModule + "/cmd/retry-gen"
+const (
+	command    = gentest.RootModule + "/cmd/retry-gen"
+	adapterDir = "adapters/controllerruntime"
+)
 
 // An installer runs the go command with a module cache of its own, so that the
 // made-up releases stay out of the user's. Dependencies come from the user's
@@ -29,6 +32,7 @@ func TestInstall(t *testing.T) {
 	download(t, gentest.Root())
 	usersCache := strings.TrimSpace(gentest.Run(t, ".", "go", "env", "GOMODCACHE"))
 	in := installer{modCache: t.TempDir(), dependencies: fileURL(filepath.Join(usersCache, "cache", "download"))}
+	download(t, filepath.Join(gentest.Root(), adapterDir))
 	source := releaseTree(t)
 
 	t.Run("module zip in a file proxy", func(t *testing.T) {
@@ -54,15 +58,34 @@ func TestInstall(t *testing.T) {
 		for _, args := range []string{"init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -q -m Release", "tag " + version} {
 			gentest.RunWith(t, git, source, "git", strings.Fields(args)...)
 		}
-		in.check(t, version, append(git, "GOPROXY="+in.dependencies, "GONOPROXY="+gentest.RootModule, "GIT_CONFIG_COUNT=1",
-			"GIT_CONFIG_KEY_0=url."+fileURL(source)+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+gentest.RootModule)...)
+		env := append(git, "GOPROXY="+in.dependencies, "GONOPROXY="+gentest.RootModule, "GIT_CONFIG_COUNT=1",
+			"GIT_CONFIG_KEY_0=url."+fileURL(source)+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+gentest.RootModule)
+		in.check(t, version, env...)
+		in.checkAdapter(t, env...)
 	})
+}
+
+func (in installer) environment(more ...string) []string {
+	return append([]string{"GOMODCACHE=" + in.modCache, "GOFLAGS=-modcacherw", "GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=none"}, more...)
+}
+
+// checkAdapter installs the adapter from a commit that is no release of it, so
+// that its go.mod names a version of the root module that does not exist.
+func (in installer) checkAdapter(t *testing.T, env ...string) {
+	const adapter = gentest.RootModule + "/" + adapterDir
+	dir := t.TempDir()
+	gentest.Files{
+		"go.mod":  "module " + gentest.ProjectModule + "\n\ngo 1.25.0\n",
+		"uses.go": "package project\n\nimport _ \"" + adapter + "\"\n",
+	}.Write(t, dir)
+	gentest.RunWith(t, in.environment(env...), dir, "go", "get", gentest.RootModule+"@HEAD", adapter+"@HEAD")
+	gentest.RunWith(t, in.environment(env...), dir, "go", "list", "-deps", ".")
 }
 
 // check installs retry-gen in both ways, into a project that knows only Kubernetes.
 func (in installer) check(t *testing.T, version string, env ...string) {
 	bin, dir := t.TempDir(), t.TempDir()
-	env = append([]string{"GOMODCACHE=" + in.modCache, "GOFLAGS=-modcacherw", "GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=none", "GOBIN=" + bin}, env...)
+	env = append(in.environment(env...), "GOBIN="+bin)
 	run := func(program string, args ...string) string {
 		t.Helper()
 		return gentest.RunWith(t, env, dir, program, args...)
@@ -96,7 +119,7 @@ func (in installer) check(t *testing.T, version string, env ...string) {
 // releaseTree copies the files that a release of the root module would have.
 func releaseTree(t *testing.T) string {
 	dir := t.TempDir()
-	for _, name := range []string{"cmd", "generators", "internal", "kretry", "templates"} {
+	for _, name := range []string{"cmd", "generators", "internal", "kretry", "templates", adapterDir} {
 		gentest.Must(t, os.CopyFS(filepath.Join(dir, name), os.DirFS(filepath.Join(gentest.Root(), name))))
 	}
 	for _, name := range []string{"go.mod", "go.sum", "LICENSE"} {

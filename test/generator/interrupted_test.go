@@ -24,31 +24,53 @@ func TestKilledRun(t *testing.T) {
 	}
 	after := gentest.Snapshot(t, dir)
 
-	for _, sign := range []string{".retry-gen-*.tmp", "zz_generated.retry.go"} {
-		gentest.Run(t, dir, program, "--clean", "./versioned")
-		cmd := exec.Command(program, "./versioned")
-		cmd.Dir = dir
-		gentest.Must(t, cmd.Start())
-		exited := make(chan error, 1)
-		go func() { exited <- cmd.Wait() }()
-		for len(exited) == 0 {
-			if seen, _ := filepath.Glob(filepath.Join(dir, "versioned/typed/group0/v1", sign)); len(seen) > 0 {
-				_ = cmd.Process.Kill() // It may just have finished.
-				break
+	for _, phase := range []struct {
+		name, sign string
+		renaming   bool
+	}{{"staging", ".retry-gen-*.tmp", false}, {"renaming", "zz_generated.retry.go", true}} {
+		// A kill that comes after its phase shows nothing, so it is tried again.
+		for tries, inPhase := 0, false; !inPhase; tries++ {
+			if tries == 20 {
+				t.Fatalf("no kill came during %s", phase.name)
 			}
-		}
-		t.Logf("on seeing %s: %v", sign, <-exited)
+			gentest.Run(t, dir, program, "--clean", "./versioned")
+			killOnSeeing(t, dir, program, "versioned/typed/group0/v1/"+phase.sign)
 
-		for name, content := range gentest.Snapshot(t, dir) {
-			if old, existed := before[name]; !strings.HasSuffix(name, ".tmp") && content != after[name] && (!existed || content != old) {
-				t.Errorf("%s is neither old nor new", name)
+			staged, renamed := false, false
+			for name, content := range gentest.Snapshot(t, dir) {
+				switch old, existed := before[name]; {
+				case strings.HasSuffix(name, ".tmp"):
+					staged = true
+				case existed && content == old:
+				case content == after[name] && content != "":
+					renamed = true
+				default:
+					t.Errorf("%s is neither old nor new", name)
+				}
 			}
+			inPhase = staged && renamed == phase.renaming
 		}
 		gentest.Run(t, dir, program, "./versioned")
 		if diff := after.Diff(gentest.Snapshot(t, dir)); diff != "" {
-			t.Errorf("the next run did not mend the tree:\n%s", diff)
+			t.Errorf("after a kill while %s, the next run did not mend the tree:\n%s", phase.name, diff)
 		}
 	}
+}
+
+// killOnSeeing starts a run in dir, and kills it once a file matches the pattern.
+func killOnSeeing(t *testing.T, dir, program, pattern string) {
+	cmd := exec.Command(program, "./versioned")
+	cmd.Dir = dir
+	gentest.Must(t, cmd.Start())
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	for len(exited) == 0 {
+		if seen, _ := filepath.Glob(filepath.Join(dir, pattern)); len(seen) > 0 {
+			_ = cmd.Process.Kill() // It may just have finished.
+			break
+		}
+	}
+	t.Logf("on seeing %s: %v", pattern, <-exited)
 }
 
 func TestReadOnlyDirectory(t *testing.T) {

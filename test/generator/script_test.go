@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,6 +25,9 @@ import (
 //	client-gen ARGS             delete client-gen's files, as kube_codegen.sh does, and run the newest
 //	bare-client-gen ARGS        run it without deleting
 //	edit FILE OLD NEW           replace text
+//	join FILE PARTS...          write a file that is made of others
+//	refuses PATTERN             expect each kind of run on ./versioned to fail so, and to change nothing
+//	follow-advice               run the commands that the last warning printed
 //	save DIR, [!] same DIR      compare a tree with the one last saved
 func TestScripts(t *testing.T) {
 	// The other tests have the generator on the newest gengo, and these on the oldest.
@@ -34,6 +38,7 @@ func TestScripts(t *testing.T) {
 	gentest.Must(t, json.Unmarshal([]byte(gentest.Run(t, ".", "go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPATH", "GOTOOLCHAIN")), &goEnv))
 	download(t, gentest.Root())
 	download(t, testModule)
+	gentest.Run(t, gentest.Root(), "go", "list", "-e", "-test", "all") // "go mod tidy" reads the tests of dependencies too.
 
 	exits := func(ts *testscript.TestScript, want int, args []string) {
 		status := 0
@@ -83,6 +88,32 @@ func TestScripts(t *testing.T) {
 			},
 			"project": scriptProject,
 			"edit":    scriptEdit,
+			"join": func(ts *testscript.TestScript, _ bool, args []string) {
+				var content []byte
+				for _, part := range args[1:] {
+					content = append(content, ts.ReadFile(part)...)
+				}
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), content, 0o644))
+			},
+			"refuses": func(ts *testscript.TestScript, _ bool, args []string) {
+				before := gentest.Snapshot(testOf(ts), ts.MkAbs("."))
+				for _, flag := range []string{"--writers", "--exclude=Widget", "--verify", "--clean"} {
+					exits(ts, 2, []string{flag, "./versioned"})
+					if !regexp.MustCompile("(?m)" + args[0]).MatchString(ts.ReadFile("stderr")) {
+						ts.Fatalf("with %s, the error does not match %s", flag, args[0])
+					}
+				}
+				if diff := before.Diff(gentest.Snapshot(testOf(ts), ts.MkAbs("."))); diff != "" {
+					ts.Fatalf("the tree changed:\n%s", diff)
+				}
+			},
+			"follow-advice": func(ts *testscript.TestScript, _ bool, _ []string) {
+				advice := regexp.MustCompile("; run: (.*)").FindStringSubmatch(ts.ReadFile("stderr"))
+				if advice == nil {
+					ts.Fatalf("no commands were printed")
+				}
+				ts.Check(ts.Exec("sh", "-c", advice[1]))
+			},
 			"save": func(ts *testscript.TestScript, _ bool, args []string) {
 				*ts.Value("saved").(*gentest.Files) = gentest.Snapshot(testOf(ts), ts.MkAbs(args[0]))
 			},

@@ -1,0 +1,53 @@
+package generator
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"testing"
+
+	"github.com/retry-gen/retry-gen/test/internal/gentest"
+)
+
+func TestRunsAtOnceAllSucceed(t *testing.T) {
+	t.Parallel()
+	program, dir := retryGen(t), gentest.NewProject(t, synthetic(t, 20, 3))
+	before := gentest.Snapshot(t, dir)
+	gentest.Run(t, dir, program, "./versioned")
+	after := gentest.Snapshot(t, dir)
+	for range 5 {
+		for _, step := range []struct {
+			args []string
+			want gentest.Files
+		}{{[]string{"--clean", "./versioned"}, before}, {[]string{"./versioned"}, after}} {
+			var runs sync.WaitGroup
+			for range 4 {
+				runs.Go(func() {
+					cmd := exec.Command(program, step.args...)
+					cmd.Dir = dir
+					if out, err := cmd.CombinedOutput(); err != nil {
+						t.Errorf("%v: %v: %s", step.args, err, out)
+					}
+				})
+			}
+			runs.Wait()
+			if diff := step.want.Diff(gentest.Snapshot(t, dir)); diff != "" {
+				t.Fatalf("after %v:\n%s", step.args, diff)
+			}
+		}
+	}
+}
+
+// It takes the newest golang.org/x/tools, which makes a cache directory as it is initialised.
+func TestNoStrayOutputWithoutAWritableHome(t *testing.T) {
+	t.Parallel()
+	home := filepath.Join(t.TempDir(), "file") // Not even root can make a directory below it.
+	gentest.Must(t, os.WriteFile(home, nil, 0o644))
+	cmd := exec.Command(retryGen(t), "--version")
+	cmd.Env = append(cmd.Environ(), "HOME="+home, "XDG_CACHE_HOME="+home, "LocalAppData="+home)
+	if out, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile(`^retry-gen \S+\n$`).Match(out) {
+		t.Errorf("got %q (%v)", out, err)
+	}
+}
