@@ -23,7 +23,7 @@ kube::codegen::gen_client \
 
 go tool controller-gen crd paths=./pkg/apis/... output:crd:dir=config/crd
 
-go tool retry-gen ./pkg/generated/clientset/versioned
+go tool retry-gen --writers ./pkg/generated/clientset/versioned
 
 cd "${root}/test"
 go generate ./internal/wrapped

@@ -45,8 +45,8 @@ func nearbyClientset(dir string) string {
 			return parent
 		}
 	}
-	for below := range locate.Directories(dir) {
-		if below != dir && HasTypedDir(below) {
+	for below, err := range locate.Directories(dir) {
+		if err == nil && below != dir && HasTypedDir(below) {
 			return below
 		}
 	}

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// MethodsFile holds a package's generated methods, and WritersFile its writers.
+	// MethodsFile holds a package's generated methods.
 	MethodsFile = generatedPrefix + "retry.go"
+	// WritersFile holds a typed package's writers.
 	WritersFile = generatedPrefix + "writers" + generatedSuffix
 	// ExpansionsFile is client-gen's, and is edited rather than written.
 	ExpansionsFile = "generated" + stubSuffix
