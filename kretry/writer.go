@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // SupportsGeneratedWritersV1 is referenced by generated writers, so that a runtime
@@ -44,17 +46,42 @@ func (b WriterBinding[T]) NewWriter(opts ...CallOption) *Writer[T] {
 // Get returns the cached object, or the writer's own last result if that is newer.
 // The object is shared, and must not be modified.
 func (w *Writer[T]) Get(namespace, name string) (T, error) {
-	obj, _, err := w.lookUp(namespace, name)
-	return obj, err
+	known := w.lookUp(types.NamespacedName{Namespace: namespace, Name: name})
+	return known.object, known.err
 }
 
-func (w *Writer[T]) lookUp(namespace, name string) (obj T, replaced bool, err error) {
-	if obj, err = w.binding.Lister(namespace, name); err != nil || isNil(obj) {
-		return obj, false, err
-	}
-	newest, replaced := w.results.newest(obj)
-	return newest.(T), replaced, nil
+// knownObject is what a writer can tell of an object with no request.
+type knownObject[T Object] struct {
+	object T
+	err    error
+	// cachedUID is that of the lister's own object.
+	cachedUID types.UID
+	// stale says that the writer has seen a newer object, which cannot stand in for this one.
+	stale bool
 }
+
+func (w *Writer[T]) lookUp(name types.NamespacedName) knownObject[T] {
+	// The lister comes second. Were it first, another goroutine could find it caught up
+	// and forget the result in between, which would leave this one with the older object.
+	result := w.results.get(name)
+	cached, err := w.binding.Lister(name.Namespace, name.Name)
+	known := knownObject[T]{object: cached, err: err}
+	if !known.found() {
+		return known
+	}
+	switch known.cachedUID = cached.GetUID(); {
+	case result == nil:
+	case !result.isAheadOf(cached):
+		w.results.forget(name, result)
+	case result.follows(cached):
+		known.object = result.object.(T)
+	default:
+		known.stale = true
+	}
+	return known
+}
+
+func (k knownObject[T]) found() bool { return k.err == nil && !isNil(k.object) }
 
 // Update applies mutate to the object that obj names.
 func (w *Writer[T]) Update(ctx context.Context, obj T, mutate func(T) error, opts ...CallOption) (T, error) {
@@ -68,7 +95,20 @@ func (w *Writer[T]) UpdateStatus(ctx context.Context, obj T, mutate func(T) erro
 
 // SetStatus is UpdateStatus with [IfUnchanged] of obj.
 func (w *Writer[T]) SetStatus(ctx context.Context, obj T, set func(T) error, opts ...CallOption) (T, error) {
-	return w.call(ctx, Binding[T].statusEndpoint, obj, set, append(slices.Clip(opts), IfUnchanged(obj)))
+	return w.call(ctx, Binding[T].statusEndpoint, obj, set, append(slices.Clip(opts), IfUnchanged(w.asRead(obj))))
+}
+
+// asRead returns the writer's own copy of obj's version, if it has one. Controllers
+// often work a status out in their copy, and that is no change by somebody else.
+func (w *Writer[T]) asRead(obj T) T {
+	if isNil(obj) || obj.GetResourceVersion() == "" {
+		return obj
+	}
+	known := w.lookUp(types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()})
+	if known.found() && known.object.GetUID() == obj.GetUID() && known.object.GetResourceVersion() == obj.GetResourceVersion() {
+		return known.object
+	}
+	return obj
 }
 
 // CreateOrUpdate is like Update, but creates a missing object from desired.
@@ -76,7 +116,8 @@ func (w *Writer[T]) CreateOrUpdate(ctx context.Context, desired T, mutate func(T
 	return w.call(ctx, Binding[T].createOrUpdateEndpoint, desired, mutate, append(slices.Clip(opts), CreateFrom(desired)))
 }
 
-var errCacheShowsPredecessor = errors.New("the cache shows an earlier object of this name")
+// errCacheIsBehind never reaches the caller. It makes the call read live.
+var errCacheIsBehind = errors.New("the cache is behind")
 
 func (w *Writer[T]) call(ctx context.Context, endpointOf func(Binding[T]) *endpoint, obj T, mutate func(T) error, opts []CallOption) (T, error) {
 	if isNil(obj) {
@@ -88,22 +129,19 @@ func (w *Writer[T]) call(ctx context.Context, endpointOf func(Binding[T]) *endpo
 	if b.Invalid = w.invalid; b.Client == nil {
 		b.Client = w
 	}
-	startedFrom := ""
-	b.Cached = func(_ context.Context, name string) (T, error) {
-		cached, replaced, err := w.lookUp(b.Namespace, name)
-		if replaced {
-			return cached, errCacheShowsPredecessor
+	name := types.NamespacedName{Namespace: b.Namespace, Name: obj.GetName()}
+	var start knownObject[T]
+	b.Cached = func(context.Context, string) (T, error) {
+		if start = w.lookUp(name); start.found() && (start.stale || isOlder(versionOf(start.object), versionOf(obj))) {
+			return start.object, errCacheIsBehind
 		}
-		if err == nil && !isNil(cached) {
-			startedFrom = cached.GetResourceVersion()
-		}
-		return cached, err
+		return start.object, start.err
 	}
 	e := endpointOf(b)
 	e.writerDefaults = w.defaults
-	result, err := callTyped(ctx, e, obj.GetName(), mutate, append(slices.Clip(opts), writerArgument(obj)))
-	if !isNil(result) && (result.GetResourceVersion() != startedFrom || awaitsDeletion(result)) {
-		w.results.add(result)
+	result, err := callTyped(ctx, e, name.Name, mutate, append(slices.Clip(opts), writerArgument(obj)))
+	if !isNil(result) && (!start.found() || versionOf(result) != versionOf(start.object) || awaitsDeletion(result)) {
+		w.results.add(name, result, start.cachedUID)
 	}
 	return result, err
 }
