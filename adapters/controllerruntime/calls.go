@@ -2,12 +2,15 @@ package controllerruntime
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"reflect"
 
-	"k8s.io/klog/v2"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/retry-gen/retry-gen/adapters/controllerruntime/internal/resource"
 	"github.com/retry-gen/retry-gen/kretry"
 )
 
@@ -18,28 +21,72 @@ import (
 // Pass kretry.From(obj) with the object that a reconciler got from the cache, to
 // save the read and to pin its UID.
 func Update[T client.Object](ctx context.Context, c *Client, key client.ObjectKey, mutate func(T) error, opts ...kretry.CallOption) (T, error) {
-	return call(ctx, c, kretry.Binding[T].UpdateWithRetry, key, mutate, opts)
+	return call(ctx, c, resource.Binding.UpdateWithRetry, key, mutate, opts)
 }
 
 // UpdateStatus is like [Update], but writes to the status subresource.
 func UpdateStatus[T client.Object](ctx context.Context, c *Client, key client.ObjectKey, mutate func(T) error, opts ...kretry.CallOption) (T, error) {
-	return call(ctx, c, kretry.Binding[T].UpdateStatusWithRetry, key, mutate, opts)
+	return call(ctx, c, resource.Binding.UpdateStatusWithRetry, key, mutate, opts)
 }
 
 // CreateOrUpdate is like [Update], but if the object is missing, mutate gets one
 // with only a name and a namespace (and a kind, if it is unstructured), which is
 // then created. kretry.WithReport tells which happened.
 func CreateOrUpdate[T client.Object](ctx context.Context, c *Client, key client.ObjectKey, mutate func(T) error, opts ...kretry.CallOption) (T, error) {
-	return call(ctx, c, kretry.Binding[T].CreateOrUpdateWithRetry, key, mutate, opts)
+	return call(ctx, c, resource.Binding.CreateOrUpdateWithRetry, key, mutate, opts)
 }
 
-type method[T client.Object] func(kretry.Binding[T], context.Context, string, func(T) error, ...kretry.CallOption) (T, error)
-
-func call[T client.Object](ctx context.Context, c *Client, run method[T], key client.ObjectKey, mutate func(T) error, opts []kretry.CallOption) (T, error) {
-	r, err := resolve[T](c, key.Namespace)
-	if err != nil {
-		var none T
-		return none, fmt.Errorf("%v %q: %w: %w", reflect.TypeFor[T](), klog.KRef(key.Namespace, key.Name), kretry.ErrInvalidOption, err)
+// UpdateScale is like [Update] for the scale subresource of parent, which gives the
+// kind and the name, and pins the UID if it has one. It may be typed, unstructured or
+// metadata-only, and is not modified.
+func UpdateScale(ctx context.Context, c *Client, parent client.Object, mutate func(*autoscalingv1.Scale) error, opts ...kretry.CallOption) (*autoscalingv1.Scale, error) {
+	var key client.ObjectKey
+	if !resource.IsNil(parent) {
+		key = client.ObjectKeyFromObject(parent)
+		opts = append([]kretry.CallOption{kretry.WithUID(parent.GetUID())}, opts...)
 	}
-	return run(r.binding(), ctx, key.Name, r.guarded(mutate), opts...)
+	if !c.isSetUp() {
+		return notSetUp(reflect.TypeOf(parent), key).ScaleBinding().UpdateWithRetry(ctx, key.Name, mutate, opts...)
+	}
+	return c.connection.Resource(ctx, parent, key.Namespace).ScaleBinding().UpdateWithRetry(ctx, key.Name, mutate, opts...)
+}
+
+func call[T client.Object](ctx context.Context, c *Client, run resource.Method, key client.ObjectKey, mutate func(T) error, opts []kretry.CallOption) (T, error) {
+	var erased func(client.Object) error
+	if mutate != nil {
+		erased = func(obj client.Object) error { return mutate(obj.(T)) }
+	}
+	result, err := run(c.resourceOf(ctx, reflect.TypeFor[T](), key).Binding(), ctx, key.Name, erased, opts...)
+	typed, _ := result.(T)
+	return typed, err
+}
+
+// resourceOf finds the kind from the type of mutate's parameter.
+func (c *Client) resourceOf(ctx context.Context, objectType reflect.Type, key client.ObjectKey) *resource.Resource {
+	refuse := func(why string) *resource.Resource {
+		return c.connection.Refused(objectType, key.Namespace, errors.New(why))
+	}
+	switch {
+	case !c.isSetUp():
+		return notSetUp(objectType, key)
+	case objectType.Kind() != reflect.Pointer:
+		return refuse("mutate's parameter does not tell the kind; make it a pointer to an API type, or use retryutil")
+	}
+	sample := reflect.New(objectType.Elem()).Interface().(client.Object)
+	switch sample.(type) {
+	case *metav1.PartialObjectMetadata:
+		return refuse("metadata alone does not tell the kind; use the kind's own type, or retryutil")
+	case runtime.Unstructured:
+		if c.unstructuredKind.Kind == "" || c.unstructuredKind.Version == "" {
+			return refuse("the kind or the version is not known; pass the Client from Unstructured(kind)")
+		}
+		sample.GetObjectKind().SetGroupVersionKind(c.unstructuredKind)
+	}
+	return c.connection.Resource(ctx, sample, key.Namespace)
+}
+
+func (c *Client) isSetUp() bool { return c != nil && c.connection.Client != nil }
+
+func notSetUp(objectType reflect.Type, key client.ObjectKey) *resource.Resource {
+	return resource.Connection{}.Refused(objectType, key.Namespace, errors.New("the Client is not set up; make it with New, For or NewUncached"))
 }

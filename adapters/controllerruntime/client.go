@@ -7,25 +7,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/retry-gen/retry-gen/adapters/controllerruntime/internal/resource"
 	"github.com/retry-gen/retry-gen/kretry"
 )
 
-// Client pairs a writer with a reader that bypasses the cache. It is safe for
-// concurrent use.
-//
-// No constructor takes a plain client.Client, because a manager's reads from a
-// cache: after a conflict it would offer the same stale object again, and a
-// stale object can make a needed write look like a no-op.
+// Client pairs a writer with reads that bypass the cache, which after a conflict
+// would offer the same stale object again. It is safe for concurrent use.
 type Client struct {
-	*connection
-	defaults []kretry.Option
+	connection resource.Connection
 	// unstructuredKind is the kind that an *unstructured.Unstructured stands for.
 	unstructuredKind schema.GroupVersionKind
-}
-
-type connection struct {
-	writer client.Client
-	reader client.Reader
 }
 
 // Cluster is the part of a manager.Manager or a cluster.Cluster that [New] needs.
@@ -37,14 +28,34 @@ type Cluster interface {
 // New returns a Client that writes through a manager's client and reads through
 // its API reader. opts is policy that the context and the call may override.
 func New(cluster Cluster, opts ...kretry.Option) *Client {
-	return &Client{connection: &connection{cluster.GetClient(), cluster.GetAPIReader()}, defaults: slices.Clone(opts)}
+	return newClient(cluster.GetClient(), cluster.GetAPIReader(), opts)
 }
 
 // NewUncached returns a Client that reads and writes through c, which is a fake
 // client, or one from client.NewWithWatch without the Cache option. Nothing is
 // watched: the parameter's type is one that a manager's client does not have.
 func NewUncached(c client.WithWatch, opts ...kretry.Option) *Client {
-	return &Client{connection: &connection{c, c}, defaults: slices.Clone(opts)}
+	return newClient(c, c, opts)
+}
+
+// For returns a Client that reads and writes through c, which may be a manager's
+// client, a wrapper around one, or a fake.
+//
+// It bypasses c's cache with c.SubResource("").Get. If c refuses that, c.Get is used
+// provided that it reaches the server or that c is controller-runtime's fake.
+// Otherwise the read fails: a cached object is never taken for a live one.
+func For(c client.Client, opts ...kretry.Option) *Client {
+	return newClient(c, nil, opts)
+}
+
+func newClient(writer client.Client, live client.Reader, opts []kretry.Option) *Client {
+	c := &Client{connection: resource.Connection{Client: writer, Live: live, Identity: writer, Defaults: slices.Clone(opts)}}
+	// All calls through one client take turns, unless it is a wrapper that cannot be
+	// compared, such as an interceptor. Then those through this Client do.
+	if !reflect.ValueOf(writer).Comparable() {
+		c.connection.Identity = c
+	}
+	return c
 }
 
 // Unstructured returns a copy of c for calls whose mutate takes an
@@ -54,13 +65,4 @@ func (c *Client) Unstructured(kind schema.GroupVersionKind) *Client {
 	derived := *c
 	derived.unstructuredKind = kind
 	return &derived
-}
-
-// identity is what a Coalescer compares. It is equal for all the Clients of one
-// manager, unless a wrapper such as an interceptor cannot be compared.
-func (c *connection) identity() any {
-	if reflect.ValueOf(*c).Comparable() {
-		return *c
-	}
-	return c
 }

@@ -16,11 +16,9 @@ import (
 
 var _ ctrlretry.Cluster = manager.Manager(nil)
 
-func TestConstructorsRefuseAManagersClient(t *testing.T) {
-	for _, constructor := range []reflect.Type{reflect.TypeOf(ctrlretry.New), reflect.TypeOf(ctrlretry.NewUncached)} {
-		if reflect.TypeFor[client.Client]().AssignableTo(constructor.In(0)) {
-			t.Errorf("%v accepts any client.Client", constructor)
-		}
+func TestNewUncachedRefusesAManagersClient(t *testing.T) {
+	if reflect.TypeFor[client.Client]().AssignableTo(reflect.TypeOf(ctrlretry.NewUncached).In(0)) {
+		t.Error("NewUncached accepts any client.Client")
 	}
 }
 

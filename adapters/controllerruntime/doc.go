@@ -8,5 +8,6 @@
 //	import ctrlretry "github.com/retry-gen/retry-gen/adapters/controllerruntime"
 //
 // Unlike controller-runtime's methods, the calls take a key and return the
-// stored object. They never change an object that the caller holds.
+// stored object. They never change an object that the caller holds. Package
+// retryutil has the same calls in the shape of controllerutil's, which do.
 package controllerruntime

@@ -1,0 +1,84 @@
+package resource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Get is the client's own read, which may be answered from a cache.
+func (r *Resource) Get(ctx context.Context, name string) (client.Object, error) {
+	obj := r.newObject()
+	return obj, r.send(ctx, func() error { return r.Client.Get(ctx, r.key(name), obj) })
+}
+
+func (r *Resource) getLive(ctx context.Context, name string, _ metav1.GetOptions) (client.Object, error) {
+	obj := r.newObject()
+	return obj, r.send(ctx, func() error {
+		if r.Live != nil {
+			return r.Live.Get(ctx, r.key(name), obj)
+		}
+		return r.getPastCache(ctx, name, obj)
+	})
+}
+
+var errNothingRead = errors.New(`SubResource("").Get returned no object`)
+
+// getPastCache reads the subresource with no name. Its URL is the object's own, and
+// no subresource is cached. controller-runtime does not document this, so tests pin it.
+//
+// If the client refuses, its own Get stands in only where that is known to be live:
+// it sent a request, or the client is the fake.
+func (r *Resource) getPastCache(ctx context.Context, name string, obj client.Object) error {
+	var sent atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { sent.Store(true) }})
+
+	err := r.whole(r.named(obj, name), func(obj client.Object) error { return r.Client.SubResource("").Get(ctx, obj, obj) })
+	switch {
+	case sent.Load(), errors.As(err, new(apierrors.APIStatus)), err == nil && obj.GetResourceVersion() != "":
+		return err
+	case err == nil:
+		err = errNothingRead // as from a mock
+	}
+	if ownErr := r.Client.Get(ctx, r.key(name), obj); sent.Load() || refusedByFake(err) {
+		return ownErr
+	}
+	return fmt.Errorf("could not read past the client's cache: %w", err)
+}
+
+// refusedByFake recognizes controller-runtime's fake client, behind any wrappers,
+// by its answer to SubResource("").Get.
+func refusedByFake(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "fakeSubResourceClient does not support get")
+}
+
+// whole makes a request that the client refuses for metadata alone, by passing an
+// unstructured object in its place.
+func (r *Resource) whole(obj client.Object, request func(client.Object) error) error {
+	if !r.metadataOnly {
+		return request(obj)
+	}
+	return asUnstructured(obj, request)
+}
+
+// asUnstructured gives request an unstructured copy of obj, and puts the answer in obj.
+func asUnstructured(obj client.Object, request func(client.Object) error) error {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+	if err != nil {
+		return err
+	}
+	answer := &unstructured.Unstructured{Object: content}
+	if err := request(answer); err != nil {
+		return err
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(answer.Object, obj)
+}

@@ -1,0 +1,73 @@
+package retryutil
+
+import (
+	"maps"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// editAs lets mutate edit current through obj. Outside mutate obj is as the caller
+// passed it, so it can also be given to an option such as kretry.IfUnchanged.
+func editAs(obj, current client.Object, mutate func() error) error {
+	keepKind(current, obj)
+	swap(obj, current)
+	defer swap(obj, current)
+	return mutate()
+}
+
+// swap exchanges the contents of two objects.
+func swap(a, b client.Object) {
+	if a, ok := a.(runtime.Unstructured); ok {
+		b := b.(runtime.Unstructured)
+		content := a.UnstructuredContent()
+		a.SetUnstructuredContent(b.UnstructuredContent())
+		b.SetUnstructuredContent(content)
+		return
+	}
+	x, y := reflect.ValueOf(a).Elem(), reflect.ValueOf(b).Elem()
+	held := reflect.New(x.Type()).Elem()
+	held.Set(x)
+	x.Set(y)
+	y.Set(held)
+}
+
+// keepKind gives obj the apiVersion and kind that the caller's object has. A cache
+// sets them on typed objects and a live read does not, and owner references are
+// often made from them.
+func keepKind(obj, callers client.Object) {
+	if kind := obj.GetObjectKind(); kind.GroupVersionKind().Empty() {
+		kind.SetGroupVersionKind(callers.GetObjectKind().GroupVersionKind())
+	}
+}
+
+// plain unwraps a type that embeds an Unstructured, since its DeepCopyObject may
+// return another type than its own.
+func plain(obj client.Object) client.Object {
+	if u, ok := obj.(runtime.Unstructured); ok {
+		return &unstructured.Unstructured{Object: u.UnstructuredContent()}
+	}
+	return obj
+}
+
+// template returns obj as it is to be created: in namespace, which is empty for a
+// cluster-scoped kind, and without a resourceVersion.
+func template(obj client.Object, namespace string) client.Object {
+	obj = plain(obj)
+	if obj.GetResourceVersion() == "" && obj.GetNamespace() == namespace {
+		return obj
+	}
+	if u, ok := obj.(*unstructured.Unstructured); ok {
+		// DeepCopy would panic on a value such as an int, which the engine accepts.
+		metadata, _ := u.Object["metadata"].(map[string]any)
+		u.Object = maps.Clone(u.Object)
+		u.Object["metadata"] = maps.Clone(metadata)
+	} else {
+		obj = obj.DeepCopyObject().(client.Object)
+	}
+	obj.SetResourceVersion("")
+	obj.SetNamespace(namespace)
+	return obj
+}
