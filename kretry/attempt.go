@@ -6,6 +6,8 @@ import (
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/send"
 )
 
 // The functions below that return an *outcome return nil to let the attempt go on.
@@ -40,13 +42,22 @@ func (c *call) prepareWithoutRead(ctx context.Context) *outcome {
 	if !readsCache {
 		return nil
 	}
-	switch cached, err := c.cached(ctx, c.name); {
-	case err == nil:
-		return c.prepareUpdate(ctx, reply{object: cached}, fromCache)
+	// A client may cache only some kinds. If the server answers, the read is live.
+	var cached Object
+	result, from := new(send.Tracer).Do(ctx, func(ctx context.Context) (err error) {
+		cached, err = c.cached(ctx, c.name)
+		return err
+	}), fromCache
+	if result.Delivery == send.Answered {
+		from = fromServer
+	}
+	switch {
+	case result.Err == nil:
+		return c.prepareUpdate(ctx, reply{object: cached, onWire: from == fromServer}, from)
 	case ctx.Err() != nil:
-		return unsent(fromCache, canceled(ctx, nil))
-	case apierrors.IsNotFound(err) && c.mayCreate():
-		return c.prepareCreate(ctx, err, fromCache)
+		return unsent(from, canceled(ctx, nil))
+	case apierrors.IsNotFound(result.Err) && c.mayCreate():
+		return c.prepareCreate(ctx, result.Err, from)
 	}
 	return nil // the live read will tell
 }
@@ -85,7 +96,7 @@ func (c *call) prepareUpdate(ctx context.Context, read reply, from source) *outc
 
 // prepareCreate runs mutate on a new object, and sets c.write.
 func (c *call) prepareCreate(ctx context.Context, notFound error, from source) *outcome {
-	template, err := c.snapshot(c.template())
+	template, err := c.template()
 	if err != nil {
 		return unsent(from, notSendable(err))
 	}
@@ -101,18 +112,21 @@ func (c *call) prepareCreate(ctx context.Context, notFound error, from source) *
 	}
 }
 
-func (c *call) template() Object {
-	var obj Object
-	if c.createFrom != nil {
-		obj = deepCopy(c.createFrom)
-	} else {
+func (c *call) template() (snapshot, error) {
+	obj := c.createFrom
+	if obj == nil {
 		obj = c.newObject()
 	}
+	obj, err := normalized(obj)
+	if err != nil {
+		return snapshot{}, err
+	}
+	obj = deepCopy(obj)
 	obj.SetName(c.name)
 	if !c.namespaceUnknown {
 		obj.SetNamespace(c.namespace)
 	}
-	return obj
+	return c.snapshot(obj)
 }
 
 // sendWrite sends or resends c.write.

@@ -42,6 +42,7 @@ type Binding[T Object] struct {
 	// Cached, if not nil, reads from a cache for the call's first attempt. The object
 	// is never modified, and is trusted as [TrustCached] says. After a NotFound,
 	// CreateOrUpdate creates without a read. After any other error the call uses Get.
+	// If a server answers a request made with ctx, the read counts as a live one.
 	Cached func(ctx context.Context, name string) (T, error)
 
 	// New returns an empty object. Nil means a pointer to T's zero struct.
