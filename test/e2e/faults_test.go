@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,54 +15,10 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
-	exampleclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/example/v1"
 	"github.com/retry-gen/retry-gen/kretry"
 	. "github.com/retry-gen/retry-gen/test/internal/faultproxy" //nolint:revive,staticcheck // The tables read as sentences.
 	"github.com/retry-gen/retry-gen/test/internal/widgets"
 )
-
-// proxied is a Widget behind a fault proxy.
-type proxied struct {
-	*fixture
-	proxy *Proxy
-}
-
-func newProxied(t *testing.T, protocol Protocol) *proxied {
-	return &proxied{newFixture(t, widgets.Clientset(t, server.Config()).ExampleV1()), Start(t, server.Config(), protocol)}
-}
-
-func (p *proxied) client(adjust ...func(*rest.Config)) exampleclient.WidgetInterface {
-	config := p.proxy.Config()
-	for _, change := range adjust {
-		change(config)
-	}
-	return widgets.Clientset(p.T, config).ExampleV1().Widgets(p.namespace)
-}
-
-func wrapTransport(config *rest.Config) { config.Wrap(kretry.WrapTransport) }
-
-func (p *proxied) requests() (methods []string) {
-	for _, request := range p.proxy.Requests() {
-		methods = append(methods, strings.ToLower(request.Method))
-	}
-	return methods
-}
-
-func (p *proxied) wantEnd(err error, reason kretry.Reason, stored, requests string) {
-	p.Helper()
-	p.wantReason(err, reason)
-	p.wantStored(stored)
-	want(p, "requests", strings.Join(p.requests(), " "), requests)
-}
-
-func overEachProtocol(t *testing.T, title string, test func(*proxied)) {
-	for _, protocol := range Protocols {
-		t.Run(fmt.Sprint(title, "/", protocol), func(t *testing.T) {
-			t.Parallel()
-			test(newProxied(t, protocol))
-		})
-	}
-}
 
 var ambiguous = map[string]Fault{
 	"drop": Drop, "reset": Reset, "500": Answer(500), "503": Answer(503), "504": Answer(504),

@@ -10,14 +10,14 @@ import (
 )
 
 func TestFrom(t *testing.T) {
-	// A stale verdict is checked again without using up the only attempt.
-	rechecked := func(verdict error) func(*backend) {
+	// What mutate says of a stale object is checked again, without using up the only attempt.
+	rechecked := func(result error) func(*backend) {
 		return func(b *backend) {
 			stale := b.live()
 			b.rival()
 			_, err := b.update(func(w *examplev1.Widget) error {
 				if tokens(w) == "" {
-					return verdict
+					return result
 				}
 				return add("a")(w)
 			}, kretry.From(stale), kretry.WithMaxAttempts(1), kretry.NoWait())
@@ -32,7 +32,7 @@ func TestFrom(t *testing.T) {
 			b.wantEnd(err, "", "a", "put")
 			want(b, "held object unchanged", equality.Semantic.DeepEqual(held, before), true)
 		},
-		"a conflict is uncharged": func(b *backend) {
+		"a conflict costs no attempt": func(b *backend) {
 			stale := b.live()
 			b.rival()
 			_, err := b.update(add("a"), kretry.From(stale), kretry.WithMaxAttempts(1), kretry.NoWait())

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,7 +13,6 @@ import (
 
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
 	"github.com/retry-gen/retry-gen/examples/crd/pkg/heartbeat"
-	"github.com/retry-gen/retry-gen/kretry"
 	"github.com/retry-gen/retry-gen/test/internal/testserver"
 	"github.com/retry-gen/retry-gen/test/internal/widgets"
 )
@@ -66,12 +64,9 @@ func TestThePromiseHoldsAcrossACrash(t *testing.T) {
 	stop.Store(true)
 	writers.Wait()
 
-	stored := f.live().Spec.Args
+	stored := f.live()
 	for token, err := range results {
-		copies := len(stored) - len(slices.DeleteFunc(slices.Clone(stored), func(s string) bool { return s == token }))
-		if unknown := kretry.ReasonFor(err) == kretry.ReasonOutcomeUnknown; copies > 1 || !unknown && (copies == 1) != (err == nil) {
-			t.Errorf("%s is stored %d times after: %v", token, copies, err)
-		}
+		f.wantPromiseKept(err, countToken(stored, token))
 	}
 }
 

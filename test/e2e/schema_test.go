@@ -24,7 +24,7 @@ import (
 )
 
 // serverWith starts a server whose Widget CRD is not quite what the Go type expects.
-func serverWith(t *testing.T, change func(*apiextensionsv1.CustomResourceDefinitionVersion)) (*testserver.Server, *fixture) {
+func serverWith(t *testing.T, change func(*apiextensionsv1.CustomResourceDefinitionSpec)) (*testserver.Server, *fixture) {
 	var crd apiextensionsv1.CustomResourceDefinition
 	dir := t.TempDir()
 	data, err := os.ReadFile(filepath.Join(testserver.Root(), "examples", "crd", "config", "crd", "example.com_widgets.yaml"))
@@ -32,7 +32,7 @@ func serverWith(t *testing.T, change func(*apiextensionsv1.CustomResourceDefinit
 		err = yaml.Unmarshal(data, &crd)
 	}
 	if err == nil {
-		change(&crd.Spec.Versions[0])
+		change(&crd.Spec)
 		data, err = yaml.Marshal(&crd)
 	}
 	if err == nil {
@@ -46,7 +46,8 @@ func serverWith(t *testing.T, change func(*apiextensionsv1.CustomResourceDefinit
 }
 
 func TestACRDWithoutSubresources(t *testing.T) {
-	_, f := serverWith(t, func(v *apiextensionsv1.CustomResourceDefinitionVersion) { v.Subresources = nil })
+	t.Parallel()
+	_, f := serverWith(t, func(crd *apiextensionsv1.CustomResourceDefinitionSpec) { crd.Versions[0].Subresources = nil })
 	setStatus := edit(func(w *examplev1.Widget) { w.Status.Replicas = 3 })
 
 	_, err := f.direct.UpdateStatusWithRetry(t.Context(), name, setStatus)
@@ -65,9 +66,10 @@ func TestACRDWithoutSubresources(t *testing.T) {
 }
 
 func TestAPatchKeepsFieldsThatTheGoTypeLacks(t *testing.T) {
-	own, f := serverWith(t, func(v *apiextensionsv1.CustomResourceDefinitionVersion) {
+	t.Parallel()
+	own, f := serverWith(t, func(crd *apiextensionsv1.CustomResourceDefinitionSpec) {
 		for _, section := range []string{"spec", "status"} {
-			v.Schema.OpenAPIV3Schema.Properties[section].Properties["newer"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
+			crd.Versions[0].Schema.OpenAPIV3Schema.Properties[section].Properties["newer"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
 		}
 	})
 	raw := dynamic.NewForConfigOrDie(own.Config()).Resource(examplev1.SchemeGroupVersion.WithResource("widgets")).Namespace(f.namespace)

@@ -1,0 +1,71 @@
+package e2e_test
+
+import (
+	"net/http"
+	"testing"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/retry-gen/retry-gen/kretry"
+	"github.com/retry-gen/retry-gen/test/internal/faultproxy"
+)
+
+// These tests pin limits that docs/promise.md states. If one fails, the page is out of date.
+
+func TestTheLimitsOfATypedWrite(t *testing.T) {
+	addFinalizer := func(obj *Gadget) { obj.Finalizers = append(obj.Finalizers, "example.com/f") }
+	withGadgets(t, map[string]func(*gadgets){
+		"a PUT respells what it does not change": func(g *gadgets) {
+			g.create(name, `{"timeout":"4h"}`)
+			g.must(g.update(addFinalizer))
+			want(g, "spec", g.stored(name, "spec"), `{"timeout":"4h0m0s"}`)
+		},
+		"a patch does not": func(g *gadgets) {
+			g.create(name, `{"timeout":"4h"}`)
+			g.must(g.update(addFinalizer, kretry.WithPatch()))
+			want(g, "spec", g.stored(name, "spec"), `{"timeout":"4h"}`)
+		},
+		"a zero that was never stored takes AlwaysWrite": func(g *gadgets) {
+			g.create(name, `{}`)
+			setZero := func(obj *Gadget) error { obj.Status.Ready = 0; return nil }
+			_, err := kretry.UpdateStatus(g.Context(), g.typed, name, setZero)
+			g.must(err)
+			want(g, "status", g.stored(name, "status"), "null")
+			_, err = kretry.UpdateStatus(g.Context(), g.typed, name, setZero, kretry.AlwaysWrite())
+			g.must(err)
+			want(g, "status", g.stored(name, "status"), `{"ready":0,"usage":{"bytes":0,"full":false}}`)
+		},
+	})
+}
+
+func TestARedirectedWriteGoesUnnoticedWithoutWrapTransport(t *testing.T) {
+	overEachProtocol(t, "302", func(p *proxied) {
+		p.proxy.Script(http.MethodPut, faultproxy.Redirect(http.StatusFound))
+		_, err := p.client().UpdateWithRetry(p.Context(), name, add("a"))
+		p.wantEnd(err, "", "", "get put get")
+	})
+}
+
+func TestAPatchThroughAnOlderVersionDropsTheFieldsThatItLacks(t *testing.T) {
+	t.Parallel()
+	own, f := serverWith(t, func(crd *apiextensionsv1.CustomResourceDefinitionSpec) {
+		storeAsV2(crd)
+		crd.Versions[1].Schema.OpenAPIV3Schema.Properties["spec"].Properties["newer"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
+	})
+	v2 := dynamic.NewForConfigOrDie(own.Config()).Resource(widgetsV2).Namespace(f.namespace)
+	newer := func(obj *unstructured.Unstructured, err error) string {
+		if err != nil {
+			t.Fatal(err)
+		}
+		value, _, _ := unstructured.NestedString(obj.Object, "spec", "newer")
+		return value
+	}
+	want(t, "the field before", newer(v2.Patch(t.Context(), name, types.MergePatchType, []byte(`{"spec":{"newer":"x"}}`), metav1.PatchOptions{})), "x")
+	_, err := f.direct.UpdateWithRetry(t.Context(), name, add("a"), kretry.WithPatch())
+	f.must(err)
+	want(t, "the field after", newer(v2.Get(t.Context(), name, metav1.GetOptions{})), "")
+}
