@@ -1,26 +1,19 @@
 //go:build builtin
 
-// Package builtin_test calls the wrapper for client-go on a real kube-apiserver.
 package builtin_test
 
 import (
-	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
@@ -29,83 +22,6 @@ import (
 	"github.com/retry-gen/retry-gen/test/internal/testserver"
 	"github.com/retry-gen/retry-gen/test/internal/wrapped/kube"
 )
-
-const name = "subject"
-
-var server *testserver.Server
-
-func TestMain(m *testing.M) {
-	binary := filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kube-apiserver")
-	if _, err := os.Stat(binary); err != nil || !filepath.IsAbs(binary) {
-		fmt.Fprintln(os.Stderr, "These tests need a kube-apiserver: set KUBEBUILDER_ASSETS to the absolute path of the directory that holds one. See CONTRIBUTING.md.")
-		os.Exit(1)
-	}
-	testserver.Main(m, &server, "-kube-apiserver", binary)
-}
-
-func setUp(t *testing.T) (cs *kube.Clientset, namespace string) {
-	t.Parallel()
-	cs, namespace = kube.New(kubernetes.NewForConfigOrDie(server.Config())), testserver.Namespace()
-	_, err := cs.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{})
-	must(t, err)
-	return cs, namespace
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantReason(t *testing.T, err error, want kretry.Reason) {
-	t.Helper()
-	if got := kretry.ReasonFor(err); got != want {
-		t.Errorf("reason %q, want %q; error: %v", got, want, err)
-	}
-}
-
-func eventually(t *testing.T, holds func() bool) {
-	t.Helper()
-	must(t, wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return holds(), nil }))
-}
-
-// interrupted has action happen between a call's first read and write.
-func interrupted[T any](action func(), mutate func(T) error) func(T) error {
-	once := sync.OnceFunc(action)
-	return func(obj T) error {
-		once()
-		return mutate(obj)
-	}
-}
-
-func add(token string) func(*corev1.ConfigMap) error {
-	return func(c *corev1.ConfigMap) error {
-		c.Data = map[string]string{"tokens": c.Data["tokens"] + token}
-		return nil
-	}
-}
-
-func podSpec() corev1.PodSpec {
-	return corev1.PodSpec{Containers: []corev1.Container{{
-		Name: "main", Image: "main", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("1")}},
-	}}}
-}
-
-func createDeployment(t *testing.T, cs *kube.Clientset, namespace string) {
-	_, err := cs.AppsV1().Deployments(namespace).CreateOrUpdateWithRetry(t.Context(), name, func(d *appsv1.Deployment) error {
-		labels := map[string]string{"app": name}
-		d.Spec.Selector = &metav1.LabelSelector{MatchLabels: labels}
-		d.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: podSpec()}
-		return nil
-	})
-	must(t, err)
-}
-
-func scaleUp(s *autoscalingv1.Scale) error {
-	s.Spec.Replicas++
-	return nil
-}
 
 func TestSixtyFourClientsAllStoreTheirChange(t *testing.T) {
 	cs, namespace := setUp(t)
@@ -118,10 +34,7 @@ func TestSixtyFourClientsAllStoreTheirChange(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	stored, err := cs.CoreV1().ConfigMaps(namespace).Get(t.Context(), name, metav1.GetOptions{})
-	if must(t, err); stored.Data["tokens"] != strings.Repeat("a", 64) {
-		t.Errorf("stored %v", stored.Data)
-	}
+	wantTokens(t, cs, namespace, strings.Repeat("a", 64))
 }
 
 func TestAConfigMapIsSafeFromTheHandWrittenLoopsMistakes(t *testing.T) {
@@ -152,7 +65,7 @@ func TestAConfigMapIsSafeFromTheHandWrittenLoopsMistakes(t *testing.T) {
 		return err
 	}))
 	if stored, err := maps.Get(ctx, name, metav1.GetOptions{}); err != nil || stored.Data["tokens"] != "new!" {
-		t.Errorf("only RetryOnConflict should have edited a stranger: %v, %v", stored.Data, err)
+		t.Errorf("only RetryOnConflict should have edited the new object: %v, %v", stored.Data, err)
 	}
 }
 
