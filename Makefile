@@ -28,6 +28,7 @@ test: server ## Run every module's tests
 
 test-builtin: server ## Test built-in kinds on the kube-apiserver in the directory KUBEBUILDER_ASSETS
 	cd test && go test $(RACE) -count=1 -tags builtin ./builtin ./fakes
+	cd test && go test $(RACE) -count=1 -tags builtin -run Webhook ./history
 
 soak: server ## Check 100,000 operations under faults, and memory and goroutines (11 minutes)
 	cd test && go test -count=1 -timeout 60m -run '^TestSoak$$' -v ./history -soak=100000

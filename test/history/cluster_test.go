@@ -1,16 +1,19 @@
 package history_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
 	exampleclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/example/v1"
@@ -21,53 +24,78 @@ import (
 )
 
 const (
-	clientCount         = 3
-	writersPerClient    = 4
 	operationsPerWriter = 15
-	operationsPerRound  = clientCount * writersPerClient * operationsPerWriter
+	operationsPerRound  = len(clientOf) * operationsPerWriter
 	widgetsPerRound     = 2
 )
 
+// clientOf gives each writer's client. Writers that share one take turns or
+// coalesce, and the last three have only the resourceVersion to protect them.
+var clientOf = [...]int{0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 3, 4}
+
+// setup is what differs between clusters.
+type setup struct {
+	// server is the shared one, and namespace a new one, if left out.
+	server    *testserver.Server
+	namespace string
+	transport faultproxy.Transport
+	// rateLimited gives each client client-go's default limiter, and each call a deadline.
+	rateLimited bool
+}
+
 // cluster is a few clients, as of separate processes, behind one faulty proxy.
 type cluster struct {
+	setup
 	t          *testing.T
 	proxy      *faultproxy.Proxy
 	direct     exampleclient.WidgetInterface
 	clients    []exampleclient.WidgetInterface
 	coalescers []*kretry.Coalescer
-	// tally counts the operations by how they ended.
+	// tally counts the operations by how they ended, and those that took a turn.
 	tally map[string]int
 }
 
-func newCluster(t *testing.T, protocol faultproxy.Protocol) *cluster {
-	namespace := testserver.Namespace()
-	c := &cluster{t: t, proxy: faultproxy.Start(t, server.Config(), protocol), tally: map[string]int{}}
-	c.direct = widgets.Clientset(t, server.Config()).ExampleV1().Widgets(namespace)
-	for range clientCount {
+func newCluster(t *testing.T, s setup) *cluster {
+	s.server, s.namespace = cmp.Or(s.server, server), cmp.Or(s.namespace, testserver.Namespace())
+	c := &cluster{setup: s, t: t, proxy: faultproxy.Start(t, s.server.Config(), s.transport.Protocol), tally: map[string]int{}}
+	c.direct = widgets.Clientset(t, s.server.Config()).ExampleV1().Widgets(s.namespace)
+	for range slices.Max(clientOf[:]) + 1 {
 		config := testserver.OwnConnection(c.proxy.Config())
-		config.Wrap(kretry.WrapTransport)
-		c.clients = append(c.clients, widgets.Clientset(t, config).ExampleV1().Widgets(namespace))
+		config.Wrap(countByContext)
+		if s.rateLimited {
+			config.QPS, config.Burst = rest.DefaultQPS, rest.DefaultBurst
+		}
+		c.clients = append(c.clients, widgets.Clientset(t, s.transport.Configure(config)).ExampleV1().Widgets(s.namespace))
 		c.coalescers = append(c.coalescers, kretry.NewCoalescer())
 	}
 	return c
 }
 
-func randomFault(random *rand.Rand, method string) faultproxy.Fault {
-	code := []int{500, 503, 504}[random.IntN(3)]
-	lateBy := time.Duration(random.IntN(30)) * time.Millisecond
-	breaks := []faultproxy.Fault{faultproxy.Answer(code), faultproxy.AnswerRetryAfter(code, 0), faultproxy.Reset, faultproxy.Drop}[random.IntN(4)]
-	throttles := []faultproxy.Fault{faultproxy.Answer(429), faultproxy.AnswerRetryAfter(429, 0)}[random.IntN(2)]
-	choices := []faultproxy.Fault{
-		throttles, faultproxy.Truncate, faultproxy.Answer(code), faultproxy.Answer(409),
-		breaks, faultproxy.AfterCommit(breaks), faultproxy.Hold(func() { time.Sleep(lateBy) }, breaks),
+type counterKey struct{}
+
+// countByContext counts each request in its context's Counter, if there is one.
+func countByContext(next http.RoundTripper) http.RoundTripper {
+	return testserver.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+		if requests, ok := req.Context().Value(counterKey{}).(*testserver.Counter); ok {
+			return requests.Wrap(next).RoundTrip(req)
+		}
+		return next.RoundTrip(req)
+	})
+}
+
+// checkRounds checks n histories, which must between them have each of the events.
+func (c *cluster) checkRounds(n uint64, events ...string) {
+	for round := range n {
+		if err := c.run(*firstSeed+round, (*writer).operate); err != nil {
+			c.t.Fatal(err)
+		}
 	}
-	if method == http.MethodGet {
-		choices = choices[:3] // client-go sleeps a second after a broken read
+	c.t.Log(c.tally)
+	for _, event := range events {
+		if c.tally[event] == 0 {
+			c.t.Errorf("no operation was counted as %q", event)
+		}
 	}
-	if roll := random.IntN(30); roll < len(choices) {
-		return choices[roll]
-	}
-	return faultproxy.Pass
 }
 
 // round is one history, on Widgets of its own.
@@ -87,19 +115,20 @@ func (r *round) now() int64 { return int64(time.Since(r.start)) }
 // operations and the sequence of faults; the scheduler decides which meets which.
 func (c *cluster) run(seed uint64, work func(*writer)) error {
 	faults := rand.New(rand.NewPCG(seed, 0))
-	c.proxy.Choose(func(method string) faultproxy.Fault { return randomFault(faults, method) })
+	c.proxy.Choose(func(method string) faultproxy.Fault { return randomFault(faults, method, c.transport) })
 	r := &round{start: time.Now(), scaled: map[string][]int32{}, scaledUnknown: map[string]int{}}
 	var names []string
 	for i := range widgetsPerRound {
 		names = append(names, fmt.Sprintf("seed-%d-%d", seed, i))
 	}
-	widgets.Create(c.t, c.direct, names[0]) // the others are raced for
+	// The writers race to create the others. A webhook may refuse this one too.
+	_, _ = c.direct.Create(c.t.Context(), &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Name: names[0]}}, metav1.CreateOptions{})
 
 	var writers sync.WaitGroup
-	for id := range clientCount * writersPerClient {
+	for id, client := range clientOf {
 		w := &writer{
 			cluster: c, round: r, random: rand.New(rand.NewPCG(seed, uint64(id)+1)),
-			client: c.clients[id%clientCount], coalescer: c.coalescers[id%clientCount], held: map[string]*examplev1.Widget{},
+			client: c.clients[client], coalescer: c.coalescers[client], held: map[string]*examplev1.Widget{},
 		}
 		writers.Go(func() {
 			for i := range operationsPerWriter {

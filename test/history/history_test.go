@@ -5,7 +5,6 @@ package history_test
 import (
 	"flag"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -35,24 +34,20 @@ func TestMain(m *testing.M) {
 }
 
 func TestHistoriesAreLinearizable(t *testing.T) {
-	for _, protocol := range faultproxy.Protocols {
-		t.Run(string(protocol), func(t *testing.T) {
+	for _, transport := range faultproxy.Transports {
+		t.Run(transport.String(), func(t *testing.T) {
 			t.Parallel()
-			c := newCluster(t, protocol)
-			for round := range uint64(5) {
-				if err := c.run(*firstSeed+round, (*writer).operate); err != nil {
-					t.Fatal(err)
-				}
-			}
-			t.Log(c.tally)
-			for _, ending := range []string{"stored", "observed", "outcome_unknown", "conflict", "canceled", "rejected", "panicked"} {
-				if c.tally[ending] == 0 {
-					t.Errorf("no operation ended as %s: %v", ending, c.tally)
-				}
-			}
+			newCluster(t, setup{transport: transport}).checkRounds(4,
+				"stored", "observed", "outcome_unknown", "conflict", "canceled", "rejected", "panicked", tookATurn)
+		})
+		t.Run(transport.String()+",rate-limited", func(t *testing.T) {
+			t.Parallel()
+			newCluster(t, setup{transport: transport, rateLimited: true}).checkRounds(1, "stored", "canceled")
 		})
 	}
 }
+
+var plainHTTP2 = setup{transport: faultproxy.Transport{Protocol: faultproxy.HTTP2}}
 
 func TestTheCheckerCatchesNaiveLoops(t *testing.T) {
 	for title, tc := range map[string]struct {
@@ -81,7 +76,7 @@ func TestTheCheckerCatchesNaiveLoops(t *testing.T) {
 	} {
 		t.Run(title, func(t *testing.T) {
 			t.Parallel()
-			c := newCluster(t, faultproxy.HTTP2)
+			c := newCluster(t, plainHTTP2)
 			for seed := range uint64(20) {
 				if c.run(seed, byHand(tc.loop, tc.onError)) != nil {
 					return
@@ -96,8 +91,8 @@ func TestTheCheckerCatchesNaiveLoops(t *testing.T) {
 func TestTheCheckerPassesAnHonestLoop(t *testing.T) {
 	once := retry.DefaultRetry
 	once.Steps = 1
-	// client-go resends by itself, so even a 409 may hide a stored write.
-	if err := newCluster(t, faultproxy.HTTP2).run(1, byHand(func(w *writer, mutate widgets.Mutate) error {
+	// A proxy's 408 may hide a stored write, so the loop takes no error for a definite one.
+	if err := newCluster(t, plainHTTP2).run(1, byHand(func(w *writer, mutate widgets.Mutate) error {
 		return widgets.ByHand(t.Context(), w.client, once, w.widget, mutate)
 	}, unknown)); err != nil {
 		t.Error(err)
@@ -130,8 +125,8 @@ func TestSoak(t *testing.T) {
 	t.Cleanup(func() { goleak.VerifyNone(t, before) })
 
 	var clusters []*cluster
-	for _, protocol := range slices.Repeat(faultproxy.Protocols, 2) {
-		clusters = append(clusters, newCluster(t, protocol))
+	for _, transport := range faultproxy.Transports {
+		clusters = append(clusters, newCluster(t, setup{transport: transport}))
 	}
 	var rounds atomic.Uint64
 	runUntil := func(operations int) (heap uint64) {
@@ -153,7 +148,7 @@ func TestSoak(t *testing.T) {
 		runtime.GC()
 		runtime.GC() // the second empties the pools
 		runtime.ReadMemStats(&memory)
-		t.Logf("%d operations, heap %d KiB, %d goroutines", rounds.Load()*operationsPerRound, memory.HeapAlloc>>10, runtime.NumGoroutine())
+		t.Logf("%d operations, heap %d KiB, %d goroutines", int(rounds.Load())*operationsPerRound, memory.HeapAlloc>>10, runtime.NumGoroutine())
 		return memory.HeapAlloc
 	}
 	// The allowance is 12 bytes an operation.

@@ -40,7 +40,7 @@ var model = porcupine.Model{
 		if op.token == "" {
 			return slices.Equal(list, op.saw), list
 		}
-		// The answer to a shared write holds the tokens of later members too.
+		// The answer to a shared write holds the tokens of later callers too.
 		list = append(slices.Clone(list), op.token)
 		return len(list) <= len(op.saw) && slices.Equal(list, op.saw[:len(list)]), list
 	},

@@ -59,10 +59,16 @@ func (w *writer) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 
 func (w *writer) record(op operation, ending string) {
 	op.ended = w.now()
+	w.count(ending)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.operations = append(w.operations, op)
-	w.tally[ending]++
+}
+
+func (w *writer) count(event string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.tally[event]++
 }
 
 func resultOf(err error) result {
@@ -85,47 +91,65 @@ func ending(err error) string {
 	return string(kretry.ReasonFor(err))
 }
 
+// newContext returns the context of one call, with random limits. Some are canceled in mid-call.
+func (w *writer) newContext() (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(w.t.Context())
+	cause, lifetime := pick(w.random, causes...), time.Hour
+	if w.oneIn(10) {
+		lifetime = time.Duration(w.random.IntN(20_000)) * time.Microsecond
+	}
+	timer := time.AfterFunc(lifetime, func() { cancel(cause) })
+	timeout := time.Hour
+	if w.rateLimited {
+		timeout = time.Duration(w.random.IntN(1500)) * time.Millisecond
+	}
+	ctx, expire := context.WithTimeoutCause(ctx, timeout, cause)
+
+	ctx = kretry.NewContext(ctx, kretry.WithInterval(time.Millisecond, 50*time.Millisecond), kretry.WithMaxAttempts(1+w.random.IntN(12)))
+	if w.oneIn(8) {
+		ctx = kretry.NewContext(ctx, kretry.WithoutTurns())
+	}
+	return ctx, func() {
+		timer.Stop()
+		expire()
+		cancel(nil)
+	}
+}
+
 // operate makes one call, with a random verb, options and fate.
 func (w *writer) operate() {
-	ctx, cancel := context.WithCancel(w.t.Context())
-	defer cancel()
-	if w.oneIn(10) {
-		defer time.AfterFunc(time.Duration(w.random.IntN(20_000))*time.Microsecond, cancel).Stop()
-	}
-	ctx = kretry.NewContext(ctx, kretry.WithInterval(time.Millisecond, 50*time.Millisecond), kretry.WithMaxAttempts(1+w.random.IntN(12)))
-	if !w.oneIn(3) {
-		ctx = kretry.NewContext(ctx, kretry.WithCoalescer(w.coalescer))
-	}
+	ctx, stop := w.newContext()
+	defer stop()
 	if w.oneIn(10) {
 		w.scale(ctx)
 		return
 	}
 
 	op := operation{register: register{widget: w.widget}, token: w.token}
-	call := w.client.UpdateWithRetry
+	update := w.client.UpdateWithRetry
 	switch w.random.IntN(5) {
 	case 0:
-		call, op.register.status = w.client.UpdateStatusWithRetry, true
+		update, op.register.status = w.client.UpdateStatusWithRetry, true
 	case 1, 2:
-		call = w.client.CreateOrUpdateWithRetry
+		update = w.client.CreateOrUpdateWithRetry
 	}
-	mutate, opts := w.plan(&op)
+	c := &call{coalesced: w.oneIn(2), patch: w.oneIn(5)}
+	c.mutate, c.idempotent = w.plan(&op)
 	if w.oneIn(3) {
-		opts = append(opts, kretry.From(w.held[w.widget]))
+		c.from = w.held[w.widget]
 	}
-	if w.oneIn(5) {
-		opts = append(opts, kretry.WithPatch())
+	if w.oneIn(8) {
+		c.base = w.held[w.widget]
 	}
 
 	op.began = w.now()
-	answer, err := func() (_ *examplev1.Widget, err error) {
-		defer func() {
-			if recover() != nil {
-				err = errPanicked
-			}
-		}()
-		return call(ctx, w.widget, mutate, opts...)
-	}()
+	answer, err := c.run(ctx, w, update)
+	if problem := c.check(op, answer, err); problem != nil {
+		w.t.Errorf("%s in %s: %v; the call returned: %v", w.token, w.widget, problem, err)
+	}
+	if c.tookATurn() {
+		w.count(tookATurn)
+	}
 	if op.token == "" && (err == nil || errors.Is(err, errObserved)) {
 		w.record(op, "observed")
 		return
@@ -137,7 +161,7 @@ func (w *writer) operate() {
 }
 
 // plan chooses what mutate does.
-func (w *writer) plan(op *operation) (widgets.Mutate, []kretry.CallOption) {
+func (w *writer) plan(op *operation) (mutate widgets.Mutate, idempotent bool) {
 	add := func(then func(*examplev1.Widget) error) widgets.Mutate {
 		return func(obj *examplev1.Widget) error {
 			op.register.add(obj, w.token)
@@ -148,13 +172,13 @@ func (w *writer) plan(op *operation) (widgets.Mutate, []kretry.CallOption) {
 	switch w.random.IntN(20) {
 	case 0, 1, 2, 3:
 		op.token = ""
-		verdict := []error{kretry.ErrSkip, errObserved}[w.random.IntN(2)]
+		outcome := pick(w.random, kretry.ErrSkip, errObserved)
 		return func(obj *examplev1.Widget) error {
 			op.saw = op.register.in(obj)
-			return add(func(*examplev1.Widget) error { return verdict })(obj)
-		}, nil
+			return add(func(*examplev1.Widget) error { return outcome })(obj)
+		}, false
 	case 4:
-		return add(func(*examplev1.Widget) error { panic("planned") }), nil
+		return add(func(*examplev1.Widget) error { panic(errPanicked) }), false
 	case 5:
 		return add(func(obj *examplev1.Widget) error {
 			if op.register.status {
@@ -163,24 +187,24 @@ func (w *writer) plan(op *operation) (widgets.Mutate, []kretry.CallOption) {
 				obj.Spec.Replicas = -1
 			}
 			return nil
-		}), nil
+		}), false
 	case 6, 7, 8:
 		return func(obj *examplev1.Widget) error {
 			if slices.Contains(op.register.in(obj), w.token) {
 				return nil
 			}
 			return plain(obj)
-		}, []kretry.CallOption{kretry.Idempotent()}
+		}, true
 	}
-	return plain, nil
+	return plain, false
 }
 
-// scale increments alone, since the members of a batch get equal answers.
+// scale is never coalesced, since the callers in a batch get equal answers.
 func (w *writer) scale(ctx context.Context) {
 	answer, err := w.client.UpdateScaleWithRetry(ctx, w.widget, func(s *autoscalingv1.Scale) error {
 		s.Spec.Replicas++
 		return nil
-	}, kretry.WithCoalescer(nil))
+	})
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.tally[ending(err)]++
