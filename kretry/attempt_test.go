@@ -6,9 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/retry-gen/retry-gen/kretry"
 )
@@ -45,67 +43,24 @@ func TestUnconfirmedCreatesAreCapped(t *testing.T) {
 	})
 }
 
-// outdated has gained fields since its DeepCopy was generated.
-type outdated struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		Map     map[string]int `json:"map,omitempty"`
-		Slice   []int          `json:"slice,omitempty"`
-		Pointer *int           `json:"pointer,omitempty"`
-		Marker  *struct{}      `json:"marker,omitempty"`
-	} `json:"spec"`
-	Status struct {
-		Count int `json:"count,omitempty"`
-	} `json:"status,omitzero"`
-}
-
-func (o *outdated) DeepCopyObject() runtime.Object {
-	shallow := *o
-	return &shallow
-}
-
-// recording binds obj, and notes each write in sent.
-func recording(obj *outdated, sent *[]string) kretry.Binding[*outdated] {
-	return kretry.Binding[*outdated]{
-		Get: func(context.Context, string, metav1.GetOptions) (*outdated, error) { return obj, nil },
-		Update: func(_ context.Context, o *outdated, _ metav1.UpdateOptions) (*outdated, error) {
-			*sent = append(*sent, "put")
-			return o, nil
-		},
-		Patch: func(_ context.Context, _ string, _ types.PatchType, data []byte, _ metav1.PatchOptions, _ ...string) (*outdated, error) {
-			*sent = append(*sent, string(data))
-			return &outdated{}, nil
-		},
-	}
-}
-
-func TestAnOutdatedDeepCopyDoesNotHideAChange(t *testing.T) {
-	for title, tc := range map[string]struct {
-		fill, edit func(*outdated)
-		writes     int
-	}{
-		"map":               {func(o *outdated) { o.Spec.Map = map[string]int{} }, func(o *outdated) { o.Spec.Map["a"]++ }, 1},
-		"slice":             {func(o *outdated) { o.Spec.Slice = []int{0} }, func(o *outdated) { o.Spec.Slice[0]++ }, 1},
-		"pointer":           {func(o *outdated) { o.Spec.Pointer = new(int) }, func(o *outdated) { *o.Spec.Pointer++ }, 1},
-		"nothing to change": {func(o *outdated) { o.Spec.Marker = &struct{}{} }, func(*outdated) {}, 0},
-	} {
-		var sent []string
-		obj := &outdated{}
-		tc.fill(obj)
-		_, err := recording(obj, &sent).UpdateWithRetry(t.Context(), name, func(o *outdated) error { tc.edit(o); return nil })
-		if err != nil || len(sent) != tc.writes {
-			t.Errorf("%s: %d writes, %v", title, len(sent), err)
+func TestAContextsCauseIsNotTakenForTheCallsOwnResult(t *testing.T) {
+	var siblingInDoubt error
+	withFixture(t, func(_ *testing.T, f *fixture) { siblingInDoubt = situations["a reply was lost, then a 409"](f) })
+	for _, cause := range []error{errNotFound, errConflict, siblingInDoubt} {
+		for reason, requests := range map[kretry.Reason]func(*fixture) *hooks{
+			kretry.ReasonCanceled:       func(f *fixture) *hooks { return &f.reads },
+			kretry.ReasonOutcomeUnknown: func(f *fixture) *hooks { return &f.writes },
+		} {
+			withFixture(t, func(t *testing.T, f *fixture) {
+				ctx, cancel := context.WithCancelCause(t.Context())
+				defer cancel(nil)
+				requests(f).always = after(func() { cancel(cause) }, fail(cause)) // as HTTP/1.1 does
+				_, err := kretry.CreateOrUpdate(ctx, f, name, add("a"))
+				wantReason(t, err, reason)
+				if apierrors.IsNotFound(err) || apierrors.IsConflict(err) || kretry.IsGone(err) || !errors.Is(err, context.Canceled) {
+					t.Errorf("got %v", err)
+				}
+			})
 		}
-	}
-}
-
-func TestAPatchClearsOnlyTheKnownFieldsOfAZeroedSection(t *testing.T) {
-	var sent []string
-	obj := &outdated{}
-	obj.Status.Count = 1
-	_, err := recording(obj, &sent).UpdateWithRetry(t.Context(), name, func(o *outdated) error { o.Status.Count = 0; return nil }, kretry.WithPatch())
-	if err != nil || strings.Join(sent, "") != `{"status":{"count":null}}` {
-		t.Errorf("sent %q: %v", sent, err)
 	}
 }

@@ -33,37 +33,37 @@ func (f *fixture) refuse(token string, with error) {
 	})
 }
 
-func TestAVerdictOnAnUnstoredChangeWaitsForTheChain(t *testing.T) {
-	for verdict, reason := range map[error]kretry.Reason{nil: "", kretry.ErrSkip: "", errFromMutate: kretry.ReasonMutateFailed} {
+func TestAResultThatRestsOnAnothersChangeWaitsForTheWrite(t *testing.T) {
+	for result, reason := range map[error]kretry.Reason{nil: "", kretry.ErrSkip: "", errFromMutate: kretry.ReasonMutateFailed} {
 		withQueue(t, func(t *testing.T, c *queuedCalls) {
 			stored := make(chan struct{})
 			c.writes.next = []hook{until(stored, pass)}
-			author, judge := c.queue(add("a")), c.queue(ensure("a", verdict))
+			author, bystander := c.queue(add("a")), c.queue(ensure("a", result))
 			c.release()
-			if judge.ended() {
-				t.Errorf("the verdict %v stood before the chain was stored", verdict)
+			if bystander.ended() {
+				t.Errorf("the result %v stood before the write", result)
 			}
 			close(stored)
 			c.wantSuccess(author)
-			c.want(reason, judge)
-			if judge.report.Written || judge.runs != 1 {
-				t.Errorf("%+v after %d runs", judge.report, judge.runs)
+			c.want(reason, bystander)
+			if bystander.report.Written || bystander.runs != 1 {
+				t.Errorf("%+v after %d runs", bystander.report, bystander.runs)
 			}
 		})
 		for _, failure := range []error{errInvalid, errConflict, errInternal} {
 			withQueue(t, func(_ *testing.T, c *queuedCalls) {
 				c.refuse("!", failure)
-				author, judge := c.queue(add("a!"), kretry.NoWait()), c.queue(ensure("a", verdict))
+				author, bystander := c.queue(add("a!"), kretry.NoWait()), c.queue(ensure("a", result))
 				c.release()
 				<-author.done
-				c.wantSuccess(judge)
+				c.wantSuccess(bystander)
 				c.wantStored("a")
 			})
 		}
 	}
 }
 
-func TestAVerdictOnTheLiveObjectStandsAtOnce(t *testing.T) {
+func TestAResultOnTheLiveObjectStandsAtOnce(t *testing.T) {
 	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		stored := make(chan struct{})
 		c.writes.next = []hook{until(stored, pass)}
@@ -72,7 +72,7 @@ func TestAVerdictOnTheLiveObjectStandsAtOnce(t *testing.T) {
 		author := c.queue(add("a"))
 		c.release()
 		if !fails.ended() || !skips.ended() || tokens(skips.object) != "" {
-			t.Error("the verdicts should not wait for a later member's write")
+			t.Error("these calls should not wait for a later caller's write")
 		}
 		close(stored)
 		c.wantSuccess(skips, author)
@@ -80,7 +80,7 @@ func TestAVerdictOnTheLiveObjectStandsAtOnce(t *testing.T) {
 	})
 }
 
-func TestAfterARejectionMembersGoSinglyAndUncharged(t *testing.T) {
+func TestAfterARejectionCallersGoOneByOneAtNoCostInAttempts(t *testing.T) {
 	withQueue(t, func(_ *testing.T, c *queuedCalls) {
 		c.refuse("!", errInvalid)
 		once := kretry.WithMaxAttempts(1)
@@ -102,7 +102,7 @@ func TestAWebhooksConflictFailsOnlyItsCause(t *testing.T) {
 				if rivalIsBusy {
 					c.reads.always, limit = after(c.rival, pass), 9
 				}
-				// A call that holds the lane as the others wake keeps them in one batch.
+				// A call that holds the turn as the others wake keeps them in one batch.
 				var holders sync.WaitGroup
 				defer holders.Wait()
 				c.writes.always = func(_ context.Context, serve func() error) error {
@@ -138,7 +138,7 @@ func TestLimitsAndClassifierAreEachCallersOwn(t *testing.T) {
 	})
 }
 
-func TestAFailedSharedReadIsEachMembersFailure(t *testing.T) {
+func TestAFailedSharedReadIsEachCallersFailure(t *testing.T) {
 	withQueue(t, func(_ *testing.T, c *queuedCalls) {
 		c.reads.next = []hook{fail(errInternal)}
 		hasty, patient := c.queue(add("a"), kretry.NoWait()), c.queue(add("b"))
@@ -149,7 +149,7 @@ func TestAFailedSharedReadIsEachMembersFailure(t *testing.T) {
 	})
 }
 
-func TestResendsAreSharedAndHoldTheLane(t *testing.T) {
+func TestResendsAreSharedAndHoldTheTurn(t *testing.T) {
 	withQueue(t, func(_ *testing.T, c *queuedCalls) {
 		c.writes.next = []hook{fail(errInternal)}
 		a, b := c.queue(add("a"), every(time.Second)), c.queue(add("b"), every(2*time.Second))

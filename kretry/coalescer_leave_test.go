@@ -72,11 +72,11 @@ func TestTheWaitBehindAHungRequestIsBounded(t *testing.T) {
 	}
 }
 
-func TestLeavingBeforeTheSendRebuildsTheChain(t *testing.T) {
+func TestLeavingBeforeTheSendRunsTheOthersAgain(t *testing.T) {
 	for _, noticed := range []bool{true, false} {
 		withQueue(t, func(t *testing.T, c *queuedCalls) {
 			queued, leaver := c.queue(add("q")), c.queue(add("a"))
-			judge := c.queue(ensure("a", kretry.ErrSkip))
+			bystander := c.queue(ensure("a", kretry.ErrSkip))
 			last := c.queue(func(d *appsv1.Deployment) error {
 				if leaver.cancel(); noticed {
 					<-leaver.done
@@ -87,11 +87,11 @@ func TestLeavingBeforeTheSendRebuildsTheChain(t *testing.T) {
 			synctest.Wait()
 			c.release()
 			c.want(kretry.ReasonCanceled, queued, leaver)
-			c.wantSuccess(judge, last)
+			c.wantSuccess(bystander, last)
 			c.wantRequests("get put")
 			c.wantStored("ac")
-			if queued.runs != 0 || !judge.report.Written || last.report.Attempts != 1 {
-				t.Errorf("%d runs; %+v; %+v", queued.runs, judge.report, last.report)
+			if queued.runs != 0 || !bystander.report.Written || last.report.Attempts != 1 {
+				t.Errorf("%d runs; %+v; %+v", queued.runs, bystander.report, last.report)
 			}
 		})
 	}
@@ -101,12 +101,12 @@ func TestLeavingAfterTheSend(t *testing.T) {
 	withQueue(t, func(_ *testing.T, c *queuedCalls) {
 		stored := make(chan struct{})
 		c.writes.next = []hook{until(stored, pass)}
-		first, second, judge := c.queue(add("a")), c.queue(add("b")), c.queue(returning(nil))
+		first, second, bystander := c.queue(add("a")), c.queue(add("b")), c.queue(returning(nil))
 		c.release()
 		first.cancel()
-		judge.cancel()
+		bystander.cancel()
 		c.want(kretry.ReasonOutcomeUnknown, first)
-		c.want(kretry.ReasonCanceled, judge)
+		c.want(kretry.ReasonCanceled, bystander)
 		synctest.Wait()
 		close(stored)
 		c.wantSuccess(second)
@@ -147,14 +147,14 @@ func TestIdleObjectsHoldNoMemory(t *testing.T) {
 		c.release()
 		c.wantSuccess(calls...)
 		if !kretry.IsIdle(coalescer) {
-			t.Error("a lane outlived its calls")
+			t.Error("a queue outlived its calls")
 		}
 
 		f.writes.always = fail(errConflict)
 		sleeper := c.queue(add("d"))
 		sleeper.cancel()
 		if c.want(kretry.ReasonCanceled, sleeper); !kretry.IsIdle(coalescer) {
-			t.Error("a lane outlived a call that left while backing off")
+			t.Error("a queue outlived a call that left while backing off")
 		}
 	})
 }

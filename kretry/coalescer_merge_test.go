@@ -76,7 +76,7 @@ func TestABatchIsBounded(t *testing.T) {
 		c.wantSuccess(calls...)
 		c.wantRequests("get put get put")
 		if first := len(tokens(calls[0].object)); first != 256 {
-			t.Errorf("the first batch had %d members", first)
+			t.Errorf("the first batch had %d callers", first)
 		}
 	})
 }
@@ -148,7 +148,7 @@ func TestWhatIsNotMerged(t *testing.T) {
 			withQueue(t, func(t *testing.T, c *queuedCalls) {
 				p := c.queueCall(c.ctx, tc.call(c.fixture), returning(nil), tc.opts...)
 				if p.ended() == tc.queues {
-					t.Errorf("ended = %v while the lane was held", p.ended())
+					t.Errorf("ended = %v while the turn was held", p.ended())
 				}
 				c.release()
 				c.wantSuccess(p)

@@ -94,13 +94,15 @@ type fixture struct {
 
 func withFixture(t *testing.T, test func(t *testing.T, f *fixture)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		clientset := fake.NewClientset()
-		kretrytest.Enforce(clientset)
-		f := &fixture{t: t, clientset: clientset, direct: clientset.AppsV1().Deployments(namespace)}
-		f.create()
-		test(t, f)
-	})
+	synctest.Test(t, func(t *testing.T) { test(t, newFixture(t)) })
+}
+
+func newFixture(t *testing.T) *fixture {
+	clientset := fake.NewClientset()
+	kretrytest.Enforce(clientset)
+	f := &fixture{t: t, clientset: clientset, direct: clientset.AppsV1().Deployments(namespace)}
+	f.create()
+	return f
 }
 
 func (f *fixture) request(ctx context.Context, verb string, do func() (*appsv1.Deployment, error)) (obj *appsv1.Deployment, err error) {
@@ -150,6 +152,11 @@ func (f *fixture) must(err error) {
 	if err != nil {
 		f.t.Errorf("unexpected error: %v", err)
 	}
+}
+
+func (f *fixture) mustStore(_ *appsv1.Deployment, err error) {
+	f.t.Helper()
+	f.must(err)
 }
 
 func (f *fixture) create() {

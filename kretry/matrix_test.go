@@ -54,15 +54,22 @@ func cancelDuring(requests func(*fixture) *hooks) func(*fixture) error {
 	}
 }
 
-// situations are keyed by the first column of the matrix in docs/errors.md.
+// situations are keyed by the first column of the matrix in docs/promise.md.
 var situations = map[string]func(*fixture) error{
 	"conflicts until a limit":                   updateWith(func(f *fixture) { f.writes.always = fail(errConflict) }),
 	"429 until a limit":                         updateWith(func(f *fixture) { f.writes.always = fail(apierrors.NewTooManyRequests("injected", 1)) }),
 	"reads kept failing with 500":               updateWith(func(f *fixture) { f.reads.always = fail(errInternal) }),
 	"creates kept losing the race":              createOrUpdateWith(func(f *fixture) { f.reads.always = fail(errNotFound) }),
 	"deletions kept undoing a create-or-update": createOrUpdateWith(func(f *fixture) { f.writes.always = after(f.recreate, fail(errNotFound)) }),
-	"the object is missing":                     updateWith((*fixture).delete),
-	"the object was replaced":                   updateWith(func(f *fixture) { f.writes.next = []hook{after(f.recreate, pass)} }),
+	"a webhook stayed down": updateWith(func(f *fixture) {
+		f.writes.always = fail(apierrors.NewInternalError(errors.New(`failed calling webhook "a.example.com": connection refused`)))
+	}),
+	"IfUnchanged met a change": func(f *fixture) error { return updateWith((*fixture).rival, kretry.IfUnchanged(f.live()))(f) },
+	"the path is not served": updateWith(func(f *fixture) {
+		f.reads.always = fail(apierrors.NewGenericServerResponse(404, "get", resource, name, "404 page not found", 0, true))
+	}),
+	"the object is missing":   updateWith((*fixture).delete),
+	"the object was replaced": updateWith(func(f *fixture) { f.writes.next = []hook{after(f.recreate, pass)} }),
 	"a create found no namespace": createOrUpdateWith(func(f *fixture) {
 		f.delete()
 		f.writes.always = fail(apierrors.NewNotFound(corev1.Resource("namespaces"), namespace))
@@ -107,7 +114,7 @@ var predicates = map[string]func(error) bool{
 }
 
 func documentedMatrix(t *testing.T) (rows [][]string) {
-	page, err := os.ReadFile("../docs/errors.md")
+	page, err := os.ReadFile("../docs/promise.md")
 	if err != nil {
 		t.Fatal(err)
 	}

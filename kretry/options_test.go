@@ -28,6 +28,12 @@ func TestWhatCannotWorkIsRefusedBeforeAnyRequest(t *testing.T) {
 			return err
 		}
 	}
+	creating := func(template kretry.Object) func(*fixture) error {
+		return func(f *fixture) error {
+			_, err := kretry.CreateOrUpdate(f.t.Context(), f, name, add("a"), kretry.CreateFrom(template))
+			return err
+		}
+	}
 	onScale := func(opt kretry.CallOption) func(*fixture) error {
 		return func(f *fixture) error {
 			_, err := kretry.SubresourceBinding[*appsv1.Deployment, *autoscalingv1.Scale]{
@@ -38,20 +44,33 @@ func TestWhatCannotWorkIsRefusedBeforeAnyRequest(t *testing.T) {
 		}
 	}
 	for mentions, call := range map[string]func(*fixture) error{
-		"WithMaxAttempts(-1)":             with(kretry.WithMaxAttempts(-1)),
-		"WithMaxElapsed(-1s)":             with(kretry.WithMaxElapsed(-time.Second)),
-		"WithInterval(0s, 1s)":            with(kretry.WithInterval(0, time.Second)),
-		"WithInterval(2s, 1s)":            with(kretry.WithInterval(2*time.Second, time.Second)),
-		"WithGeneration(-1)":              with(kretry.WithGeneration(-1)),
-		"WithBackOff needs":               with(kretry.WithBackOff(nil)),
-		"returns a new BackOff":           with(kretry.WithBackOff(func() backoff.BackOff { return nil })),
-		"WithClassifier":                  with(kretry.WithClassifier(nil)),
-		"WithReport":                      with(kretry.WithReport(nil)),
-		"an option is nil":                with(nil),
-		"*v1.Pod":                         with(kretry.From(&corev1.Pod{})),
-		`"ns/other"`:                      with(kretry.From(held(namespace, "other"))),
-		`"other/web"`:                     with(kretry.From(held("other", name))),
-		"different UIDs":                  with(kretry.From(held(namespace, name)), kretry.WithUID("v")),
+		"WithMaxAttempts(-1)":              with(kretry.WithMaxAttempts(-1)),
+		"WithMaxElapsed(-1s)":              with(kretry.WithMaxElapsed(-time.Second)),
+		"WithInterval(0s, 1s)":             with(kretry.WithInterval(0, time.Second)),
+		"WithInterval(2s, 1s)":             with(kretry.WithInterval(2*time.Second, time.Second)),
+		"WithGeneration(-1)":               with(kretry.WithGeneration(-1)),
+		"WithBackOff needs":                with(kretry.WithBackOff(nil)),
+		"returns a new BackOff":            with(kretry.WithBackOff(func() backoff.BackOff { return nil })),
+		"WithClassifier":                   with(kretry.WithClassifier(nil)),
+		"WithReport":                       with(kretry.WithReport(nil)),
+		"an option is nil":                 with(nil),
+		"*v1.Pod":                          with(kretry.From(&corev1.Pod{})),
+		`"ns/other"`:                       with(kretry.From(held(namespace, "other"))),
+		`"other/web"`:                      with(kretry.From(held("other", name))),
+		"different UIDs":                   with(kretry.From(held(namespace, name)), kretry.WithUID("v")),
+		"IfUnchanged needs":                with(kretry.IfUnchanged((*appsv1.Deployment)(nil))),
+		`IfUnchanged was given "ns/other"`: with(kretry.IfUnchanged(held(namespace, "other"))),
+		"IfUnchanged was given a *v1.Pod":  with(kretry.IfUnchanged(&corev1.Pod{})),
+		"IfUnchanged and another option":   with(kretry.IfUnchanged(held(namespace, name)), kretry.WithUID("v")),
+		"CreateFrom needs":                 creating(nil),
+		"has a resourceVersion":            creating(held(namespace, name)),
+		"CreateFrom was given a *v1.Pod":   creating(&corev1.Pod{}),
+		`CreateFrom was given "ns/other"`:  creating(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "other"}}),
+		"never creates":                    with(kretry.CreateFrom(&appsv1.Deployment{})),
+		"the namespace may not": func(f *fixture) error {
+			_, err := kretry.Update(f.t.Context(), f.clientset.AppsV1().Deployments("a/b"), name, add("a"))
+			return err
+		},
 		"mutate is nil":                   mutateWith(nil),
 		"the name is empty":               named(""),
 		"may not contain '/'":             named("ns/web"),

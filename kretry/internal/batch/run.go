@@ -71,7 +71,7 @@ func editInOrder[S, R any](value S, callers []*caller[S, R]) (edited S, authors,
 	began, overrun := time.Now(), time.NewTimer(EditPatience)
 	defer overrun.Stop()
 	for i, c := range callers {
-		if time.Since(began) > maxEditing {
+		if time.Since(began) >= maxEditing {
 			return value, authors, callers[i:]
 		}
 		select {
