@@ -1,0 +1,124 @@
+// Package untyped adapts client-go's dynamic, metadata and scale clients to
+// [kretry.Update] and its siblings. It is a package of its own so that a program
+// which imports only kretry does not link those clients.
+//
+// An adapter costs nothing to make. Calls through adapters of one client take turns,
+// and a Coalescer merges them. The namespace is empty for a cluster-scoped resource.
+package untyped
+
+import (
+	"cmp"
+	"context"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/scale"
+
+	"github.com/retry-gen/retry-gen/kretry"
+	"github.com/retry-gen/retry-gen/kretry/internal/describe"
+)
+
+// DynamicClient is a client for [kretry.Update], [kretry.UpdateStatus] and
+// [kretry.CreateOrUpdate].
+type DynamicClient interface {
+	kretry.CreateUpdater[*unstructured.Unstructured]
+	kretry.StatusUpdater[*unstructured.Unstructured]
+}
+
+// Dynamic returns a client of one resource. A resource's name does not tell its
+// kind, so an object to be created must get its apiVersion and kind from
+// [kretry.CreateFrom] or from mutate.
+func Dynamic(client dynamic.Interface, resource schema.GroupVersionResource, namespace string) DynamicClient {
+	return dynamicClient{
+		description{Kind: nameOf(resource), Namespace: namespace, Identity: client},
+		client.Resource(resource).Namespace(namespace),
+	}
+}
+
+// Metadata returns a client that changes the labels, annotations, finalizers and
+// owners of any resource, without reading or sending the rest of an object. It always
+// patches, as with [kretry.WithPatch], so it needs the patch verb.
+func Metadata(client metadata.Interface, resource schema.GroupVersionResource, namespace string) kretry.Updater[*metav1.PartialObjectMetadata] {
+	return metadataClient{
+		description{Kind: nameOf(resource), Namespace: namespace, Identity: client, AlwaysPatch: true},
+		client.Resource(resource).Namespace(namespace),
+		resource.GroupResource(),
+	}
+}
+
+// Scale returns a client of one resource's scale subresource. It cannot read the
+// object itself, so [kretry.IsGone] also holds if the resource has no such subresource.
+func Scale(client scale.ScalesGetter, resource schema.GroupResource, namespace string) kretry.Updater[*autoscalingv1.Scale] {
+	return scaleClient{
+		description{Kind: resource.String(), Namespace: namespace, Subresource: "scale", Identity: client},
+		client.Scales(namespace),
+		resource,
+	}
+}
+
+// nameOf spells a resource as generated code spells a kind: "apps/v1.deployments".
+func nameOf(resource schema.GroupVersionResource) string {
+	return cmp.Or(resource.Group, "core") + "/" + resource.Version + "." + resource.Resource
+}
+
+type description describe.Client
+
+func (d description) Describe() describe.Client { return describe.Client(d) }
+
+// The embedded clients supply Patch. Their other methods take subresources too,
+// which kretry's interfaces do not.
+
+type dynamicClient struct {
+	description
+	dynamic.ResourceInterface
+}
+
+func (c dynamicClient) Get(ctx context.Context, name string, opts metav1.GetOptions) (*unstructured.Unstructured, error) {
+	return c.ResourceInterface.Get(ctx, name, opts)
+}
+
+func (c dynamicClient) Update(ctx context.Context, obj *unstructured.Unstructured, opts metav1.UpdateOptions) (*unstructured.Unstructured, error) {
+	return c.ResourceInterface.Update(ctx, obj, opts)
+}
+
+func (c dynamicClient) Create(ctx context.Context, obj *unstructured.Unstructured, opts metav1.CreateOptions) (*unstructured.Unstructured, error) {
+	// A fake would store it, and hide what a server refuses.
+	if obj.GetAPIVersion() == "" || obj.GetKind() == "" {
+		return nil, apierrors.NewBadRequest("the object to create has no apiVersion or no kind; set both in mutate, or pass kretry.CreateFrom")
+	}
+	return c.ResourceInterface.Create(ctx, obj, opts)
+}
+
+type metadataClient struct {
+	description
+	metadata.ResourceInterface
+	resource schema.GroupResource
+}
+
+func (c metadataClient) Get(ctx context.Context, name string, opts metav1.GetOptions) (*metav1.PartialObjectMetadata, error) {
+	return c.ResourceInterface.Get(ctx, name, opts)
+}
+
+// Update is there for kretry.Updater. The engine patches instead.
+func (c metadataClient) Update(context.Context, *metav1.PartialObjectMetadata, metav1.UpdateOptions) (*metav1.PartialObjectMetadata, error) {
+	return nil, apierrors.NewMethodNotSupported(c.resource, "an update of metadata alone")
+}
+
+type scaleClient struct {
+	description
+	scales   scale.ScaleInterface
+	resource schema.GroupResource
+}
+
+func (c scaleClient) Get(ctx context.Context, name string, opts metav1.GetOptions) (*autoscalingv1.Scale, error) {
+	return c.scales.Get(ctx, c.resource, name, opts)
+}
+
+func (c scaleClient) Update(ctx context.Context, obj *autoscalingv1.Scale, opts metav1.UpdateOptions) (*autoscalingv1.Scale, error) {
+	return c.scales.Update(ctx, c.resource, obj, opts)
+}
