@@ -16,26 +16,6 @@ const (
 	recentResultExpiry = 5 * time.Minute
 )
 
-// A recentResult is an object that the server gave a writer.
-type recentResult struct {
-	object Object
-	// cachedUID is the UID that the lister showed when the call began. If it is not
-	// object's, it belongs to an earlier object of the same name.
-	cachedUID types.UID
-}
-
-// isAheadOf reports whether the result is newer than other. Removing the last
-// finalizer is answered under the old resourceVersion.
-func (r *recentResult) isAheadOf(other Object) bool {
-	own, others := versionOf(r.object), versionOf(other)
-	return isOlder(others, own) || others == own && awaitsDeletion(r.object)
-}
-
-// follows reports whether the result is of cached's object, or of its replacement.
-func (r *recentResult) follows(cached Object) bool {
-	return cached.GetUID() == r.object.GetUID() || cached.GetUID() == r.cachedUID
-}
-
 // recentResults holds a writer's results until its lister has caught up with them.
 type recentResults struct {
 	// mu makes a comparison and the change that follows it one step.
@@ -49,28 +29,28 @@ func newRecentResults() *recentResults {
 }
 
 // get returns nil if there is no result for name.
-func (r *recentResults) get(name types.NamespacedName) *recentResult {
+func (r *recentResults) get(name types.NamespacedName) Object {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.sweep()
 	return r.find(name)
 }
 
-// add keeps a copy of obj, unless a concurrent call has left a newer result.
-func (r *recentResults) add(name types.NamespacedName, obj Object, cachedUID types.UID) {
-	if versionOf(obj) == 0 {
+// add keeps a copy of result, unless a concurrent call has left a newer one.
+func (r *recentResults) add(name types.NamespacedName, result Object) {
+	if versionOf(result) == 0 {
 		return // a dry run, or a version that cannot be ordered
 	}
-	result := &recentResult{object: deepCopy(obj), cachedUID: cachedUID}
+	result = deepCopy(result)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if kept := r.find(name); kept == nil || !kept.isAheadOf(obj) {
+	if kept := r.find(name); kept == nil || !isAhead(kept, result) {
 		r.byName.Add(name, result, recentResultExpiry)
 	}
 }
 
 // forget drops result, unless a concurrent call has replaced it.
-func (r *recentResults) forget(name types.NamespacedName, result *recentResult) {
+func (r *recentResults) forget(name types.NamespacedName, result Object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.find(name) == result {
@@ -78,9 +58,9 @@ func (r *recentResults) forget(name types.NamespacedName, result *recentResult) 
 	}
 }
 
-func (r *recentResults) find(name types.NamespacedName) *recentResult {
+func (r *recentResults) find(name types.NamespacedName) Object {
 	value, _ := r.byName.Get(name)
-	result, _ := value.(*recentResult)
+	result, _ := value.(Object)
 	return result
 }
 
@@ -93,4 +73,17 @@ func (r *recentResults) sweep() {
 	r.lastSweep = time.Now()
 	unexpired := sets.New(r.byName.Keys()...)
 	r.byName.RemoveAll(func(name any) bool { return !unexpired.Has(name) })
+}
+
+// isAhead reports whether result is a later state of other, or of an object that
+// has taken its name.
+func isAhead(result, other Object) bool {
+	isLater := isOlder(versionOf(other), versionOf(result))
+	if result.GetUID() == other.GetUID() {
+		// Removing the last finalizer is answered under the old resourceVersion.
+		return isLater || versionOf(other) == versionOf(result) && awaitsDeletion(result)
+	}
+	// Versions alone would mislead after etcd is restored, and in a test's fixtures.
+	created := other.GetCreationTimestamp()
+	return isLater && !created.IsZero() && !created.After(result.GetCreationTimestamp().Time)
 }

@@ -46,42 +46,20 @@ func (b WriterBinding[T]) NewWriter(opts ...CallOption) *Writer[T] {
 // Get returns the cached object, or the writer's own last result if that is newer.
 // The object is shared, and must not be modified.
 func (w *Writer[T]) Get(namespace, name string) (T, error) {
-	known := w.lookUp(types.NamespacedName{Namespace: namespace, Name: name})
-	return known.object, known.err
-}
-
-// knownObject is what a writer can tell of an object with no request.
-type knownObject[T Object] struct {
-	object T
-	err    error
-	// cachedUID is that of the lister's own object.
-	cachedUID types.UID
-	// stale says that the writer has seen a newer object, which cannot stand in for this one.
-	stale bool
-}
-
-func (w *Writer[T]) lookUp(name types.NamespacedName) knownObject[T] {
+	key := types.NamespacedName{Namespace: namespace, Name: name}
 	// The lister comes second. Were it first, another goroutine could find it caught up
 	// and forget the result in between, which would leave this one with the older object.
-	result := w.results.get(name)
-	cached, err := w.binding.Lister(name.Namespace, name.Name)
-	known := knownObject[T]{object: cached, err: err}
-	if !known.found() {
-		return known
-	}
-	switch known.cachedUID = cached.GetUID(); {
-	case result == nil:
-	case !result.isAheadOf(cached):
-		w.results.forget(name, result)
-	case result.follows(cached):
-		known.object = result.object.(T)
+	result := w.results.get(key)
+	cached, err := w.binding.Lister(namespace, name)
+	switch {
+	case result == nil, err != nil, isNil(cached):
+	case isAhead(result, cached):
+		return result.(T), nil
 	default:
-		known.stale = true
+		w.results.forget(key, result)
 	}
-	return known
+	return cached, err
 }
-
-func (k knownObject[T]) found() bool { return k.err == nil && !isNil(k.object) }
 
 // Update applies mutate to the object that obj names.
 func (w *Writer[T]) Update(ctx context.Context, obj T, mutate func(T) error, opts ...CallOption) (T, error) {
@@ -104,9 +82,9 @@ func (w *Writer[T]) asRead(obj T) T {
 	if isNil(obj) || obj.GetResourceVersion() == "" {
 		return obj
 	}
-	known := w.lookUp(types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()})
-	if known.found() && known.object.GetUID() == obj.GetUID() && known.object.GetResourceVersion() == obj.GetResourceVersion() {
-		return known.object
+	known, err := w.Get(obj.GetNamespace(), obj.GetName())
+	if err == nil && !isNil(known) && known.GetUID() == obj.GetUID() && known.GetResourceVersion() == obj.GetResourceVersion() {
+		return known
 	}
 	return obj
 }
@@ -117,7 +95,7 @@ func (w *Writer[T]) CreateOrUpdate(ctx context.Context, desired T, mutate func(T
 }
 
 // errCacheIsBehind never reaches the caller. It makes the call read live.
-var errCacheIsBehind = errors.New("the cache is behind")
+var errCacheIsBehind = errors.New("the cache is older than the caller's object")
 
 func (w *Writer[T]) call(ctx context.Context, endpointOf func(Binding[T]) *endpoint, obj T, mutate func(T) error, opts []CallOption) (T, error) {
 	if isNil(obj) {
@@ -129,19 +107,22 @@ func (w *Writer[T]) call(ctx context.Context, endpointOf func(Binding[T]) *endpo
 	if b.Invalid = w.invalid; b.Client == nil {
 		b.Client = w
 	}
-	name := types.NamespacedName{Namespace: b.Namespace, Name: obj.GetName()}
-	var start knownObject[T]
-	b.Cached = func(context.Context, string) (T, error) {
-		if start = w.lookUp(name); start.found() && (start.stale || isOlder(versionOf(start.object), versionOf(obj))) {
-			return start.object, errCacheIsBehind
+	var knownVersion uint64
+	b.Cached = func(_ context.Context, name string) (T, error) {
+		known, err := w.Get(b.Namespace, name)
+		if err != nil || isNil(known) {
+			return known, err
 		}
-		return start.object, start.err
+		if knownVersion = versionOf(known); isOlder(knownVersion, versionOf(obj)) {
+			return known, errCacheIsBehind
+		}
+		return known, nil
 	}
 	e := endpointOf(b)
 	e.writerDefaults = w.defaults
-	result, err := callTyped(ctx, e, name.Name, mutate, append(slices.Clip(opts), writerArgument(obj)))
-	if !isNil(result) && (!start.found() || versionOf(result) != versionOf(start.object) || awaitsDeletion(result)) {
-		w.results.add(name, result, start.cachedUID)
+	result, err := callTyped(ctx, e, obj.GetName(), mutate, append(slices.Clip(opts), writerArgument(obj)))
+	if !isNil(result) && (versionOf(result) != knownVersion || awaitsDeletion(result)) {
+		w.results.add(types.NamespacedName{Namespace: b.Namespace, Name: obj.GetName()}, result)
 	}
 	return result, err
 }

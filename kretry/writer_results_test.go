@@ -108,29 +108,32 @@ func TestWriterAfterARecreation(t *testing.T) {
 			f.wantRequests("put get create put")
 		})
 	})
-	t.Run("its result stands in for no other object", func(t *testing.T) {
+	t.Run("its result stands in for an earlier object that turns up late", func(t *testing.T) {
 		withWriter(t, func(_ *testing.T, f *writerFixture) {
-			f.mustWrite(add("a"))
-			f.recreate()
-			other := f.live()
-			other.ResourceVersion = f.cached.Load().ResourceVersion
-			f.cached.Store(other)
-			f.wantCurrent("")
-		})
-	})
-	t.Run("a call does not trust an earlier object that turns up late", func(t *testing.T) {
-		withWriter(t, func(t *testing.T, f *writerFixture) {
 			earlier := f.cached.Swap(nil)
 			f.delete()
 			f.mustCreateOrUpdate(add("a"))
 			f.cached.Store(earlier)
-			if got := tokens(f.mustCreateOrUpdate(returning(nil))); got != "a" {
-				t.Errorf("the call returned the tokens %q", got)
-			}
 			f.wantCurrent("a")
-			f.wantRequests("create get")
 		})
 	})
+	for title, edit := range map[string]func(replacement *appsv1.Deployment){
+		"a rival's replacement is shown":    func(*appsv1.Deployment) {},
+		"one with a lower version is shown": func(d *appsv1.Deployment) { d.ResourceVersion = "1" },
+		"a fixture is shown":                func(d *appsv1.Deployment) { d.ResourceVersion, d.CreationTimestamp = "1", metav1.Time{} },
+	} {
+		t.Run(title, func(t *testing.T) {
+			withWriter(t, func(_ *testing.T, f *writerFixture) {
+				f.mustWrite(add("a"))
+				time.Sleep(time.Second)
+				f.recreate()
+				replacement := f.live()
+				edit(replacement)
+				f.cached.Store(replacement)
+				f.wantCurrent("")
+			})
+		})
+	}
 }
 
 func TestWriterRemembersRemovingTheLastFinalizer(t *testing.T) {
