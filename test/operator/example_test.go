@@ -117,17 +117,17 @@ func TestTwoReplicasAndARival(t *testing.T) {
 	w.createPool("10.0.0.0/24")
 	w.watchStatuses()
 	rival := newRival(w)
-	ambushAll := func() {
+	spoilOneWriteEach := func() {
 		for i := range widgets {
 			rival.ambush(widgetName(i), 1)
 		}
 	}
-	ambushAll()
+	spoilOneWriteEach()
 	// More losses than two replicas' calls retry in place, so that one must requeue.
-	const besieged = 12
-	rival.ambush(widgetName(0), besieged)
+	const lossesInARow = 12
+	rival.ambush(widgetName(0), lossesInARow)
 	replicas := []*replica{w.startReplica(rival.config(), time.Second), w.startReplica(rival.config(), time.Second)}
-	writes := func() int64 { return replicas[0].requests.Writes.Load() + replicas[1].requests.Writes.Load() }
+	requests := func() int64 { return replicas[0].requests.Total() + replicas[1].requests.Total() }
 
 	w.forEach(widgets, func(ctx context.Context, name string) error {
 		if err := w.create(ctx, name); err != nil {
@@ -146,13 +146,13 @@ func TestTwoReplicasAndARival(t *testing.T) {
 	}
 
 	awaitPasses(t, replicas, converged, 1) // ends the reconciles of older versions
-	settled := writes()
+	settled := requests()
 	awaitPasses(t, replicas, converged, 2)
-	if idle := writes() - settled; idle != 0 {
-		t.Errorf("idle replicas sent %d writes", idle)
+	if idle := requests() - settled; idle != 0 {
+		t.Errorf("idle replicas made %d requests", idle)
 	}
 
-	ambushAll()
+	spoilOneWriteEach()
 	w.forEach(widgets, w.remove)
 	w.awaitReady(0)
 
@@ -166,7 +166,7 @@ func TestTwoReplicasAndARival(t *testing.T) {
 		}
 		requeues += r.count(logLine{Msg: "Requeueing after a conflict", Widget: w.namespace + "/" + widgetName(0)})
 	}
-	t.Logf("%d writes, %d conflicts", writes(), rival.conflicts.Load())
+	t.Logf("%d requests, %d conflicts", requests(), rival.conflicts.Load())
 	if rival.conflicts.Load() < widgets || requeues == 0 {
 		t.Errorf("only %d conflicts and %d requeues: the rival proved nothing", rival.conflicts.Load(), requeues)
 	}

@@ -18,9 +18,9 @@ import (
 
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
 	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned"
+	exampleclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/example/v1"
+	networkclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/network/v1"
 	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/informers/externalversions"
-	examplelisters "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/listers/example/v1"
-	networklisters "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/listers/network/v1"
 	"github.com/retry-gen/retry-gen/kretry"
 	"github.com/retry-gen/retry-gen/kretry/requeue"
 )
@@ -43,9 +43,8 @@ type key struct {
 }
 
 type operator struct {
-	client  versioned.Interface
-	widgets examplelisters.WidgetLister
-	pools   networklisters.AddressPoolLister
+	widgets *exampleclient.WidgetWriter
+	pools   *networkclient.AddressPoolWriter
 	queue   workqueue.TypedDelayingInterface[key]
 	pacer   *requeue.Pacer[key]
 }
@@ -54,19 +53,18 @@ type operator struct {
 func Run(ctx context.Context, client versioned.Interface, config Config) error {
 	// A call retries a conflict a few times, which takes milliseconds. After that
 	// the Widget goes back in the queue, and only a lasting fight is an error.
-	// The Coalescer lets the workers share their writes to a pool.
-	ctx = kretry.NewContext(ctx, kretry.WithMaxAttempts(4), kretry.WithCoalescer(kretry.NewCoalescer()))
+	// Every change sets a value and does not add to one, so every call is idempotent.
+	defaults := []kretry.CallOption{kretry.WithMaxAttempts(4), kretry.Idempotent()}
 	pacer, err := requeue.New[key](requeue.WithQuietConflicts(10, time.Minute, time.Second))
 	if err != nil {
 		return err
 	}
 
 	factory := externalversions.NewSharedInformerFactoryWithOptions(client, config.Resync, externalversions.WithNamespace(config.Namespace))
-	widgets := factory.Example().V1().Widgets()
+	widgets, pools := factory.Example().V1().Widgets(), factory.Network().V1().AddressPools()
 	o := &operator{
-		client:  client,
-		widgets: widgets.Lister(),
-		pools:   factory.Network().V1().AddressPools().Lister(),
+		widgets: exampleclient.NewWidgetWriter(client.ExampleV1(), widgets.Lister(), defaults...),
+		pools:   networkclient.NewAddressPoolWriter(client.NetworkV1(), pools.Lister(), defaults...),
 		queue:   workqueue.NewTypedDelayingQueue[key](),
 		pacer:   pacer,
 	}

@@ -24,10 +24,9 @@ const (
 	Ready = "Ready"
 )
 
-// reconcile is safe beside other replicas. Each of its changes sets a value and
-// does not add to one, so each call is Idempotent.
+// reconcile is safe beside other replicas, and makes no request for a settled Widget.
 func (o *operator) reconcile(ctx context.Context, k key) error {
-	w, err := o.widgets.Widgets(k.Namespace).Get(k.Name)
+	w, err := o.widgets.Get(k.Namespace, k.Name)
 	switch {
 	case apierrors.IsNotFound(err), err == nil && w.UID != k.uid:
 		// This replica may have allocated just after another one finalized.
@@ -37,106 +36,79 @@ func (o *operator) reconcile(ctx context.Context, k key) error {
 	}
 	klog.FromContext(ctx).V(4).Info("Reconciling", "resourceVersion", w.ResourceVersion)
 
-	if w.DeletionTimestamp == nil && !slices.Contains(w.Finalizers, Finalizer) {
-		if w, err = o.addFinalizer(ctx, w); err != nil {
-			return ignoreOvertaken(err)
+	w, err = o.widgets.Update(ctx, w, func(w *examplev1.Widget) error {
+		if w.DeletionTimestamp == nil && !slices.Contains(w.Finalizers, Finalizer) {
+			w.Finalizers = append(w.Finalizers, Finalizer)
 		}
+		return nil
+	})
+	if err != nil {
+		return ignoreGone(err)
 	}
 	if w.DeletionTimestamp != nil {
 		return o.finalize(ctx, k, w)
 	}
 
 	address, err := o.allocate(ctx, k)
-	ready := metav1.Condition{Type: Ready, Status: metav1.ConditionFalse}
-	switch kretry.ReasonFor(err) {
-	case kretry.ReasonNone:
+	ready := metav1.Condition{Type: Ready, Status: metav1.ConditionFalse, ObservedGeneration: w.Generation}
+	switch {
+	case err == nil:
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionTrue, "Allocated", "The address is "+address
-	case kretry.ReasonGone:
+	case apierrors.IsNotFound(err):
 		ready.Reason, ready.Message = "NoPool", "The namespace has no AddressPool named "+PoolName
-	case kretry.ReasonMutateFailed:
+	case kretry.ReasonFor(err) == kretry.ReasonMutateFailed:
 		ready.Reason, ready.Message = "NoAddress", "The AddressPool is full, or its CIDR is invalid"
 	default:
 		return err // A conflict or an outage says nothing of the Widget, so its condition stays.
 	}
-	return errors.Join(err, o.report(ctx, w, ready))
+	// The example runs no workload, so it reports as many replicas as were asked for.
+	status := w.Status.DeepCopy()
+	status.ObservedGeneration, status.Replicas = w.Generation, w.Spec.Replicas
+	meta.SetStatusCondition(&status.Conditions, ready)
+	_, statusErr := o.widgets.SetStatus(ctx, w, status)
+	return errors.Join(err, ignoreGone(statusErr))
 }
 
-// ignoreOvertaken drops an error that comes from a change to the Widget, since
-// the change brings a reconcile of its own.
-func ignoreOvertaken(err error) error {
-	if kretry.IsGone(err) || errors.Is(err, kretry.ErrGenerationChanged) {
-		return nil
-	}
-	return err
-}
-
-func (o *operator) addFinalizer(ctx context.Context, cached *examplev1.Widget) (*examplev1.Widget, error) {
-	return o.client.ExampleV1().Widgets(cached.Namespace).UpdateWithRetry(ctx, cached.Name, func(w *examplev1.Widget) error {
-		// After a conflict w is newer than cached, so the conditions are checked again.
-		if w.DeletionTimestamp == nil && !slices.Contains(w.Finalizers, Finalizer) {
-			w.Finalizers = append(w.Finalizers, Finalizer)
-		}
-		return nil
-	}, kretry.From(cached), kretry.Idempotent())
-}
-
-func (o *operator) finalize(ctx context.Context, k key, held *examplev1.Widget) error {
-	if !slices.Contains(held.Finalizers, Finalizer) {
+func (o *operator) finalize(ctx context.Context, k key, w *examplev1.Widget) error {
+	if !slices.Contains(w.Finalizers, Finalizer) {
 		return nil
 	}
 	if err := o.release(ctx, k); err != nil {
 		return err
 	}
-	_, err := o.client.ExampleV1().Widgets(k.Namespace).UpdateWithRetry(ctx, k.Name, func(w *examplev1.Widget) error {
+	_, err := o.widgets.Update(ctx, w, func(w *examplev1.Widget) error {
 		w.Finalizers = slices.DeleteFunc(w.Finalizers, func(name string) bool { return name == Finalizer })
 		return nil
-	}, kretry.From(held), kretry.Idempotent())
-	return ignoreOvertaken(err)
+	})
+	return ignoreGone(err)
 }
 
-func (o *operator) allocate(ctx context.Context, k key) (string, error) {
-	owner := string(k.uid)
-	if cached, err := o.pools.AddressPools(k.Namespace).Get(PoolName); err == nil && cached.Status.Allocations[owner] != "" {
-		return cached.Status.Allocations[owner], nil
-	}
-	pool, err := o.client.NetworkV1().AddressPools(k.Namespace).UpdateStatusWithRetry(ctx, PoolName, func(p *networkv1.AddressPool) error {
-		_, err := p.Allocate(owner)
-		return err
-	}, kretry.Idempotent())
+func (o *operator) allocate(ctx context.Context, k key) (address string, err error) {
+	pool, err := o.pools.Get(k.Namespace, PoolName)
 	if err != nil {
 		return "", err
 	}
-	return pool.Status.Allocations[owner], nil
+	_, err = o.pools.UpdateStatus(ctx, pool, func(status *networkv1.AddressPoolStatus) (err error) {
+		address, err = status.Allocate(pool.Spec.CIDR, string(k.uid))
+		return err
+	}, kretry.WithGeneration(pool.Generation)) // the CIDR must still be the pool's
+	return address, err
 }
 
-// release reads the pool live: the cache may not show the allocation yet.
+// release always asks the server. The cache may not show another replica's allocation
+// yet, and once the Widget is gone, no later reconcile would put that right.
 func (o *operator) release(ctx context.Context, k key) error {
-	_, err := o.client.NetworkV1().AddressPools(k.Namespace).UpdateStatusWithRetry(ctx, PoolName, func(p *networkv1.AddressPool) error {
-		delete(p.Status.Allocations, string(k.uid))
+	pool := &networkv1.AddressPool{ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, Name: PoolName}}
+	_, err := o.pools.UpdateStatus(ctx, pool, func(status *networkv1.AddressPoolStatus) error {
+		delete(status.Allocations, string(k.uid))
 		return nil
-	}, kretry.Idempotent())
-	if kretry.ReasonFor(err) == kretry.ReasonGone {
-		return nil // no pool, no allocation
+	}, kretry.AlwaysWrite())
+	return ignoreGone(err)
+}
+
+func ignoreGone(err error) error {
+	if kretry.IsGone(err) {
+		return nil
 	}
 	return err
-}
-
-// report stores the status that was worked out from held, unless the spec has
-// changed since.
-func (o *operator) report(ctx context.Context, held *examplev1.Widget, ready metav1.Condition) error {
-	ready.ObservedGeneration = held.Generation
-	describe := func(status *examplev1.WidgetStatus) (changed bool) {
-		changed = status.ObservedGeneration != held.Generation || status.Replicas != held.Spec.Replicas
-		// The example runs no workload, so it reports as many replicas as were asked for.
-		status.ObservedGeneration, status.Replicas = held.Generation, held.Spec.Replicas
-		return meta.SetStatusCondition(&status.Conditions, ready) || changed
-	}
-	if !describe(held.Status.DeepCopy()) {
-		return nil // The call would not write either, but it would read to be sure.
-	}
-	_, err := o.client.ExampleV1().Widgets(held.Namespace).UpdateStatusWithRetry(ctx, held.Name, func(w *examplev1.Widget) error {
-		describe(&w.Status)
-		return nil
-	}, kretry.From(held), kretry.WithGeneration(held.Generation), kretry.Idempotent())
-	return ignoreOvertaken(err)
 }

@@ -23,7 +23,7 @@ func (c *addressPools) Allocate(ctx context.Context, pool, owner string) (string
 // AllocateAddress implements Allocate for the real client and for the fake.
 func AllocateAddress(ctx context.Context, client AddressPoolRetryExpansion, pool, owner string) (string, error) {
 	stored, err := client.UpdateStatusWithRetry(ctx, pool, func(p *networkv1.AddressPool) error {
-		_, err := p.Allocate(owner)
+		_, err := p.Status.Allocate(p.Spec.CIDR, owner)
 		return err
 	}, kretry.Idempotent())
 	if err != nil {
