@@ -78,7 +78,8 @@ func (c *call) coalesce(ctx context.Context) *outcome {
 
 	var concluded *outcome
 	action := batch.Follow
-	store := &batchStore{objectClient: objectClient{endpoint: c.endpoint, name: c.name, options: c.options}, withoutTurns: c.withoutTurns}
+	store := &batchStore{objectClient: newObjectClient(c.endpoint, c.name), withoutTurns: c.withoutTurns}
+	store.options = c.options
 	c.share = batches.Join(ctx, key, c.deadline(), store, func(v batchValue, unsaved bool) (batchValue, batch.Action) {
 		concluded, action = c.editInBatch(ctx, &v, unsaved)
 		return v, action

@@ -49,7 +49,7 @@ func TestAQueueThatIsSlowButMovingIsNotStuck(t *testing.T) {
 			return f.update(slowly(200*time.Millisecond, add("a")), coalesce)
 		})
 		f.wantStored(strings.Repeat("a", 64))
-		f.wantRequestsAtMost(2 * 12)
+		f.wantRequestsAtMost(2 * (1 + 13)) // a lone call, then five in each second
 	})
 }
 

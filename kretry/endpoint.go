@@ -145,7 +145,7 @@ func deepCopy(obj Object) Object {
 }
 
 func callTyped[T Object](ctx context.Context, e *endpoint, name string, mutate func(T) error, opts []CallOption) (T, error) {
-	c := &call{objectClient: objectClient{endpoint: e, name: name}}
+	c := &call{objectClient: newObjectClient(e, name)}
 	if mutate != nil {
 		c.mutate = func(obj Object) error { return mutate(obj.(T)) }
 	}

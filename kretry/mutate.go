@@ -31,6 +31,8 @@ func (c *call) runMutate(ctx context.Context, base snapshot) (*snapshot, *callEr
 		c.firstRun = time.Since(began)
 	}
 	switch {
+	case errors.Is(err, ErrIdentityChanged) && !errors.As(err, new(*callError)):
+		return nil, failed(ReasonIdentityChanged, nil, err) // an older adapter's own check
 	case err != nil && slices.ContainsFunc(separate(err), func(part error) bool { return !errors.Is(part, ErrSkip) }):
 		return nil, failed(ReasonMutateFailed, nil, err)
 	case ctx.Err() != nil:

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/send"
 )
@@ -19,6 +21,21 @@ type objectClient struct {
 	// began is the start of the current step, not counting the wait for a turn.
 	began time.Time
 	heldTurns
+}
+
+func newObjectClient(e *endpoint, name string) objectClient {
+	return objectClient{endpoint: e, name: name, tracer: send.Tracer{OverHTTP: isOverHTTP(e.connection)}}
+}
+
+// isOverHTTP reports whether connection is a REST client whose chain of
+// transports can be followed to net/http's.
+func isOverHTTP(connection any) bool {
+	client, ok := connection.(*rest.RESTClient)
+	if !ok || client == nil || client.Client == nil {
+		return false
+	}
+	_, err := utilnet.DialerFor(client.Client.Transport)
+	return err == nil
 }
 
 type writeOptions struct {

@@ -155,7 +155,7 @@ func versionOf(obj Object) uint64 {
 
 func isOlder(version, than uint64) bool { return version != 0 && version < than }
 
-func isComparable[T any](value T) bool {
+func isComparable(value any) bool {
 	v := reflect.ValueOf(value)
 	return v.IsValid() && v.Comparable()
 }

@@ -16,6 +16,7 @@ const SupportsGeneratedWritersV1 = true
 // it is for generated code.
 type WriterBinding[T Object] struct {
 	// Bind returns the binding for a namespace, which is empty for a cluster-scoped kind.
+	// Its Client is the typed client.
 	Bind func(namespace string) Binding[T]
 	// Lister returns the cached object, or a NotFound error.
 	Lister func(namespace, name string) (T, error)
@@ -104,9 +105,8 @@ func (w *Writer[T]) call(ctx context.Context, endpointOf func(Binding[T]) *endpo
 		return callTyped(ctx, e, "", mutate, opts)
 	}
 	b := w.binding.Bind(obj.GetNamespace())
-	if b.Invalid = w.invalid; b.Client == nil {
-		b.Client = w
-	}
+	typed, isREST := b.Client.(restTypedClient)
+	b.Client, b.Invalid = w, w.invalid
 	var knownVersion uint64
 	b.Cached = func(_ context.Context, name string) (T, error) {
 		known, err := w.Get(b.Namespace, name)
@@ -119,7 +119,9 @@ func (w *Writer[T]) call(ctx context.Context, endpointOf func(Binding[T]) *endpo
 		return known, nil
 	}
 	e := endpointOf(b)
-	e.writerDefaults = w.defaults
+	if e.writerDefaults = w.defaults; isREST {
+		e.connection = typed.GetClient() // so that it takes turns with other calls too
+	}
 	result, err := callTyped(ctx, e, obj.GetName(), mutate, append(slices.Clip(opts), writerArgument(obj)))
 	if !isNil(result) && (versionOf(result) != knownVersion || awaitsDeletion(result)) {
 		w.results.add(types.NamespacedName{Namespace: b.Namespace, Name: obj.GetName()}, result)

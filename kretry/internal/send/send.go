@@ -46,6 +46,11 @@ type Result struct {
 // whether the client fires the hooks. The zero value is ready to use. It is not
 // safe for concurrent use.
 type Tracer struct {
+	// OverHTTP says that the client is known to be built on net/http's transport. That
+	// settles a first request which its context ended before any hook fired. It is not
+	// trusted further, since a decorator may send the request under another context.
+	OverHTTP bool
+
 	firesHooks, answersWithoutHooks bool
 }
 
@@ -56,7 +61,9 @@ func (t *Tracer) Do(ctx context.Context, request func(context.Context) error) Re
 	result := Result{Err: err, Delivery: t.delivery(seen, err), RetryAfter: time.Duration(seen.retryAfter.Load())}
 	if endedBy(ctx, err) {
 		result.Err = ctx.Err()
-		if result.Delivery != NeverSent {
+		if result.Delivery == NeverSent || result.Delivery == Untraced && t.OverHTTP && !t.answersWithoutHooks {
+			result.Delivery = NeverSent
+		} else {
 			result.Delivery = Unknown
 		}
 	}

@@ -77,6 +77,16 @@ func TestAContextsCauseIsNoAnswer(t *testing.T) {
 	}
 }
 
+func TestAFirstRequestThatItsContextEndsInSilence(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for overHTTP, want := range map[bool]send.Delivery{false: send.Unknown, true: send.NeverSent} {
+		if got := (&send.Tracer{OverHTTP: overHTTP}).Do(ctx, failWith(ctx.Err())); got.Delivery != want {
+			t.Errorf("with OverHTTP = %v: %+v", overHTTP, got)
+		}
+	}
+}
+
 func TestTransportShowsWhatWouldBeResentOrFollowed(t *testing.T) {
 	for _, code := range []int{http.StatusMovedPermanently, http.StatusSeeOther, http.StatusTooManyRequests, http.StatusGatewayTimeout} {
 		_, request := serve(t, func(w http.ResponseWriter, _ *http.Request) {

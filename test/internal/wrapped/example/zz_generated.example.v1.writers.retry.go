@@ -50,6 +50,7 @@ func NewExampleV1WidgetWriter[C examplev1client.WidgetInterface, L interface {
 			return kretry.Binding[*examplev1.Widget]{
 				Kind:         "example/v1.Widget",
 				Namespace:    namespace,
+				Client:       c,
 				Defaults:     defaultsOfExampleV1(client),
 				Get:          c.Get,
 				Create:       c.Create,

@@ -50,6 +50,7 @@ func NewAppsV1DeploymentWriter[C appsv1client.DeploymentInterface, L interface {
 			return kretry.Binding[*appsv1.Deployment]{
 				Kind:         "apps/v1.Deployment",
 				Namespace:    namespace,
+				Client:       c,
 				Defaults:     defaultsOfAppsV1(client),
 				Get:          c.Get,
 				Create:       c.Create,

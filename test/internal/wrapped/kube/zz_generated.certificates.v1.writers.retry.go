@@ -49,6 +49,7 @@ func NewCertificatesV1CertificateSigningRequestWriter[C certificatesv1client.Cer
 			c := client.CertificateSigningRequests()
 			return kretry.Binding[*certificatesv1.CertificateSigningRequest]{
 				Kind:         "certificates/v1.CertificateSigningRequest",
+				Client:       c,
 				Defaults:     defaultsOfCertificatesV1(client),
 				Get:          c.Get,
 				Create:       c.Create,

@@ -50,6 +50,7 @@ func NewCoordinationV1LeaseWriter[C coordinationv1client.LeaseInterface, L inter
 			return kretry.Binding[*coordinationv1.Lease]{
 				Kind:      "coordination/v1.Lease",
 				Namespace: namespace,
+				Client:    c,
 				Defaults:  defaultsOfCoordinationV1(client),
 				Get:       c.Get,
 				Create:    c.Create,

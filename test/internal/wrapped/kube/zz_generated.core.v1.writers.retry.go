@@ -50,6 +50,7 @@ func NewCoreV1ConfigMapWriter[C corev1client.ConfigMapInterface, L interface {
 			return kretry.Binding[*corev1.ConfigMap]{
 				Kind:      "core/v1.ConfigMap",
 				Namespace: namespace,
+				Client:    c,
 				Defaults:  defaultsOfCoreV1(client),
 				Get:       c.Get,
 				Create:    c.Create,
@@ -108,6 +109,7 @@ func NewCoreV1PodWriter[C corev1client.PodInterface, L interface {
 			return kretry.Binding[*corev1.Pod]{
 				Kind:         "core/v1.Pod",
 				Namespace:    namespace,
+				Client:       c,
 				Defaults:     defaultsOfCoreV1(client),
 				Get:          c.Get,
 				Create:       c.Create,
@@ -198,6 +200,7 @@ func NewCoreV1SecretWriter[C corev1client.SecretInterface, L interface {
 			return kretry.Binding[*corev1.Secret]{
 				Kind:      "core/v1.Secret",
 				Namespace: namespace,
+				Client:    c,
 				Defaults:  defaultsOfCoreV1(client),
 				Get:       c.Get,
 				Create:    c.Create,

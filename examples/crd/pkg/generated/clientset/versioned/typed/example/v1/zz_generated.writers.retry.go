@@ -40,6 +40,7 @@ func NewHeartbeatWriter[L interface {
 			return kretry.Binding[*examplev1.Heartbeat]{
 				Kind:      "example/v1.Heartbeat",
 				Namespace: namespace,
+				Client:    c,
 				Get:       c.Get,
 				Create:    c.Create,
 				Update:    c.Update,
@@ -98,6 +99,7 @@ func NewWidgetClassWriter(
 			c := client.WidgetClasses()
 			return kretry.Binding[*examplev1.WidgetClass]{
 				Kind:   "example/v1.WidgetClass",
+				Client: c,
 				Get:    c.Get,
 				Create: c.Create,
 				Update: c.Update,
@@ -155,6 +157,7 @@ func NewWidgetWriter[L interface {
 			return kretry.Binding[*examplev1.Widget]{
 				Kind:         "example/v1.Widget",
 				Namespace:    namespace,
+				Client:       c,
 				Get:          c.Get,
 				Create:       c.Create,
 				Update:       c.Update,

@@ -40,6 +40,7 @@ func NewAddressPoolWriter[L interface {
 			return kretry.Binding[*networkv1.AddressPool]{
 				Kind:         "network/v1.AddressPool",
 				Namespace:    namespace,
+				Client:       c,
 				Get:          c.Get,
 				Create:       c.Create,
 				Update:       c.Update,
