@@ -1,0 +1,26 @@
+package checks_test
+
+import (
+	"go/token"
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/analysis/analysistest"
+
+	"github.com/retry-gen/retry-gen/vet/internal/checks"
+)
+
+func TestChecks(t *testing.T) {
+	testdata, err := filepath.Abs("../../testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, check := range checks.All {
+		t.Run(check.Name, func(t *testing.T) {
+			t.Parallel()
+			analyzer := check.Analyzer(func(*analysis.Pass, token.Pos) bool { return true })
+			analysistest.RunWithSuggestedFixes(t, testdata, analyzer, "checks/"+check.Name)
+		})
+	}
+}

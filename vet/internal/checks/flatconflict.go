@@ -1,0 +1,83 @@
+package checks
+
+import (
+	"go/ast"
+	"go/token"
+
+	"golang.org/x/tools/go/analysis"
+
+	"github.com/retry-gen/retry-gen/vet/internal/code"
+	"github.com/retry-gen/retry-gen/vet/internal/flow"
+	"github.com/retry-gen/retry-gen/vet/internal/sites"
+)
+
+var flatConflict = &Check{
+	Name: "flatconflict",
+	Doc:  "report a conflict that reaches a retry loop only as text",
+	loop: visible(findFlatConflicts),
+}
+
+func findFlatConflicts(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic {
+	if !p.NeedsConflictError(loop) {
+		return nil
+	}
+	var found []analysis.Diagnostic
+	for _, call := range code.Own[*ast.CallExpr](loop.Body()) {
+		if request := p.Request(call); request != nil && request.Verb == "Update" || p.CreatesOrUpdates(call) {
+			found = append(found, flattened(p, exits(p, loop, call))...)
+		} else if helper := p.Func(call.Fun); helper != nil && len(p.Updates(helper.Body)) > 0 {
+			found = append(found, flattened(p, exits(p, loop, call))...)
+			for _, update := range p.Updates(helper.Body) {
+				found = append(found, flattened(p, flow.Exits(p, helper, update.CallExpr, nil))...)
+			}
+		}
+	}
+	return found
+}
+
+// flattened reports the calls that flatten a conflict, unless some path can
+// return it intact, or tries again by itself.
+func flattened(p *sites.Package, exits []flow.Exit) []analysis.Diagnostic {
+	var found []analysis.Diagnostic
+	for _, exit := range exits {
+		switch {
+		case exit.NoConflict:
+		case exit.Error == flow.Failure, exit.Error == flow.Unknown:
+			return nil
+		case exit.Error == flow.Flattened && !exit.Conflict:
+			diagnostic := finding(exit.Flattener,
+				"this keeps only the text of the write's error, so the retry loop never sees a conflict; wrap it with fmt.Errorf and %%w")
+			diagnostic.SuggestedFixes = wrapInstead(p, exit.Flattener)
+			found = append(found, diagnostic)
+		}
+	}
+	return found
+}
+
+// wrapInstead offers %w, if call is fmt.Errorf with a literal format and one error.
+func wrapInstead(p *sites.Package, call *ast.CallExpr) []analysis.SuggestedFix {
+	format, ok := call.Args[0].(*ast.BasicLit)
+	if !ok || p.CallTo(call, "fmt") == nil {
+		return nil
+	}
+	var edits []analysis.TextEdit
+	for i, verb := range flow.Verbs(format.Value) {
+		if i+1 >= len(call.Args) {
+			break
+		}
+		operand := call.Args[i+1]
+		if p.CalleeName(operand) == "Error" && p.Receiver(operand) != nil {
+			operand = p.Receiver(operand)
+		}
+		if code.IsError(p.TypeOf(operand)) {
+			letter := format.Pos() + token.Pos(verb)
+			edits = append(edits,
+				analysis.TextEdit{Pos: letter, End: letter + 1, NewText: []byte("w")},
+				analysis.TextEdit{Pos: operand.End(), End: call.Args[i+1].End()})
+		}
+	}
+	if len(edits) != 2 {
+		return nil
+	}
+	return []analysis.SuggestedFix{{Message: "Wrap the error with %w", TextEdits: edits}}
+}

@@ -1,0 +1,64 @@
+package checks
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+
+	"github.com/retry-gen/retry-gen/vet/internal/code"
+	"github.com/retry-gen/retry-gen/vet/internal/sites"
+)
+
+var lostEdit = &Check{
+	Name: "lostedit",
+	Doc:  "report a mutate that edits something other than the object that is written",
+	call: findLostEdit,
+}
+
+func findLostEdit(p *sites.Package, call *sites.Call) []analysis.Diagnostic {
+	if call.Subject == nil {
+		return nil
+	}
+	name := call.Subject.Name()
+	if name == "" || name == "_" {
+		name = "mutate's parameter"
+	}
+	if changes := call.Changes(p); len(changes) > 0 {
+		first := changes[0]
+		_, isPointer := call.Subject.Type().Underlying().(*types.Pointer)
+		// "w = edit(w)" may return the same object.
+		passedOn := len(changes) > 1 && code.Within(changes[1].Node, first.Node)
+		if first.Effect != code.Rebinds || !isPointer || passedOn {
+			return nil
+		}
+		return []analysis.Diagnostic{finding(first.Node,
+			"assigning to %[1]s does not change the object that is written, so the call succeeds and stores nothing; set the fields of %[1]s", name)}
+	}
+	for ident := range code.All[*ast.Ident](call.Mutate.Body) {
+		other := p.Var(ident)
+		if other == nil || other.IsField() || !holdsKind(call, other) || mayAlias(p, call, other) {
+			continue
+		}
+		changes := p.Changes(call.Mutate.Body, other)
+		if i := slices.IndexFunc(changes, func(use code.Use) bool { return use.Effect == code.Edits }); i >= 0 {
+			return []analysis.Diagnostic{finding(changes[i].Node,
+				"this edits %s, but only %s is written, so the call succeeds and stores nothing; edit %[2]s", other.Name(), name)}
+		}
+	}
+	return nil
+}
+
+func holdsKind(call *sites.Call, v *types.Var) bool {
+	t := code.Pointee(v.Type())
+	return types.Identical(t, code.Pointee(call.Subject.Type())) || types.Identical(t, code.Pointee(call.Kind))
+}
+
+// mayAlias reports whether retryutil's object and other can be two names for one object.
+func mayAlias(p *sites.Package, call *sites.Call, other *types.Var) bool {
+	return slices.ContainsFunc(code.Assignments(p.Declaration(call.CallExpr)), func(assignment code.Assignment) bool {
+		target, value := p.Var(assignment.Target), p.Var(code.Bare(assignment.Value))
+		return target == other && value == call.Subject || target == call.Subject && value == other
+	})
+}

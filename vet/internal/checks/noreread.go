@@ -1,0 +1,151 @@
+package checks
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+
+	"github.com/retry-gen/retry-gen/vet/internal/code"
+	"github.com/retry-gen/retry-gen/vet/internal/flow"
+	"github.com/retry-gen/retry-gen/vet/internal/sites"
+)
+
+var noReread = &Check{
+	Name: "noreread",
+	Doc:  "report a retry loop that sends the same stale object on every attempt",
+	loop: visible(findMissingRereads),
+}
+
+func findMissingRereads(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic {
+	var found []analysis.Diagnostic
+	for _, write := range code.Own[*ast.CallExpr](loop.Body()) {
+		object := sentUnread(p, write)
+		if object == nil || !retriesConflict(p, loop, write) {
+			continue
+		}
+		outer := staleOrigin(p, loop.Body(), write, object)
+		if outer == nil || neverRead(p, p.Declaration(loop.Node), outer, write) {
+			continue
+		}
+		if loop.Retriable != nil && p.Func(loop.Retriable) != nil && p.Mentions(p.Func(loop.Retriable).Body, outer) {
+			continue
+		}
+		found = append(found, finding(write,
+			"every attempt sends the resourceVersion that %s had before the loop, so one conflict repeats until the loop gives up; read the object again in each attempt",
+			types.ExprString(code.Bare(object))))
+	}
+	return found
+}
+
+// sentUnread returns the argument of call that it sends in an update as it is,
+// itself or through one function of the package. It is nil if there is none.
+func sentUnread(p *sites.Package, call *ast.CallExpr) ast.Expr {
+	if request := p.Request(call); request != nil && request.Verb == "Update" {
+		return request.Object
+	}
+	if helper := p.Func(call.Fun); helper != nil {
+		for _, update := range p.Updates(helper.Body) {
+			origin := staleOrigin(p, helper.Body, update.CallExpr, update.Object)
+			i := slices.Index(slices.Collect(helper.Signature.Params().Variables()), origin)
+			if i >= 0 && i < len(call.Args) && code.IsObject(origin.Type()) {
+				return call.Args[i]
+			}
+		}
+	}
+	return nil
+}
+
+func retriesConflict(p *sites.Package, loop *sites.Loop, write *ast.CallExpr) bool {
+	return slices.ContainsFunc(exits(p, loop, write), func(exit flow.Exit) bool {
+		switch {
+		case exit.NoConflict:
+			return false
+		case loop.Form == sites.For:
+			return exit.Repeated
+		case loop.Form == sites.Poll:
+			return !exit.Repeated && exit.Error == flow.Nil && !endsPoll(p, exit)
+		}
+		return exit.Error == flow.Failure && p.NeedsConflictError(loop) || exit.Error >= flow.Failure && p.RetriesEverything(loop)
+	})
+}
+
+// staleOrigin returns the variable outside body from which object comes, if
+// nothing in body but write could give it a newer resourceVersion.
+func staleOrigin(p *sites.Package, body *ast.BlockStmt, write ast.Node, object ast.Expr) *types.Var {
+	lineage := p.Lineage(body, object)
+	if len(lineage) == 0 || code.Within(lineage[len(lineage)-1], body) {
+		return nil
+	}
+	origin := lineage[len(lineage)-1]
+	for _, v := range lineage {
+		for _, use := range p.Changes(body, v) {
+			if use.Node != write && !(use.Value != nil && use.Value == write) && mayRefresh(p, v, use) {
+				return nil
+			}
+		}
+	}
+	if code.Any(body, func(call *ast.CallExpr) bool { return call != write && mayRefreshCaptured(p, call, origin) }) {
+		return nil
+	}
+	return origin
+}
+
+func mayRefresh(p *sites.Package, v *types.Var, use code.Use) bool {
+	if use.Effect == code.Rebinds || use.SetsVersion() || !code.IsObject(v.Type()) || slices.Contains(use.Fields, "Object") {
+		return true
+	}
+	if use.Effect == code.Edits || use.Section() != "" && !slices.Equal(use.Fields, []string{"ObjectMeta"}) {
+		return false
+	}
+	call, ok := use.Node.(*ast.CallExpr)
+	if !ok {
+		return true // The object has gained another name.
+	}
+	if helper := p.Func(call.Fun); helper != nil {
+		return code.Any(helper.Body, func(inner *ast.CallExpr) bool { return mayRead(p, inner) }) ||
+			slices.ContainsFunc(slices.Collect(helper.Signature.Params().Variables()), func(param *types.Var) bool {
+				return slices.ContainsFunc(p.Changes(helper.Body, param), code.Use.SetsVersion)
+			})
+	}
+	_, isFunc := p.Callee(call).(*types.Func)
+	return !isFunc || mayRead(p, call)
+}
+
+// mayRead reports whether call could fetch an object: it gets a context or a
+// client, or it can fail.
+func mayRead(p *sites.Package, call *ast.CallExpr) bool {
+	if p.CallTo(call, code.ControllerUtil) != nil && !p.CreatesOrUpdates(call) {
+		return false
+	}
+	return code.EndsInError(p.TypeOf(call)) && !flow.Constructs(p.Package, call) ||
+		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return code.ReachesServer(p.TypeOf(arg)) })
+}
+
+// mayRefreshCaptured reports whether call runs a function that can reach v
+// without being given it.
+func mayRefreshCaptured(p *sites.Package, call *ast.CallExpr, v *types.Var) bool {
+	if function := p.Func(call.Fun); function != nil {
+		return p.Mentions(function.Body, v)
+	}
+	return p.Var(call.Fun) != nil
+}
+
+// neverRead reports whether v is built by the function itself, so that it has no
+// resourceVersion and its update is unconditional.
+func neverRead(p *sites.Package, function ast.Node, v *types.Var, write *ast.CallExpr) bool {
+	definition, ok := p.Definition(function, v)
+	if !ok || definition.Value != nil && code.EndsInError(p.TypeOf(definition.Value)) {
+		return slices.ContainsFunc(p.Changes(function, v), func(use code.Use) bool {
+			return use.Sets("ObjectMeta", "ResourceVersion") && p.Types[use.Value].Value != nil
+		})
+	}
+	if definition.Value != nil && p.RootVar(definition.Value) != nil {
+		return neverRead(p, function, p.RootVar(definition.Value), write)
+	}
+	return !slices.ContainsFunc(p.Changes(function, v), func(use code.Use) bool {
+		call, isCall := use.Node.(*ast.CallExpr)
+		return use.SetsVersion() || isCall && call != write && p.Request(call) != nil
+	})
+}

@@ -1,0 +1,58 @@
+package checks
+
+import (
+	"go/ast"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+
+	"github.com/retry-gen/retry-gen/vet/internal/code"
+	"github.com/retry-gen/retry-gen/vet/internal/sites"
+)
+
+var statusInUpdate = &Check{
+	Name: "statusinupdate",
+	Doc:  "report a retry loop that changes only the status, and sends it in a plain update",
+	loop: visible(findStatusInUpdate),
+}
+
+func findStatusInUpdate(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic {
+	updates := p.Updates(loop.Body())
+	// A test's fake client may well store the status of a plain update.
+	if len(updates) != 1 || updates[0].Endpoint != sites.Main || p.InTest(loop.Node) {
+		return nil
+	}
+	update := updates[0]
+	if !p.HasStatusSubresource(p.TypeOf(update.Object)) {
+		return nil
+	}
+	read, changesStatus := false, false
+	for _, v := range p.Lineage(loop.Body(), update.Object) {
+		read = code.Within(v, loop.Attempt)
+		for _, use := range p.Changes(loop.Body(), v) {
+			switch {
+			case use.Node.Pos() > update.Pos(), use.Node == update.CallExpr, use.Value == update.CallExpr:
+			case isGet(p, use.Node), isGet(p, use.Value):
+				read = true
+			case use.Section() != "Status":
+				return nil
+			case use.Effect == code.Edits:
+				changesStatus = true
+			}
+		}
+	}
+	// An object from outside may bring other changes with it.
+	if !read || !changesStatus || slices.ContainsFunc(p.Requests(loop.Body()), func(r *sites.Request) bool { return r.Endpoint == sites.Status }) {
+		return nil
+	}
+	remedy := "Status().Update"
+	if update.Typed {
+		remedy = "UpdateStatus"
+	}
+	return []analysis.Diagnostic{finding(update, "only the status changes, and the server ignores status in a plain update; call %s", remedy)}
+}
+
+func isGet(p *sites.Package, node ast.Node) bool {
+	call, ok := node.(*ast.CallExpr)
+	return ok && p.Request(call) != nil && p.Request(call).Verb == "Get"
+}

@@ -1,0 +1,206 @@
+// Package code answers questions about type-checked Go code: what an expression
+// names, where a variable is assigned, and how it is used.
+package code
+
+import (
+	"go/ast"
+	"go/constant"
+	"go/token"
+	"go/types"
+	"iter"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/types/typeutil"
+)
+
+// Package is one package's syntax and types.
+type Package struct {
+	*types.Info
+	Fset *token.FileSet
+	Root inspector.Cursor
+}
+
+// All yields the nodes of type N in root, including those in function literals.
+func All[N ast.Node](root ast.Node) iter.Seq[N] {
+	return func(yield func(N) bool) {
+		for node := range ast.Preorder(root) {
+			if n, ok := node.(N); ok && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+// Own is like [All], but does not enter function literals.
+func Own[N ast.Node](root ast.Node) []N {
+	var found []N
+	ast.Inspect(root, func(node ast.Node) bool {
+		if n, ok := node.(N); ok {
+			found = append(found, n)
+		}
+		return !Is[*ast.FuncLit](node)
+	})
+	return found
+}
+
+// Any reports whether a node of type N in root satisfies match.
+func Any[N ast.Node](root ast.Node, match func(N) bool) bool {
+	for n := range All[N](root) {
+		if match(n) {
+			return true
+		}
+	}
+	return false
+}
+
+// Is reports whether node has type N.
+func Is[N ast.Node](node ast.Node) bool {
+	_, ok := node.(N)
+	return ok
+}
+
+// Within reports whether a node or a declaration begins inside outer.
+func Within(inner interface{ Pos() token.Pos }, outer ast.Node) bool {
+	return outer.Pos() <= inner.Pos() && inner.Pos() < outer.End()
+}
+
+// Cursor finds node, which must be in the package.
+func (p *Package) Cursor(node ast.Node) inspector.Cursor {
+	cursor, _ := p.Root.FindNode(node)
+	return cursor
+}
+
+// Parent returns the node that holds node.
+func (p *Package) Parent(node ast.Node) ast.Node { return p.Cursor(node).Parent().Node() }
+
+// Declaration returns the top-level declaration that holds node.
+func (p *Package) Declaration(node ast.Node) ast.Node {
+	cursor := p.Cursor(node)
+	for !Is[*ast.File](cursor.Parent().Node()) {
+		cursor = cursor.Parent()
+	}
+	return cursor.Node()
+}
+
+// InTest reports whether node is in a _test.go file.
+func (p *Package) InTest(node ast.Node) bool {
+	return strings.HasSuffix(p.Fset.File(node.Pos()).Name(), "_test.go")
+}
+
+// Var returns the variable that expr names, or nil.
+func (p *Package) Var(expr ast.Expr) *types.Var {
+	ident, ok := ast.Unparen(expr).(*ast.Ident)
+	if !ok || ident.Name == "_" {
+		return nil
+	}
+	v, _ := p.ObjectOf(ident).(*types.Var)
+	return v
+}
+
+// Mentions reports whether node refers to v.
+func (p *Package) Mentions(node ast.Node, v *types.Var) bool {
+	return v != nil && Any(node, func(ident *ast.Ident) bool { return p.ObjectOf(ident) == v })
+}
+
+// IsNil reports whether expr is the literal nil.
+func (p *Package) IsNil(expr ast.Expr) bool { return p.Types[expr].IsNil() }
+
+// IsTrue reports whether expr is the constant true.
+func (p *Package) IsTrue(expr ast.Expr) bool {
+	value := p.Types[expr].Value
+	return value != nil && value.Kind() == constant.Bool && constant.BoolVal(value)
+}
+
+// Text returns the value of a constant string.
+func (p *Package) Text(expr ast.Expr) (string, bool) {
+	value := p.Types[expr].Value
+	if value == nil || value.Kind() != constant.String {
+		return "", false
+	}
+	return constant.StringVal(value), true
+}
+
+// NilTest takes apart "x == nil" and "x != nil". tested is nil for anything else.
+func (p *Package) NilTest(expr ast.Expr) (tested ast.Expr, equal bool) {
+	if test, ok := ast.Unparen(expr).(*ast.BinaryExpr); ok {
+		switch {
+		case p.IsNil(test.Y):
+			return test.X, test.Op == token.EQL
+		case p.IsNil(test.X):
+			return test.Y, test.Op == token.EQL
+		}
+	}
+	return nil, false
+}
+
+// Named returns what an identifier or a selector refers to, or nil.
+func (p *Package) Named(expr ast.Expr) types.Object {
+	switch expr := ast.Unparen(expr).(type) {
+	case *ast.Ident:
+		return p.ObjectOf(expr)
+	case *ast.SelectorExpr:
+		return p.ObjectOf(expr.Sel)
+	}
+	return nil
+}
+
+// Callee returns the function, built-in or variable that expr calls, or nil.
+func (p *Package) Callee(expr ast.Expr) types.Object {
+	if call, ok := ast.Unparen(expr).(*ast.CallExpr); ok {
+		return typeutil.Callee(p.Info, call)
+	}
+	return nil
+}
+
+// CalleeName returns the name of [Package.Callee], or "".
+func (p *Package) CalleeName(expr ast.Expr) string {
+	if callee := p.Callee(expr); callee != nil {
+		return callee.Name()
+	}
+	return ""
+}
+
+// CallTo returns expr if it is a call that satisfies [From], and otherwise nil.
+func (p *Package) CallTo(expr ast.Expr, path string, names ...string) *ast.CallExpr {
+	if !From(p.Callee(expr), path, names...) {
+		return nil
+	}
+	return ast.Unparen(expr).(*ast.CallExpr)
+}
+
+// Receiver returns x if expr is a method call x.f(), and otherwise nil.
+func (p *Package) Receiver(expr ast.Expr) ast.Expr {
+	if call, ok := ast.Unparen(expr).(*ast.CallExpr); ok {
+		if selector, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok && p.Selections[selector] != nil {
+			return selector.X
+		}
+	}
+	return nil
+}
+
+// From reports whether the package at path declares obj, under one of names if
+// any are given. The path of built-ins is "".
+func From(obj types.Object, path string, names ...string) bool {
+	if obj == nil || len(names) > 0 && !slices.Contains(names, obj.Name()) {
+		return false
+	}
+	return obj.Pkg() == nil && path == "" || obj.Pkg() != nil && obj.Pkg().Path() == path
+}
+
+// Same reports whether a and b are spelled alike and refer to the same things.
+func (p *Package) Same(a, b ast.Expr) bool {
+	return slices.EqualFunc(slices.Collect(ast.Preorder(a)), slices.Collect(ast.Preorder(b)), func(x, y ast.Node) bool {
+		if x, ok := x.(*ast.Ident); ok {
+			y, ok := y.(*ast.Ident)
+			return ok && p.ObjectOf(x) == p.ObjectOf(y)
+		}
+		return types.ExprString(asExpr(x)) == types.ExprString(asExpr(y))
+	})
+}
+
+func asExpr(node ast.Node) ast.Expr {
+	expr, _ := node.(ast.Expr)
+	return expr
+}

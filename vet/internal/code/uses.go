@@ -1,0 +1,189 @@
+package code
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+)
+
+// An Effect is what a use of a variable does to the object in it.
+type Effect int
+
+const (
+	// Reads leaves the object as it is.
+	Reads Effect = iota
+	// Rebinds puts another object in the variable.
+	Rebinds
+	// MayEdit hands a reference to other code.
+	MayEdit
+	// Edits changes the object.
+	Edits
+)
+
+// A Use is one mention of a variable that holds an object.
+type Use struct {
+	Effect Effect
+	// Node is the assignment, call or expression that has the effect.
+	Node ast.Node
+	// Fields leads to the part that is used, as in ObjectMeta, Labels. It is
+	// empty for the whole object.
+	Fields []string
+	// Value is what is assigned to that part, if anything.
+	Value ast.Expr
+}
+
+// Section returns the top-level field that is used, or "" for the whole object.
+func (u Use) Section() string {
+	if len(u.Fields) == 0 {
+		return ""
+	}
+	return u.Fields[0]
+}
+
+// Sets reports whether the use assigns exactly that part of the object.
+func (u Use) Sets(fields ...string) bool {
+	return u.Effect == Edits && u.Value != nil && slices.Equal(u.Fields, fields)
+}
+
+// SetsVersion reports whether the use assigns the resourceVersion, alone or as
+// part of the metadata or of the whole object.
+func (u Use) SetsVersion() bool {
+	return u.Sets() || u.Sets("ObjectMeta") || u.Sets("ObjectMeta", "ResourceVersion")
+}
+
+// SetsIdentity is like [Use.SetsVersion], but also counts the name, namespace and UID.
+func (u Use) SetsIdentity() bool {
+	return u.SetsVersion() || u.Sets("ObjectMeta", "Name") || u.Sets("ObjectMeta", "Namespace") || u.Sets("ObjectMeta", "UID")
+}
+
+// Changes returns the uses of v in root that do more than read it, apart from
+// its declaration.
+func (p *Package) Changes(root ast.Node, v *types.Var) []Use {
+	var uses []Use
+	for cursor := range p.Cursor(root).Preorder((*ast.Ident)(nil)) {
+		if v != nil && p.Uses[cursor.Node().(*ast.Ident)] == v {
+			if use := p.follow(cursor, nil); use.Effect != Reads {
+				uses = append(uses, use)
+			}
+		}
+	}
+	return uses
+}
+
+// follow climbs from a part of an object to the node that does something with it.
+func (p *Package) follow(part inspector.Cursor, fields []string) Use {
+	parent := part.Parent()
+	use := Use{Node: parent.Node(), Fields: fields}
+	switch part.ParentEdgeKind() {
+	case edge.ParenExpr_X, edge.StarExpr_X, edge.IndexExpr_X, edge.SliceExpr_X, edge.TypeAssertExpr_X, edge.UnaryExpr_X:
+		return p.follow(parent, fields)
+	case edge.SelectorExpr_X:
+		selector := parent.Node().(*ast.SelectorExpr)
+		fields = append(fields, p.Embedded(selector)...)
+		if p.Selections[selector].Kind() == types.FieldVal {
+			return p.follow(parent, append(fields, selector.Sel.Name))
+		}
+		if parent.ParentEdgeKind() == edge.CallExpr_Fun {
+			return p.followMethod(parent.Parent(), fields)
+		}
+	case edge.AssignStmt_Lhs:
+		use.Effect, use.Value = Edits, AssignmentsOf(use.Node)[part.ParentEdgeIndex()].Value
+		if Is[*ast.Ident](part.Node()) {
+			use.Effect = Rebinds
+		}
+		return use
+	case edge.IncDecStmt_X:
+		use.Effect = Edits
+		return use
+	case edge.BinaryExpr_X, edge.BinaryExpr_Y:
+		return use
+	case edge.CallExpr_Args:
+		return p.followArgument(part, use)
+	}
+	if sharesMemory(p.TypeOf(part.Node().(ast.Expr))) {
+		use.Effect = MayEdit
+	}
+	return use
+}
+
+func (p *Package) followMethod(cursor inspector.Cursor, fields []string) Use {
+	call := cursor.Node().(*ast.CallExpr)
+	name := p.CalleeName(call)
+	if From(p.Callee(call), MetaV1) && IsObject(p.TypeOf(p.Receiver(call))) && StartsWith(name, "Get", "Set") {
+		fields = []string{"ObjectMeta", name[len("Get"):]}
+		if StartsWith(name, "Set") && len(call.Args) == 1 {
+			return Use{Effect: Edits, Node: call, Fields: fields, Value: call.Args[0]}
+		}
+	}
+	switch {
+	case StartsWith(name, "Get") && EndsInError(p.TypeOf(call)), onlyReads(name):
+		return Use{}
+	case StartsWith(name, "Get"):
+		// The result may point into the object, but at no known field of it.
+		use := p.follow(cursor, fields)
+		if use.Effect == Edits && len(fields) == 0 {
+			use = Use{Effect: MayEdit, Node: use.Node}
+		}
+		return use
+	}
+	return Use{Effect: changeBy(name, fields), Node: call, Fields: fields}
+}
+
+func (p *Package) followArgument(argument inspector.Cursor, use Use) Use {
+	call, expr := use.Node.(*ast.CallExpr), argument.Node().(ast.Expr)
+	callee, name := p.Callee(call), p.CalleeName(call)
+	address, _ := expr.(*ast.UnaryExpr)
+	switch {
+	case name == "DeepCopyInto":
+		use.Effect, use.Value = Edits, p.Receiver(call)
+	case From(callee, "", "delete", "clear", "copy") && argument.ParentEdgeIndex() == 0:
+		use.Effect = Edits
+	case From(callee, "", "append"):
+		return p.follow(argument.Parent(), use.Fields)
+	case From(callee, ""), From(callee, "fmt"), onlyReads(name), isLogging(callee), !sharesMemory(p.TypeOf(expr)):
+	case address != nil && address.Op == token.AND && argument.ParentEdgeIndex() == 0:
+		use.Effect = changeBy(name, use.Fields)
+	default:
+		use.Effect = MayEdit
+	}
+	return use
+}
+
+// changeBy judges a function that gets a pointer to a field by its name, as with
+// meta.SetStatusCondition(&w.Status.Conditions, c).
+func changeBy(name string, fields []string) Effect {
+	if len(fields) > 0 && StartsWith(name, "Set", "Add", "Remove", "Update") {
+		return Edits
+	}
+	return MayEdit
+}
+
+func onlyReads(name string) bool {
+	return StartsWith(name, "DeepCopy", "DeepEqual", "Equal", "Is", "Has", "Contains", "String", "ObjectKeyFromObject")
+}
+
+func isLogging(callee types.Object) bool {
+	return callee != nil && callee.Pkg() != nil &&
+		(strings.HasPrefix(callee.Pkg().Path(), "k8s.io/klog") || slices.Contains([]string{"log", "logr", "slog"}, callee.Pkg().Name()))
+}
+
+// Embedded returns the embedded fields through which selector reaches its field
+// or method.
+func (p *Package) Embedded(selector *ast.SelectorExpr) []string {
+	selection := p.Selections[selector]
+	var names []string
+	t, path := selection.Recv(), selection.Index()
+	for _, i := range path[:len(path)-1] {
+		fields, ok := Pointee(t.Underlying()).Underlying().(*types.Struct)
+		if !ok {
+			break
+		}
+		names, t = append(names, fields.Field(i).Name()), fields.Field(i).Type()
+	}
+	return names
+}

@@ -1,0 +1,153 @@
+package flow
+
+import (
+	"go/ast"
+	"go/token"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/retry-gen/retry-gen/vet/internal/code"
+)
+
+// evaluate returns what is known about the error that expr yields. It records
+// in s the call that flattens the failure.
+func (w *walker) evaluate(expr ast.Expr, s *state) Value {
+	call, ok := ast.Unparen(expr).(*ast.CallExpr)
+	switch {
+	case w.IsNil(expr):
+		return Nil
+	case !ok:
+		return s.errors[w.Var(expr)]
+	case call == w.write:
+		return Failure
+	case Wraps(w.Package.Package, call), w.CallTo(call, code.Client, "IgnoreNotFound") != nil:
+		return w.evaluate(call.Args[0], s)
+	case Constructs(w.Package.Package, call):
+		return w.evaluateMessage(call, s)
+	case s.failed && w.isRead(call) && !w.mentionsFailure(call, *s):
+		return Reread
+	}
+	return Unknown
+}
+
+// Wraps reports whether call adds to its first argument with pkg/errors, which
+// keeps a nil error nil.
+func Wraps(p *code.Package, call *ast.CallExpr) bool {
+	return p.CallTo(call, code.PkgErrors, "Wrap", "Wrapf", "WithStack", "WithMessage", "WithMessagef") != nil
+}
+
+// Constructs reports whether call makes an error from a message.
+func Constructs(p *code.Package, call *ast.CallExpr) bool {
+	callee := p.Callee(call)
+	return code.From(callee, "fmt", "Errorf") || code.From(callee, "errors", "New") || code.From(callee, code.PkgErrors, "New", "Errorf")
+}
+
+func (w *walker) evaluateMessage(call *ast.CallExpr, s *state) Value {
+	if !w.mentionsFailure(call, *s) {
+		return NonNil
+	}
+	if format, constant := w.Text(call.Args[0]); w.CallTo(call, "fmt") != nil {
+		if !constant || strings.Contains(format, "%[") {
+			return Unknown
+		}
+		for i, verb := range Verbs(format) {
+			if format[verb] == 'w' && i+1 < len(call.Args) && w.mentionsFailure(call.Args[i+1], *s) {
+				return w.evaluate(call.Args[i+1], s)
+			}
+		}
+	}
+	s.flattener = call
+	return Flattened
+}
+
+var directive = regexp.MustCompile(`%[-+# 0-9.]*[a-zA-Z%]`)
+
+// Verbs returns, for each operand of a format, the offset of its verb's letter.
+func Verbs(format string) []int {
+	var offsets []int
+	for _, match := range directive.FindAllStringIndex(format, -1) {
+		if letter := match[1] - 1; format[letter] != '%' {
+			offsets = append(offsets, letter)
+		}
+	}
+	return offsets
+}
+
+// assume returns the states in which condition has that outcome: none if it cannot.
+func (w *walker) assume(condition ast.Expr, outcome bool, s state) []state {
+	switch e := ast.Unparen(condition).(type) {
+	case *ast.UnaryExpr:
+		if e.Op == token.NOT {
+			return w.assume(e.X, !outcome, s)
+		}
+	case *ast.BinaryExpr:
+		if e.Op == token.LAND || e.Op == token.LOR {
+			return w.assumeLogical(e, outcome, s)
+		}
+		if tested, equal := w.NilTest(e); tested != nil && code.IsError(w.TypeOf(tested)) {
+			return w.assumeNil(tested, equal == outcome, s)
+		}
+	case *ast.CallExpr:
+		if w.CallTo(e, code.APIErrors) != nil && len(e.Args) > 0 {
+			return w.assumeReason(e, outcome, s)
+		}
+	}
+	if s.failed && (s.tested || s.Retrying || w.mentionsFailure(condition, s)) {
+		s.Deliberate = true
+	}
+	return []state{s}
+}
+
+func (w *walker) assumeLogical(e *ast.BinaryExpr, outcome bool, s state) []state {
+	decisive := e.Op == token.LOR
+	var states []state
+	if outcome == decisive {
+		states = w.assume(e.X, decisive, s)
+	}
+	for _, undecided := range w.assume(e.X, !decisive, s) {
+		states = slices.Concat(states, w.assume(e.Y, outcome, undecided))
+	}
+	return states
+}
+
+func (w *walker) assumeNil(tested ast.Expr, isNil bool, s state) []state {
+	switch value := w.evaluate(tested, &s); value {
+	case Unknown, Reread:
+		s.Deliberate = s.Deliberate || s.failed && w.Var(tested) == nil && value == Unknown
+		if v := w.Var(tested); v != nil && isNil {
+			s = s.with(v, Nil)
+		} else if v != nil {
+			s = s.with(v, NonNil)
+		}
+	default:
+		if isNil != (value == Nil) {
+			return nil
+		}
+		s.tested = s.tested || value >= Failure
+	}
+	return []state{s}
+}
+
+// assumeReason handles a predicate of the API's errors package, such as IsNotFound.
+func (w *walker) assumeReason(predicate *ast.CallExpr, outcome bool, s state) []state {
+	value := w.evaluate(predicate.Args[0], &s)
+	aboutConflict := w.CalleeName(predicate) == "IsConflict"
+	switch {
+	case value == Nil && outcome:
+		return nil
+	case value == Failure && aboutConflict:
+		if outcome && s.NoConflict || !outcome && s.Conflict {
+			return nil
+		}
+		s.Conflict, s.NoConflict, s.tested = outcome, !outcome, true
+	case value == Failure && outcome:
+		if s.Conflict {
+			return nil
+		}
+		s.NoConflict, s.Deliberate = true, true
+	case outcome:
+		s.Deliberate = s.Deliberate || s.failed
+	}
+	return []state{s}
+}

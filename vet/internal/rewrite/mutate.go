@@ -1,0 +1,117 @@
+package rewrite
+
+import (
+	"errors"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"github.com/retry-gen/retry-gen/vet/internal/code"
+	"github.com/retry-gen/retry-gen/vet/internal/flow"
+	"github.com/retry-gen/retry-gen/vet/internal/sites"
+)
+
+// checkCalls refuses what would behave differently inside a mutate, whose
+// errors are never retried.
+func (l *plan) checkCalls() error {
+	if len(code.Own[*ast.DeferStmt](l.literal.Body))+len(code.Own[*ast.LabeledStmt](l.literal.Body)) > 0 {
+		return errors.New("it has a defer or a label")
+	}
+	for call := range code.All[*ast.CallExpr](l.literal.Body) {
+		if request := l.Request(call); !l.keeps(call) || request != nil && !request.Writes() {
+			continue
+		}
+		if l.Writes(call) || l.mayWrite(call) || l.CallTo(call, code.APIErrors, "NewConflict") != nil {
+			return errors.New("it calls " + types.ExprString(call.Fun) + ", which may write or return a conflict")
+		}
+	}
+	return nil
+}
+
+// mayWrite reports whether call can fail, and has a context or a client at hand.
+func (l *plan) mayWrite(call *ast.CallExpr) bool {
+	if !code.EndsInError(l.TypeOf(call)) {
+		return false
+	}
+	if receiver := l.Receiver(call); receiver != nil && !code.IsObject(l.TypeOf(receiver)) {
+		fields, ok := code.Pointee(l.TypeOf(receiver)).Underlying().(*types.Struct)
+		if !ok || slices.ContainsFunc(slices.Collect(fields.Fields()), func(field *types.Var) bool { return code.ReachesServer(field.Type()) }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return code.ReachesServer(l.TypeOf(arg)) })
+}
+
+func (l *plan) checkEdits() error {
+	changes := slices.DeleteFunc(l.Changes(l.literal.Body, l.object), func(use code.Use) bool { return !l.keeps(use.Node) })
+	if len(changes) == 0 {
+		return errors.New("it edits nothing, and retry-gen would skip the write")
+	}
+	for _, use := range changes {
+		switch section := use.Section(); {
+		case use.Effect == code.Rebinds:
+			return errors.New("it assigns another object to " + l.object.Name())
+		case use.SetsIdentity():
+			return errors.New("it assigns the whole object, its metadata or its identity")
+		case section == "" && use.Effect == code.MayEdit && !code.Is[*ast.CallExpr](use.Node) && l.escapes(use.Node):
+			return errors.New("it keeps a pointer to the object")
+		case use.Effect == code.Edits && section != "" && section != "Object" && (section == "Status") != (l.update.Endpoint == sites.Status):
+			return errors.New("it edits " + section + ", which this write may not store")
+		}
+	}
+	return nil
+}
+
+// escapes reports whether node may store a pointer in something that outlives an attempt.
+func (l *plan) escapes(node ast.Node) bool {
+	assignments := code.AssignmentsOf(node)
+	return !l.inPlace && (len(assignments) == 0 || slices.ContainsFunc(assignments, func(assignment code.Assignment) bool {
+		target := l.Var(assignment.Target)
+		return target == nil || !code.Within(target, l.literal)
+	}))
+}
+
+// findSkips sorts the returns that are kept. In a mutate, nil asks for the write,
+// so each must be known to be nil or not.
+func (l *plan) findSkips() error {
+	for _, statement := range code.Own[*ast.ReturnStmt](l.literal.Body) {
+		switch {
+		case !l.keeps(statement):
+		case len(statement.Results) == 1 && l.IsNil(statement.Results[0]):
+			l.skips = append(l.skips, statement)
+		case len(statement.Results) == 0 || !l.isNonNil(statement.Results[0], statement):
+			return errors.New("it returns, without writing, an error that may be nil")
+		}
+	}
+	return nil
+}
+
+func (l *plan) isNonNil(result ast.Expr, statement *ast.ReturnStmt) bool {
+	if call, ok := result.(*ast.CallExpr); ok {
+		return flow.Constructs(l.Package.Package, call) || l.CallTo(call, code.APIErrors) != nil && code.StartsWith(l.CalleeName(call), "New") ||
+			flow.Wraps(l.Package.Package, call) && l.isNonNil(call.Args[0], statement)
+	}
+	v, _ := l.Named(result).(*types.Var)
+	if v == nil {
+		return code.Is[*ast.CompositeLit](code.Bare(result))
+	}
+	if v.Kind() == types.PackageVar {
+		return code.StartsWith(v.Name(), "Err") && v.Name() != "err"
+	}
+	for cursor := range l.Cursor(statement).Enclosing((*ast.IfStmt)(nil)) {
+		test := cursor.Node().(*ast.IfStmt)
+		if code.Within(test, l.literal) && code.Within(statement, test.Body) && l.impliesNonNil(test.Cond, v) && len(l.AssignmentsTo(test.Body, v)) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *plan) impliesNonNil(condition ast.Expr, v *types.Var) bool {
+	if both, ok := condition.(*ast.BinaryExpr); ok && both.Op == token.LAND {
+		return l.impliesNonNil(both.X, v) || l.impliesNonNil(both.Y, v)
+	}
+	tested, equal := l.NilTest(condition)
+	return l.Var(tested) == v && !equal
+}

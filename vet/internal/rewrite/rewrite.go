@@ -1,0 +1,67 @@
+// Package rewrite turns a loop that is one Get and one update into a call of
+// retry-gen's runtime. It edits only the head and the tail of the loop, and
+// refuses whatever it cannot show to mean the same.
+package rewrite
+
+import (
+	"go/ast"
+
+	"golang.org/x/tools/go/analysis"
+
+	"github.com/retry-gen/retry-gen/vet/internal/code"
+	"github.com/retry-gen/retry-gen/vet/internal/sites"
+)
+
+// name is also what a //nolint comment calls the rewriter.
+const name = "retryfix"
+
+// New returns the analyzer. It offers one fix for each file, so that its loops
+// share their imports. If *explain is true, it also says why it leaves a loop alone.
+func New(explain *bool) *analysis.Analyzer {
+	return &analysis.Analyzer{
+		Name:     name,
+		Doc:      "rewrite sound retry.RetryOnConflict loops to retry-gen's methods",
+		URL:      "https://github.com/retry-gen/retry-gen/blob/main/docs/vet.md#retry-fix",
+		Requires: []*analysis.Analyzer{sites.Analyzer},
+		Run: func(pass *analysis.Pass) (any, error) {
+			for _, syntax := range pass.Files {
+				if err := rewriteFile(pass, syntax, *explain); err != nil {
+					return nil, err
+				}
+			}
+			return nil, nil
+		},
+	}
+}
+
+func rewriteFile(pass *analysis.Pass, syntax *ast.File, explain bool) error {
+	p := sites.Of(pass)
+	f := &file{Package: p, syntax: syntax, added: map[string]string{}}
+	var rewritten []*plan
+	for _, loop := range p.Loops {
+		if !code.Within(loop.Node, syntax) || code.Silenced(pass, loop.Node.Pos(), name) {
+			continue
+		}
+		if next, refusal := newPlan(p, loop, rewritten); refusal == nil {
+			rewritten = append(rewritten, next)
+		} else if explain {
+			pass.Reportf(loop.Node.Pos(), "left alone: %v", refusal)
+		}
+	}
+	if len(rewritten) == 0 {
+		return nil
+	}
+	var err error
+	if f.source, err = pass.ReadFile(p.Fset.File(syntax.Pos()).Name()); err != nil {
+		return err
+	}
+	for _, loop := range rewritten {
+		loop.emit(f)
+	}
+	fixes := []analysis.SuggestedFix{{Message: "Rewrite this file's retry loops", TextEdits: append(f.edits, f.importEdits()...)}}
+	for _, loop := range rewritten {
+		pass.Report(analysis.Diagnostic{Pos: loop.call.Pos(), Message: "can be rewritten to " + loop.target(), SuggestedFixes: fixes})
+		fixes = nil
+	}
+	return nil
+}

@@ -1,0 +1,21 @@
+package rewrite_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/tools/go/analysis/analysistest"
+
+	"github.com/retry-gen/retry-gen/vet/internal/rewrite"
+)
+
+// TestRefusals covers each reason to leave a loop alone. The rewrites themselves
+// are compiled and run in test/vet, at the top of the repository.
+func TestRefusals(t *testing.T) {
+	testdata, err := filepath.Abs("../../testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
+	explain := true
+	analysistest.Run(t, testdata, rewrite.New(&explain), "fix/refused")
+}

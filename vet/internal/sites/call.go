@@ -1,0 +1,82 @@
+package sites
+
+import (
+	"go/ast"
+	"go/types"
+	"strings"
+
+	"github.com/retry-gen/retry-gen/vet/internal/code"
+)
+
+// A Call is a call of retry-gen's runtime: a generated method, a writer, kretry,
+// the controller-runtime adapter or retryutil.
+type Call struct {
+	*ast.CallExpr
+	Name     string
+	Endpoint Endpoint
+	// Kind is the type of the object.
+	Kind types.Type
+	// Mutate is nil if the call has none, or its body is out of sight.
+	Mutate *Func
+	// Subject is the variable that Mutate must edit: its parameter, or the object
+	// that retryutil was given. It is nil if there is no such variable.
+	Subject *types.Var
+	// StatusOnly means that Subject is the object's status, as for a writer.
+	StatusOnly bool
+}
+
+// Call recognises every entry point by what they share: it takes
+// ...kretry.CallOption and returns an error. It returns nil for any other call.
+func (p *Package) Call(expr *ast.CallExpr) *Call {
+	signature, ok := p.TypeOf(expr.Fun).(*types.Signature)
+	if !ok || !code.From(variadicType(signature), code.Kretry, "CallOption") || !code.EndsInError(signature.Results()) {
+		return nil
+	}
+	call := &Call{CallExpr: expr, Name: p.CalleeName(expr), Kind: signature.Results().At(0).Type()}
+	switch strings.TrimSuffix(call.Name, "WithRetry") {
+	case "Update", "CreateOrUpdate":
+		call.Endpoint = Main
+	case "UpdateStatus", "SetStatus":
+		call.Endpoint = Status
+	}
+	for i, arg := range expr.Args {
+		mutate, ok := p.TypeOf(arg).Underlying().(*types.Signature)
+		if !ok || !code.EndsInError(mutate.Results()) {
+			continue
+		}
+		call.Mutate = p.Func(arg)
+		switch {
+		case mutate.Params().Len() == 0 && i > 0:
+			object := code.Bare(expr.Args[i-1])
+			call.Kind = p.TypeOf(object)
+			if call.Mutate != nil && code.Is[*ast.FuncLit](call.Mutate.Node) {
+				call.Subject = p.Var(object)
+			}
+		case mutate.Params().Len() == 1 && call.Mutate != nil:
+			call.Subject = call.Mutate.Signature.Params().At(0)
+			call.StatusOnly = !code.IsObject(call.Subject.Type())
+		}
+	}
+	return call
+}
+
+// Changes returns what the call's mutate does to its subject. Fields start at
+// the object, even if the subject is its status.
+func (c *Call) Changes(p *Package) []code.Use {
+	if c.Subject == nil {
+		return nil
+	}
+	uses := p.Changes(c.Mutate.Body, c.Subject)
+	if c.StatusOnly {
+		for i := range uses {
+			uses[i].Fields = append([]string{"Status"}, uses[i].Fields...)
+		}
+	}
+	return uses
+}
+
+// Captured reports whether v outlives a run of the call's mutate, and is not
+// its subject.
+func (c *Call) Captured(v *types.Var) bool {
+	return v != nil && v != c.Subject && !code.Within(v, c.Mutate.Body)
+}

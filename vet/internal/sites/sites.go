@@ -1,0 +1,142 @@
+// Package sites finds what the checks and the rewriter look at: hand-written
+// retry loops, requests to the API server, and calls of retry-gen's runtime.
+package sites
+
+import (
+	"go/ast"
+	"go/types"
+	"reflect"
+	"strings"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/analysis/passes/inspect"
+	"golang.org/x/tools/go/ast/inspector"
+
+	"github.com/retry-gen/retry-gen/vet/internal/code"
+)
+
+// Analyzer's result is a [*Package]. It uses no facts, which would make the
+// drivers run it on every dependency.
+var Analyzer = &analysis.Analyzer{
+	Name:       "retrysites",
+	Doc:        "find retry loops and calls of retry-gen's runtime",
+	Requires:   []*analysis.Analyzer{inspect.Analyzer},
+	ResultType: reflect.TypeFor[*Package](),
+	Run:        run,
+}
+
+// Package is a package with the sites in it. Generated files have none.
+type Package struct {
+	*code.Package
+	Pkg   *types.Package
+	Loops []*Loop
+	Calls []*Call
+
+	declarations map[types.Object]*ast.FuncDecl
+	// statusKinds are the types whose status the package writes through the subresource.
+	statusKinds map[types.Object]bool
+}
+
+// Of returns the result of [Analyzer].
+func Of(pass *analysis.Pass) *Package { return pass.ResultOf[Analyzer].(*Package) }
+
+func run(pass *analysis.Pass) (any, error) {
+	root := pass.ResultOf[inspect.Analyzer].(*inspector.Inspector).Root()
+	p := &Package{
+		Package:      &code.Package{Info: pass.TypesInfo, Fset: pass.Fset, Root: root},
+		Pkg:          pass.Pkg,
+		declarations: map[types.Object]*ast.FuncDecl{},
+		statusKinds:  map[types.Object]bool{},
+	}
+	var files []inspector.Cursor
+	for file := range root.Children() {
+		if !ast.IsGenerated(file.Node().(*ast.File)) {
+			files = append(files, file)
+			for cursor := range file.Children() {
+				if decl, ok := cursor.Node().(*ast.FuncDecl); ok && decl.Body != nil {
+					p.declarations[p.Defs[decl.Name]] = decl
+				}
+			}
+		}
+	}
+	for _, file := range files {
+		for cursor := range file.Preorder((*ast.CallExpr)(nil), (*ast.ForStmt)(nil), (*ast.RangeStmt)(nil)) {
+			p.add(cursor.Node())
+		}
+	}
+	return p, nil
+}
+
+func (p *Package) add(node ast.Node) {
+	if loop := p.loop(node); loop != nil {
+		p.Loops = append(p.Loops, loop)
+	}
+	expr, ok := node.(*ast.CallExpr)
+	if !ok {
+		return
+	}
+	var statusKind types.Type
+	if call := p.Call(expr); call != nil {
+		p.Calls = append(p.Calls, call)
+		if call.Endpoint == Status {
+			statusKind = call.Kind
+		}
+	} else if request := p.Request(expr); request != nil && request.Endpoint == Status && request.Object != nil {
+		statusKind = p.TypeOf(request.Object)
+	}
+	// Tests are left out, so that a package has the same findings with and without them.
+	if code.Member(statusKind, "Status") != nil && !p.InTest(node) {
+		p.statusKinds[code.TypeName(statusKind)] = true
+	}
+}
+
+// HasStatusSubresource reports whether the server is known to ignore kind's
+// status in a plain update. A generated UpdateStatus method proves nothing,
+// because client-gen writes one whether or not the CRD has the subresource.
+func (p *Package) HasStatusSubresource(kind types.Type) bool {
+	return IsBuiltIn(kind) || code.TypeName(kind) != nil && p.statusKinds[code.TypeName(kind)]
+}
+
+// IsBuiltIn reports whether kind is one of Kubernetes' own.
+func IsBuiltIn(kind types.Type) bool {
+	name := code.TypeName(kind)
+	return name != nil && name.Pkg() != nil && strings.HasPrefix(name.Pkg().Path(), "k8s.io/api/")
+}
+
+// A Func is a function literal or a declared function.
+type Func struct {
+	Node      ast.Node
+	Signature *types.Signature
+	Body      *ast.BlockStmt
+}
+
+func (p *Package) asFunc(node ast.Node) *Func {
+	switch node := node.(type) {
+	case *ast.FuncLit:
+		return &Func{node, p.TypeOf(node).(*types.Signature), node.Body}
+	case *ast.FuncDecl:
+		return &Func{node, p.Defs[node.Name].Type().(*types.Signature), node.Body}
+	}
+	return nil
+}
+
+// Func returns the function that expr denotes, or nil if its body is not in the
+// package or cannot be told.
+func (p *Package) Func(expr ast.Expr) *Func {
+	if decl := p.declarations[p.Named(expr)]; decl != nil {
+		return p.asFunc(decl)
+	}
+	if v := p.Var(expr); v != nil {
+		definition, _ := p.Definition(p.Declaration(expr), v)
+		expr = definition.Value
+	}
+	return p.asFunc(ast.Unparen(expr))
+}
+
+// Enclosing returns the innermost function around node, or nil.
+func (p *Package) Enclosing(node ast.Node) *Func {
+	for cursor := range p.Cursor(node).Enclosing((*ast.FuncLit)(nil), (*ast.FuncDecl)(nil)) {
+		return p.asFunc(cursor.Node())
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+package errorcompare
+
+import (
+	"context"
+	"errors"
+
+	"github.com/retry-gen/retry-gen/kretry"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	. "example"
+)
+
+var errBusy = errors.New("busy")
+
+func cases(held *Widget) {
+	_, err := Widgets.UpdateWithRetry(Ctx, "a", Check)
+	Log(err == errBusy)               // want `UpdateWithRetry wraps every error.*use errors.Is or errors.As`
+	Log(err.(*apierrors.StatusError)) // want `wraps every error`
+	switch err.(type) {               // want `wraps every error`
+	}
+	switch err {
+	case nil:
+	case context.Canceled: // want `wraps every error`
+	}
+	Log(err != nil, errors.Is(err, errBusy))
+
+	err = Check(held)
+	Log(err == errBusy)
+
+	if _, err := Writer.SetStatus(Ctx, held, nil); kretry.ErrExhausted != err { // want `SetStatus wraps`
+		Log(err)
+	}
+}

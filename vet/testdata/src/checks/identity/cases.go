@@ -1,0 +1,39 @@
+package identity
+
+import (
+	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	. "example"
+)
+
+func cases(held, desired *Widget, name string) {
+	Widgets.CreateOrUpdateWithRetry(Ctx, name, func(w *Widget) error {
+		*w = *desired                                // want `fails with ErrIdentityChanged`
+		w.ObjectMeta = metav1.ObjectMeta{Name: name} // want `ErrIdentityChanged`
+		desired.DeepCopyInto(w)                      // want `ErrIdentityChanged`
+		w.Name, w.Namespace = desired.Name, desired.Namespace
+		return nil
+	})
+	retryutil.Update(Ctx, C, held, func() error {
+		held.SetResourceVersion("") // want `ErrIdentityChanged`
+		held.Name += "-copy"        // want `ErrIdentityChanged`
+		return nil
+	})
+
+	Widgets.UpdateWithRetry(Ctx, name, func(w *Widget) error {
+		w.Name = name
+		w.Spec, w.Labels = desired.Spec, desired.Labels
+		return nil
+	})
+	Widgets.UpdateWithRetry(Ctx, name, func(w *Widget) error {
+		metadata := w.ObjectMeta
+		*w = *desired
+		w.ObjectMeta = metadata
+		return nil
+	})
+	Writer.UpdateStatus(Ctx, held, func(status *WidgetStatus) error {
+		*status = desired.Status
+		return nil
+	})
+}

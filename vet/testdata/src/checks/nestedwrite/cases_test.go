@@ -1,0 +1,9 @@
+package nestedwrite
+
+import (
+	. "example"
+)
+
+func rival(w *Widget) {
+	Widgets.UpdateWithRetry(Ctx, "a", func(*Widget) error { return save(w) })
+}
