@@ -3,7 +3,7 @@ SHELL := bash
 
 # Each module is built on its own go.mod, so that the oldest and the newest
 # supported Kubernetes are both tested.
-MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod adapters/*/go.mod examples/*/go.mod test/go.mod))
+MODULES := $(patsubst %/go.mod,%,$(wildcard ./go.mod adapters/*/go.mod vet/go.mod examples/*/go.mod test/go.mod))
 each = @for module in $(MODULES); do echo "== $$module"; (cd $$module && $(1)) || exit 1; done
 
 GOLANGCI_LINT_VERSION := v2.15.0

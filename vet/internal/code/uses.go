@@ -67,6 +67,9 @@ func (p *Package) Changes(root ast.Node, v *types.Var) []Use {
 	var uses []Use
 	for cursor := range p.Cursor(root).Preorder((*ast.Ident)(nil)) {
 		if v != nil && p.Uses[cursor.Node().(*ast.Ident)] == v {
+			if cursor.ParentEdgeKind() == edge.SelectorExpr_Sel {
+				cursor = cursor.Parent() // v is a field.
+			}
 			if use := p.follow(cursor, nil); use.Effect != Reads {
 				uses = append(uses, use)
 			}
@@ -93,7 +96,7 @@ func (p *Package) follow(part inspector.Cursor, fields []string) Use {
 		}
 	case edge.AssignStmt_Lhs:
 		use.Effect, use.Value = Edits, AssignmentsOf(use.Node)[part.ParentEdgeIndex()].Value
-		if Is[*ast.Ident](part.Node()) {
+		if len(fields) == 0 && p.Named(part.Node().(ast.Expr)) != nil {
 			use.Effect = Rebinds
 		}
 		return use
@@ -114,7 +117,8 @@ func (p *Package) follow(part inspector.Cursor, fields []string) Use {
 func (p *Package) followMethod(cursor inspector.Cursor, fields []string) Use {
 	call := cursor.Node().(*ast.CallExpr)
 	name := p.CalleeName(call)
-	if From(p.Callee(call), MetaV1) && IsObject(p.TypeOf(p.Receiver(call))) && StartsWith(name, "Get", "Set") {
+	ofMetadata := From(p.Callee(call), MetaV1) || From(p.Callee(call), MetaV1+"/unstructured") && !strings.HasSuffix(name, "Content")
+	if ofMetadata && IsObject(p.TypeOf(p.Receiver(call))) && StartsWith(name, "Get", "Set") {
 		fields = []string{"ObjectMeta", name[len("Get"):]}
 		if StartsWith(name, "Set") && len(call.Args) == 1 {
 			return Use{Effect: Edits, Node: call, Fields: fields, Value: call.Args[0]}

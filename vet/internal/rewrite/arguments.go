@@ -59,7 +59,7 @@ func (l *plan) checkArguments() error {
 	if !l.get.Typed && !l.isWholeClient() {
 		return errors.New("its client is not a client.Client")
 	}
-	if !l.canMove(ctx) || !l.canMove(key) || !l.canMove(client) {
+	if !l.canMove(ctx) || !l.inPlace && !l.canMove(key) || !l.canMove(client) {
 		return errors.New("its client, context or key may differ from one attempt to the next")
 	}
 	return nil
@@ -111,7 +111,7 @@ func (l *plan) hasNoEffect(expr ast.Expr) bool {
 func (l *plan) callHasNoEffect(call *ast.CallExpr) bool {
 	callee := l.Callee(call)
 	isGetter := l.Receiver(call) != nil && code.ReachesServer(l.TypeOf(call))
-	return isGetter || l.Types[call.Fun].IsType() || l.isEmptyContext(call) ||
+	return isGetter || l.Original(call) != call || l.Types[call.Fun].IsType() || l.isEmptyContext(call) ||
 		code.From(callee, "", "new", "make", "len") || code.From(callee, "fmt", "Sprintf") ||
 		code.From(callee, code.Client, "ObjectKeyFromObject") || code.From(callee, code.MetaV1, "GetName", "GetNamespace")
 }

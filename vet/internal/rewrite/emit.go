@@ -37,6 +37,10 @@ func (l *plan) target() string {
 }
 
 func (l *plan) emit(f *file) {
+	if l.hoisted != nil {
+		declared, _ := l.soleDeclaration(l.hoisted)
+		f.insert(l.statementAround(l.call).Pos(), f.text(l.hoisted.Pos(), declared.Value.Pos())+l.movedText(f, declared.Value)+"\n")
+	}
 	l.emitResult(f)
 	body := l.literal.Body
 	f.replace(l.call.Pos(), body.Lbrace+1, l.head(f)+strings.TrimSuffix("\n"+f.comments(l.call.Pos(), body.Lbrace), "\n"))

@@ -65,8 +65,10 @@ func (l *plan) findHandlers() error {
 	if !l.passesErrorOn(&l.write, l.update, l.restOfFunction(statement), returnsNil) {
 		return errors.New("it does more after the write than return its error")
 	}
-	if l.read.ignoresNotFound != l.write.ignoresNotFound {
-		return errors.New("it ignores NotFound from one request but not from the other")
+	// The other way round is safe. A loop that ignores only the Get's NotFound would
+	// have returned nil too, had the object been deleted a moment sooner.
+	if l.write.ignoresNotFound && !l.read.ignoresNotFound {
+		return errors.New("it ignores NotFound from the write but not from the Get")
 	}
 	l.dropped = slices.Concat(l.read.statements, l.write.statements)
 	return nil
@@ -74,14 +76,17 @@ func (l *plan) findHandlers() error {
 
 // statementOf returns the statement that makes request, and the variable that gets its error.
 func (l *plan) statementOf(request *sites.Request) (ast.Stmt, *types.Var) {
-	var statement ast.Stmt
-	for cursor := range l.Cursor(request.CallExpr).Enclosing() {
-		statement, _ = cursor.Node().(ast.Stmt)
-		if statement != nil && statementsIn(cursor.Parent().Node()) != nil {
-			break
+	return l.statementAround(request.CallExpr), l.ErrorTarget(request.CallExpr)
+}
+
+// statementAround returns the innermost statement of a block that holds node, or nil.
+func (l *plan) statementAround(node ast.Node) ast.Stmt {
+	for cursor := range l.Cursor(node).Enclosing() {
+		if statement, ok := cursor.Node().(ast.Stmt); ok && statementsIn(cursor.Parent().Node()) != nil {
+			return statement
 		}
 	}
-	return statement, l.ErrorTarget(request.CallExpr)
+	return nil
 }
 
 func statementsIn(node ast.Node) []ast.Stmt {

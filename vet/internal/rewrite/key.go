@@ -11,10 +11,11 @@ import (
 // isKeyOfObject reports whether key certainly names the object that is in the
 // outer variable when the loop starts, because retryutil takes the key from there.
 func (l *plan) isKeyOfObject(key ast.Expr) bool {
-	if owner := l.keyOwner(key); owner != nil && l.Var(owner) == l.object {
+	if owner := l.keyOwner(key); owner != nil && l.Same(owner, code.Bare(l.get.Object)) {
 		return true
 	}
-	if !l.keepsIdentity(l.object) {
+	// Any method could put another object in a field.
+	if l.object.IsField() || !l.keepsIdentity(l.object) {
 		return false
 	}
 	if l.wasReadWith(key) {

@@ -19,18 +19,31 @@ func (l *plan) checkCalls() error {
 		return errors.New("it has a defer or a label")
 	}
 	for call := range code.All[*ast.CallExpr](l.literal.Body) {
-		if request := l.Request(call); !l.keeps(call) || request != nil && !request.Writes() {
-			continue
-		}
-		if l.Writes(call) || l.mayWrite(call) || l.CallTo(call, code.APIErrors, "NewConflict") != nil {
+		if l.keeps(call) && l.mayWrite(call, map[ast.Node]bool{}) {
 			return errors.New("it calls " + types.ExprString(call.Fun) + ", which may write or return a conflict")
 		}
 	}
 	return nil
 }
 
-// mayWrite reports whether call can fail, and has a context or a client at hand.
-func (l *plan) mayWrite(call *ast.CallExpr) bool {
+// mayWrite looks into the package's own functions, each once.
+func (l *plan) mayWrite(call *ast.CallExpr, seen map[ast.Node]bool) bool {
+	if request := l.Request(call); request != nil {
+		return request.Writes()
+	}
+	helper := l.Func(call.Fun)
+	if helper == nil {
+		return l.Writes(call) || l.hasClientAtHand(call) || l.CallTo(call, code.APIErrors, "NewConflict") != nil
+	}
+	if seen[helper.Node] {
+		return false
+	}
+	seen[helper.Node] = true
+	return code.Any(helper.Body, func(inner *ast.CallExpr) bool { return l.mayWrite(inner, seen) })
+}
+
+// hasClientAtHand reports whether call can fail, and gets a context or a client.
+func (l *plan) hasClientAtHand(call *ast.CallExpr) bool {
 	if !code.EndsInError(l.TypeOf(call)) {
 		return false
 	}

@@ -15,7 +15,7 @@ func (l *plan) findObject() error {
 	if l.get.Typed {
 		fetched = code.AssignmentsOf(l.Parent(l.get.CallExpr))[0].Target
 	}
-	if l.object = l.Var(code.Bare(fetched)); l.object == nil {
+	if l.object, _ = l.Named(code.Bare(fetched)).(*types.Var); l.object == nil || l.object.IsField() && (!l.Same(fetched, l.update.Object) || !l.canMove(fetched)) {
 		return errors.New("it does not read into a plain variable")
 	}
 	if err := l.findOwner(); err != nil {
@@ -24,7 +24,7 @@ func (l *plan) findObject() error {
 	if !l.inPlace {
 		l.findSelfCopy()
 	}
-	if l.Var(code.Bare(l.update.Object)) != l.object || !types.Identical(code.Pointee(l.TypeOf(l.update.Object)), code.Pointee(l.object.Type())) {
+	if l.Named(code.Bare(l.update.Object)) != types.Object(l.object) || !types.Identical(code.Pointee(l.TypeOf(l.update.Object)), code.Pointee(l.object.Type())) {
 		return errors.New("it writes another object than it reads")
 	}
 	if results := code.AssignmentsOf(l.Parent(l.update.CallExpr)); len(results) == 2 {
@@ -37,46 +37,77 @@ func (l *plan) findObject() error {
 
 // findOwner decides whether the object can become mutate's parameter, or must stay outside.
 func (l *plan) findOwner() error {
-	declaration := l.blankDeclaration(l.object)
+	declaration := l.removableDeclaration(l.object)
 	usedOutside := code.Any(l.declaration, func(ident *ast.Ident) bool { return l.Uses[ident] == l.object && !code.Within(ident, l.literal) })
-	kind := code.TypeName(l.object.Type())
-	switch {
-	case !l.keepsDeclarationOf(l.object), declaration != nil && !usedOutside:
-		if kind == nil || types.IsInterface(l.object.Type()) || !kind.Exported() && kind.Pkg() != l.Pkg ||
-			kind.Name() == "Unstructured" || kind.Name() == "PartialObjectMetadata" {
-			return errors.New("the object's Go type does not tell its kind")
-		}
-		if declaration != nil {
-			l.dropped = append(l.dropped, declaration)
-		}
-	case code.Within(l.object, l.literal):
-		return errors.New("it reads into an object that is not empty")
-	case l.get.Typed:
-		return errors.New("it reads into a variable that is used outside the loop")
-	case !l.isKeyOfObject(l.get.Args[1]):
-		return errors.New("it reads into a variable that is used outside the loop, with a key that may be another object's")
-	default:
+	ownKey := !l.get.Typed && l.isKeyOfObject(l.get.Args[1])
+	switch kind := code.TypeName(l.object.Type()); {
+	case ownKey && !code.Within(l.object, l.literal):
 		l.inPlace = true
+		l.dropKey()
+	case ownKey && l.canHoist(declaration):
+		l.inPlace, l.hoisted, l.dropped = true, declaration, append(l.dropped, declaration)
+		l.dropKey()
+	case l.keepsDeclarationOf(l.object) && (declaration == nil || usedOutside):
+		return errors.New("it reads into an object from elsewhere, and is not a controller-runtime Get with that object's own key")
+	case kind == nil || types.IsInterface(l.object.Type()) || !kind.Exported() && kind.Pkg() != l.Pkg ||
+		kind.Name() == "Unstructured" || kind.Name() == "PartialObjectMetadata":
+		return errors.New("the object's Go type does not tell its kind")
+	case declaration != nil:
+		l.dropped = append(l.dropped, declaration)
 	}
 	return nil
+}
+
+// canHoist reports whether the object's declaration can move in front of the
+// statement that holds the loop, and hide no other name there.
+func (l *plan) canHoist(declaration ast.Stmt) bool {
+	if declaration == nil {
+		return false
+	}
+	declared, _ := l.soleDeclaration(declaration)
+	return declared.Value != nil && l.canMove(declared.Value) && l.isFirstInStatement() &&
+		!code.Any(l.declaration, func(ident *ast.Ident) bool { return ident.Name == l.object.Name() && l.ObjectOf(ident) != l.object })
+}
+
+// isFirstInStatement reports whether nothing runs between the start of a block's
+// statement and the loop, as it would in an else branch.
+func (l *plan) isFirstInStatement() bool {
+	statement, parent := l.statementAround(l.call), l.Parent(l.call)
+	test, isIf := statement.(*ast.IfStmt)
+	return parent == statement || isIf && parent == test.Init
+}
+
+// dropKey removes an outer key that only the Get used, since retryutil needs none.
+func (l *plan) dropKey() {
+	key := l.Var(l.get.Args[1])
+	if declaration := l.removableDeclaration(key); declaration != nil && !code.Within(key, l.literal) && len(l.keptMentions(l.declaration, key)) == 0 {
+		l.dropped = append(l.dropped, declaration)
+	}
 }
 
 func (l *plan) keepsDeclarationOf(v *types.Var) bool {
 	return !slices.ContainsFunc(l.dropped, func(statement ast.Stmt) bool { return code.Within(v, statement) })
 }
 
-// blankDeclaration returns the statement that declares v alone, as nil or an empty object.
-func (l *plan) blankDeclaration(v *types.Var) ast.Stmt {
+// removableDeclaration returns the statement that declares v and does nothing else, or nil.
+func (l *plan) removableDeclaration(v *types.Var) ast.Stmt {
 	for statement := range code.All[ast.Stmt](l.declaration) {
 		declared, ok := l.soleDeclaration(statement)
 		if !ok || l.Var(declared.Target) != v || statementsIn(l.Parent(statement)) == nil {
 			continue
 		}
-		if declared.Value == nil || isEmptyLiteral(code.Bare(declared.Value)) || l.CallTo(declared.Value, "", "new") != nil && l.Types[declared.Value.(*ast.CallExpr).Args[0]].IsType() {
+		if value := declared.Value; value == nil || l.hasNoEffect(value) && !l.pointsElsewhere(value) {
 			return statement
 		}
 	}
 	return nil
+}
+
+// pointsElsewhere reports whether value refers to an object that has another
+// name too, under which the Get's result can be seen.
+func (l *plan) pointsElsewhere(value ast.Expr) bool {
+	_, isStruct := l.TypeOf(value).Underlying().(*types.Struct)
+	return !isStruct && !code.Is[*ast.CompositeLit](code.Bare(value)) && l.CallTo(value, "", "new") == nil && l.Original(value) == code.Bare(value)
 }
 
 // soleDeclaration takes apart "x := value" and "var x T".

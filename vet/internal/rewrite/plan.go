@@ -33,6 +33,8 @@ type plan struct {
 	object *types.Var
 	// inPlace means that object outlives the loop, so that retryutil must refresh it.
 	inPlace bool
+	// hoisted is the declaration of object, if it moves in front of the loop for retryutil.
+	hoisted ast.Stmt
 	// selfCopy is "object := original.DeepCopy()", if that follows the Get.
 	selfCopy ast.Stmt
 	original *types.Var

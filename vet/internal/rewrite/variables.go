@@ -56,9 +56,9 @@ func (l *plan) isReadLater(v *types.Var) bool {
 // use of a variable, which would not compile.
 func (l *plan) checkUnused(earlier []*plan) error {
 	plans := append(slices.Clone(earlier), l)
-	for ident := range code.All[*ast.Ident](l.literal) {
+	for ident := range code.All[*ast.Ident](l.declaration) {
 		v := l.Var(ident)
-		if v == nil || l.keeps(ident) || v.Kind() != types.LocalVar || v == l.object && !l.inPlace {
+		if v == nil || l.keeps(ident) || v.Kind() != types.LocalVar || v == l.object {
 			continue
 		}
 		scope := l.declaration
@@ -100,7 +100,9 @@ func (l *plan) isKeptRead(ident *ast.Ident, v *types.Var, plans []*plan) bool {
 // moves reports whether ident is in an argument of the new call.
 func (l *plan) moves(ident *ast.Ident) bool {
 	ctx, key, client := l.arguments()
-	if l.inPlace {
+	if declared, ok := l.soleDeclaration(l.hoisted); ok {
+		key = declared.Value
+	} else if l.inPlace {
 		key = l.update.Object
 	}
 	var holds func(ast.Expr) bool

@@ -152,7 +152,7 @@ func errorHandling() {
 		Log(w.ResourceVersion)
 		return nil
 	})
-	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `NotFound from one request`
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `NotFound from the write`
 		w := &Widget{}
 		if err := C.Get(Ctx, Key, w); err != nil {
 			return err
@@ -185,14 +185,14 @@ func errorHandling() {
 }
 
 func objects(held, kept *Widget, blank func() client.Object, sync func(context.Context, *Widget) error) {
-	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `key that may be another object's`
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `object from elsewhere`
 		if err := C.Get(Ctx, Key, held); err != nil {
 			return err
 		}
 		held.Spec.Size++
 		return C.Update(Ctx, held)
 	})
-	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `used outside the loop$`
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `object from elsewhere`
 		var err error
 		if held, err = Widgets.Get(Ctx, "a", Get); err != nil {
 			return err
@@ -201,7 +201,7 @@ func objects(held, kept *Widget, blank func() client.Object, sync func(context.C
 		_, err = Widgets.Update(Ctx, held, Put)
 		return err
 	})
-	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `not empty`
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `object from elsewhere`
 		w := blank()
 		if err := C.Get(Ctx, Key, w); err != nil {
 			return err
@@ -354,12 +354,52 @@ func errorLeftUnused() error {
 func renamedCopy(held *Widget) error {
 	other := held.DeepCopy()
 	other.Name = "b"
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `key that may be another object's`
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `object from elsewhere`
 		if err := C.Get(Ctx, client.ObjectKeyFromObject(held), other); err != nil {
 			return err
 		}
 		other.Spec.Size++
 		return C.Update(Ctx, other)
+	})
+}
+
+func alias(held *Widget) error {
+	w := held
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `object from elsewhere`
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return err
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
+
+func writeInHelper() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `calls outer, which may write`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return err
+		}
+		outer(w)
+		return C.Update(Ctx, w)
+	})
+}
+
+func outer(w *Widget) { inner(w) }
+
+func inner(w *Widget) {
+	outer(w)
+	Log(C.Status().Update(Ctx, w))
+}
+
+func unknownKind() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `does not tell its kind`
+		var w client.Object = &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return err
+		}
+		w.SetLabels(nil)
+		return C.Update(Ctx, w)
 	})
 }
 

@@ -1,0 +1,61 @@
+package loops
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
+	"github.com/retry-gen/retry-gen/kretry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
+	"github.com/retry-gen/retry-gen/test/vet/env"
+)
+
+func outerObject(ctx context.Context, e *env.Env) error {
+	w := e.Held
+	if err := retryutil.Update(ctx, e.Client, w, func() error {
+		if w.Spec.ClassName == env.Frozen {
+			return kretry.ErrSkip
+		}
+		arg, err := env.Next(w)
+		if err != nil {
+			return err
+		}
+		w.Spec.Args = append(w.Spec.Args, arg)
+		return nil
+	}); err != nil {
+		return err
+	}
+	e.Seen = append(w.Spec.Args, fmt.Sprint(w.Generation))
+	return nil
+}
+
+func outerCopy(ctx context.Context, e *env.Env) error {
+	held := e.Held
+	clone := held.DeepCopy()
+	err := retryutil.UpdateStatus(ctx, e.Client, clone, func() error {
+		clone.Status.Replicas = held.Spec.Replicas + 1
+		return nil
+	})
+	if kretry.IsGone(err) {
+		err = nil
+	}
+	return err
+}
+
+func readAtTheTop(ctx context.Context, e *env.Env) error {
+	key := e.Key
+	var w examplev1.Widget
+	if err := e.Get(ctx, key, &w); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	err := retryutil.UpdateStatus(ctx, e.Client, &w, func() error {
+		w.Status.Replicas++
+		return nil
+	})
+	if err == nil {
+		e.Seen = []string{fmt.Sprint(w.Status.Replicas)}
+	}
+	return err
+}

@@ -1,0 +1,90 @@
+package loops
+
+import (
+	"context"
+	"fmt"
+
+	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
+	"github.com/retry-gen/retry-gen/kretry"
+
+	"github.com/retry-gen/retry-gen/test/vet/env"
+)
+
+func textbook(ctx context.Context, e *env.Env) error {
+	widgets := e.Clientset.ExampleV1().Widgets(e.Key.Namespace)
+	_, err := widgets.UpdateWithRetry(ctx, e.Key.Name, func(w *examplev1.Widget) error { // after the brace
+		// before the Get
+		// after the Get
+		// in the Get's handler
+		// before the edit
+		w.Spec.Replicas++
+		/* in the write */
+		// between the write and its return
+		return nil // after the return
+	})
+	return err // after the loop
+}
+
+func earlyReturns(ctx context.Context, e *env.Env) error {
+	_, err := e.Clientset.ExampleV1().Widgets(e.Key.Namespace).UpdateWithRetry(ctx, e.Key.Name, func(w *examplev1.Widget) error {
+		// among the arguments
+		w.Spec.Replicas++ // abandoned by the returns below
+		if w.Spec.ClassName == env.Frozen {
+			return kretry.ErrSkip
+		}
+		arg, err := env.Next(w)
+		if err != nil {
+			return fmt.Errorf("choosing an argument: %w", err)
+		}
+		w.Spec.Args = append(w.Spec.Args, arg)
+		return nil
+		// after the literal
+	})
+	if err != nil {
+		return fmt.Errorf("growing: %w", err)
+	}
+	return nil
+}
+
+func generatedStatusOfCopy(ctx context.Context, e *env.Env) error {
+	_, err := e.Clientset.ExampleV1().Widgets(e.Key.Namespace).UpdateStatusWithRetry(ctx, e.Key.Name, func(edited *examplev1.Widget) error {
+		edited.Status.Replicas++
+		return nil
+	})
+	return err
+}
+
+func conditionalWrite(ctx context.Context, e *env.Env) error {
+	_, err := kretry.Update(ctx, e.Plain(), e.Key.Name, func(edited *examplev1.Widget) error {
+		current := edited.DeepCopy()
+		edited.Spec.Replicas += 10
+		edited.Spec.Args = append(edited.Spec.Args, fmt.Sprint(current.Spec.Replicas))
+		if current.Spec.ClassName != env.Frozen {
+			return nil
+		}
+		return kretry.ErrSkip
+	})
+	return err
+}
+
+func namedResult(ctx context.Context, e *env.Env) error {
+	plain := e.Plain()
+	_, err := kretry.UpdateStatus(ctx, plain, e.Key.Name, func(w *examplev1.Widget) (err error) {
+		if _, err = env.Next(w); err != nil {
+			return err
+		}
+		w.Status.Replicas++
+		return nil
+	})
+	return err
+}
+
+func goneIsFine(ctx context.Context, e *env.Env) error {
+	if _, err := kretry.Update(ctx, e.Plain(), e.Key.Name, func(w *examplev1.Widget) error {
+		w.Spec.Replicas++
+		return nil
+	}); err != nil && !kretry.IsGone(err) {
+		return err
+	}
+	return nil
+}
