@@ -64,6 +64,35 @@ func managerReader(ctx context.Context, e *env.Env) error {
 	return err
 }
 
+func readsInHelper(ctx context.Context, e *env.Env) error {
+	_, err := ctrlretry.Update(ctx, ctrlretry.For(e.Client), e.Key, func(w *examplev1.Widget) error {
+		others, err := countWidgets(ctx, e.Client, "elsewhere")
+		if err != nil {
+			return err
+		}
+		w.Spec.Replicas += others + 1
+		return nil
+	})
+	return err
+}
+
+func countWidgets(ctx context.Context, c client.Client, namespace string) (int32, error) {
+	var list examplev1.WidgetList
+	err := c.List(ctx, &list, client.InNamespace(namespace))
+	return int32(len(list.Items)), err
+}
+
+func onlyReadMayFindNothing(ctx context.Context, e *env.Env) error {
+	_, err := ctrlretry.Update(ctx, ctrlretry.For(e.Client), e.Key, func(w *examplev1.Widget) error {
+		w.Spec.Replicas++
+		return nil
+	})
+	if kretry.IsGone(err) {
+		err = nil
+	}
+	return err
+}
+
 type reconciler struct {
 	client.Client
 	reader client.Reader

@@ -31,11 +31,38 @@ func outerObject(ctx context.Context, e *env.Env) error {
 	return nil
 }
 
+func objectInField(ctx context.Context, e *env.Env) error {
+	err := retryutil.Update(ctx, e.Client, e.Held, func() error {
+		e.Held.Spec.Args = append(e.Held.Spec.Args, "field")
+		return nil
+	})
+	if err == nil {
+		e.Seen = e.Held.Spec.Args
+	}
+	return err
+}
+
 func outerCopy(ctx context.Context, e *env.Env) error {
 	held := e.Held
 	clone := held.DeepCopy()
 	err := retryutil.UpdateStatus(ctx, e.Client, clone, func() error {
 		clone.Status.Replicas = held.Spec.Replicas + 1
+		return nil
+	})
+	if kretry.IsGone(err) {
+		err = nil
+	}
+	return err
+}
+
+func anyKind(ctx context.Context, e *env.Env) error {
+	return addFinalizer(ctx, e.Client, e.Held)
+}
+
+func addFinalizer(ctx context.Context, c client.Client, object client.Object) error {
+	latest := object.DeepCopyObject().(client.Object)
+	err := retryutil.Update(ctx, c, latest, func() error {
+		latest.SetFinalizers(append(latest.GetFinalizers(), "example.com/cleanup"))
 		return nil
 	})
 	if kretry.IsGone(err) {

@@ -53,7 +53,8 @@ func (l *plan) checkArguments() error {
 	if !l.Same(ctx, l.update.Args[0]) && (!l.isEmptyContext(ctx) || !l.isEmptyContext(l.update.Args[0])) {
 		return errors.New("it reads and writes with different contexts")
 	}
-	if !l.sameClient() && !l.readsThroughManager() {
+	// retryutil reads through the writer's cache first, which the API reader may be there to avoid.
+	if !l.sameClient() && (l.inPlace || !l.readsThroughManager()) {
 		return errors.New("it reads and writes through different clients")
 	}
 	if !l.get.Typed && !l.isWholeClient() {

@@ -392,6 +392,21 @@ func inner(w *Widget) {
 	Log(C.Status().Update(Ctx, w))
 }
 
+type manager interface {
+	GetClient() client.Client
+	GetAPIReader() client.Reader
+}
+
+func avoidsTheCache(m manager, w *Widget) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `different clients`
+		if err := m.GetAPIReader().Get(Ctx, client.ObjectKeyFromObject(w), w); err != nil {
+			return err
+		}
+		w.Spec.Size++
+		return m.GetClient().Update(Ctx, w)
+	})
+}
+
 func unknownKind() error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `does not tell its kind`
 		var w client.Object = &Widget{}
