@@ -12,7 +12,7 @@ GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-l
 # The race detector needs a C compiler.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: help demo test test-builtin soak bench figures generate verify lint vet tidy-check api-check server
+.PHONY: help demo test test-builtin test-plugin soak bench figures generate verify lint vet retry-vet tidy-check api-check server
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,6 +29,9 @@ test: server ## Run every module's tests
 test-builtin: server ## Test built-in kinds on the kube-apiserver in the directory KUBEBUILDER_ASSETS
 	cd test && go test $(RACE) -count=1 -tags builtin ./builtin ./fakes
 	cd test && go test $(RACE) -count=1 -tags builtin -run Webhook ./history
+
+test-plugin: ## Build golangci-lint with retry-vet's checks, and test it
+	cd test && go test -count=1 -timeout 30m -tags golangci -run '^TestGolangciPlugin$$' ./vet -golangci-version=$(GOLANGCI_LINT_VERSION)
 
 soak: server ## Check 100,000 operations under faults, and memory and goroutines (11 minutes)
 	cd test && go test -count=1 -timeout 60m -run '^TestSoak$$' -v ./history -soak=100000
@@ -53,6 +56,10 @@ lint: $(GOLANGCI_LINT) ## Run golangci-lint on every module
 
 vet: ## Run go vet on every module
 	$(call each,go vet -tags builtin ./...)
+
+retry-vet: ## Run retry-vet on the examples
+	go build -C vet -o ../bin/ ./cmd/retry-vet
+	cd examples/crd && ../../bin/retry-vet ./...
 
 tidy-check: ## Fail if a go.mod or go.sum is not tidy
 	$(call each,go mod tidy -diff)

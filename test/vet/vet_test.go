@@ -73,7 +73,7 @@ func TestDrivers(t *testing.T) {
 	}{
 		{"alone", []string{vet}, []string{"wholestatus"}, 3},
 		{"go vet", []string{"go", "vet", "-vettool=" + vet}, []string{"wholestatus"}, 1},
-		{"flags", []string{"go", "vet", "-vettool=" + vet, "-wholestatus.enable", "-lostedit=false"}, []string{"lostedit"}, 1},
+		{"flags", []string{vet, "-wholestatus.enable", "-lostedit=false"}, []string{"lostedit"}, 3},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			output, exitCode := run(t, "", slices.Concat(test.command, paths)...)
