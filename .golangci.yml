@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [builtin]
+  build-tags: [builtin, golangci]
   allow-parallel-runners: true
 linters:
   default: standard

@@ -40,6 +40,7 @@ bench: server ## Measure the generator, the engine and contention, each beside i
 	@mkdir -p bin
 	{ go test -C test -timeout 60m -run '^$$' -bench . ./generator && \
 	  go test -run '^$$' -bench . -benchmem ./kretry && \
+	  go test -C test -timeout 60m -run '^$$' -bench . -benchtime 5x ./vet && \
 	  go test -C test -timeout 60m -run '^$$' -bench . -benchtime 1x ./bench; } | tee bin/bench.txt
 
 figures: ## Put the results of the last make bench into docs/performance.md and its chart
