@@ -44,6 +44,9 @@ func findLostFailures(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic 
 
 // exits returns the ways in which loop's function ends after write has failed.
 func exits(p *sites.Package, loop *sites.Loop, write *ast.CallExpr) []flow.Exit {
+	if loop.Form == sites.For && flow.RepeatsAfterSuccess(p, loop, write) {
+		return nil
+	}
 	var resultTarget *types.Var
 	if call, ok := loop.Node.(*ast.CallExpr); ok {
 		resultTarget = p.ErrorTarget(call)

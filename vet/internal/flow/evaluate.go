@@ -19,6 +19,8 @@ func (w *walker) evaluate(expr ast.Expr, s *state) Value {
 		return Nil
 	case !ok:
 		return s.errors[w.Var(expr)]
+	case call == w.write && w.succeedsIn != nil:
+		return Nil
 	case call == w.write:
 		return Failure
 	case Wraps(w.Package.Package, call), w.CallTo(call, code.Client, "IgnoreNotFound") != nil:
@@ -48,7 +50,7 @@ func (w *walker) evaluateMessage(call *ast.CallExpr, s *state) Value {
 		return NonNil
 	}
 	if format, constant := w.Text(call.Args[0]); w.CallTo(call, "fmt") != nil {
-		if !constant || strings.Contains(format, "%[") {
+		if !constant || strings.Contains(format, "%[") || strings.Contains(format, "%*") {
 			return Unknown
 		}
 		for i, verb := range Verbs(format) {

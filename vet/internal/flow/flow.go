@@ -5,6 +5,7 @@ package flow
 import (
 	"fmt"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"maps"
 	"slices"
@@ -82,8 +83,13 @@ type walker struct {
 	// overwritten is the outer variable that receives the function's result, in
 	// which nothing can be stored.
 	overwritten *types.Var
-	visited     map[string]bool
-	exits       []Exit
+	// succeedsIn is a for statement, if the write is taken to succeed and only the
+	// paths inside that are of interest.
+	succeedsIn ast.Node
+	// switchedOn holds what switch statements test, which the graph does not tell.
+	switchedOn map[ast.Node]bool
+	visited    map[string]bool
+	exits      []Exit
 }
 
 // maxStates bounds the work on a function with very many error variables.
@@ -93,13 +99,33 @@ const maxStates = 20000
 // returns none if a deferred call could change the result. resultTarget is the
 // variable to which the function's error is finally assigned, or nil.
 func Exits(p *sites.Package, function *sites.Func, write *ast.CallExpr, resultTarget *types.Var) []Exit {
-	w := &walker{Package: p, function: function, write: write, overwritten: resultTarget, visited: map[string]bool{}}
+	return (&walker{Package: p, function: function, write: write, overwritten: resultTarget}).walk()
+}
+
+// RepeatsAfterSuccess reports whether a for statement may make write again after
+// it has succeeded, as one that goes through many objects does.
+func RepeatsAfterSuccess(p *sites.Package, loop *sites.Loop, write *ast.CallExpr) bool {
+	exits := (&walker{Package: p, function: loop.Func, write: write, succeedsIn: loop.Node}).walk()
+	return slices.ContainsFunc(exits, func(exit Exit) bool { return exit.Repeated })
+}
+
+func (w *walker) walk() []Exit {
+	function := w.function
+	w.visited, w.switchedOn = map[string]bool{}, map[ast.Node]bool{}
+	for node := range ast.Preorder(function.Body) {
+		switch node := node.(type) {
+		case *ast.SwitchStmt:
+			w.switchedOn[node.Tag] = true
+		case *ast.TypeSwitchStmt:
+			w.switchedOn[node.Assign] = true
+		}
+	}
 	start := state{errors: map[*types.Var]Value{}}
 	if results := function.Signature.Results(); code.EndsInError(results) {
 		w.result = results.At(results.Len() - 1)
 		start = start.with(w.result, Nil)
 	}
-	if code.Any(function.Body, func(deferred *ast.DeferStmt) bool { return p.Mentions(deferred, w.result) }) {
+	if code.Any(function.Body, func(deferred *ast.DeferStmt) bool { return w.Mentions(deferred, w.result) }) {
 		return nil
 	}
 	w.visit(cfg.New(function.Body, w.mayReturn).Blocks[0], start)
@@ -119,6 +145,9 @@ func (w *walker) visit(block *cfg.Block, s state) {
 		return
 	}
 	w.visited[key] = true
+	if s.failed && block.Stmt == w.succeedsIn && (block.Kind == cfg.KindForDone || block.Kind == cfg.KindRangeDone) {
+		return
+	}
 	loopHead := block.Kind == cfg.KindForLoop || block.Kind == cfg.KindRangeLoop
 	if s.failed && loopHead && code.Within(w.write, block.Stmt) {
 		s.Retrying = true
@@ -137,8 +166,8 @@ func (w *walker) visit(block *cfg.Block, s state) {
 			return
 		}
 	}
-	if len(block.Succs) == 2 && len(block.Nodes) > 0 && !loopHead {
-		if condition, ok := block.Nodes[len(block.Nodes)-1].(ast.Expr); ok {
+	if len(block.Succs) == 2 && len(block.Nodes) > 0 {
+		if condition, ok := block.Nodes[len(block.Nodes)-1].(ast.Expr); ok && (!loopHead || !countsAttempts(condition)) {
 			for i, outcome := range []bool{true, false} {
 				for _, next := range w.assume(condition, outcome, s) {
 					w.visit(block.Succs[i], next)
@@ -152,68 +181,18 @@ func (w *walker) visit(block *cfg.Block, s state) {
 	}
 }
 
+// countsAttempts reports whether a for statement's condition is like "i < 5".
+func countsAttempts(condition ast.Expr) bool {
+	comparison, ok := condition.(*ast.BinaryExpr)
+	return ok && slices.Contains([]token.Token{token.LSS, token.LEQ, token.GTR, token.GEQ}, comparison.Op)
+}
+
 func byPosition(errors map[*types.Var]Value) map[int]Value {
 	positions := map[int]Value{}
 	for v, value := range errors {
 		positions[int(v.Pos())] = value
 	}
 	return positions
-}
-
-// step applies a statement to s.
-func (w *walker) step(node ast.Node, s state) state {
-	if s.failed {
-		s = w.noteCalls(node, s)
-	}
-	before := s
-	for _, assignment := range code.AssignmentsOf(node) {
-		target, value := w.Var(assignment.Target), Nil
-		if assignment.Value != nil {
-			value = w.evaluate(assignment.Value, &before)
-		}
-		tracked := target != nil && code.IsError(target.Type())
-		if tracked {
-			s = s.with(target, value)
-			s.flattener = before.flattener
-		}
-		local := tracked && (code.Within(target, w.function.Node) || target == w.overwritten)
-		if !local && (tracked && value >= Failure || assignment.Value != nil && w.mentionsFailure(assignment.Value, before)) {
-			s.Deliberate = true
-		}
-	}
-	if send, ok := node.(*ast.SendStmt); ok && w.mentionsFailure(send, s) {
-		s.Deliberate = true
-	}
-	for literal := range code.All[*ast.FuncLit](node) {
-		for _, assignment := range code.Assignments(literal) {
-			s = s.with(w.Var(assignment.Target), Unknown)
-		}
-	}
-	return s
-}
-
-// noteCalls records a read after the failure, and another write, which may make up for it.
-func (w *walker) noteCalls(node ast.Node, s state) state {
-	for _, call := range code.Own[*ast.CallExpr](node) {
-		switch {
-		case call == w.write:
-		case w.isRead(call):
-			s.Retrying = true
-		case w.Writes(call), code.StartsWith(w.CalleeName(call), "Expect", "NoError") && w.mentionsFailure(call, s):
-			s.Deliberate = true
-		}
-	}
-	return s
-}
-
-func (w *walker) isRead(call *ast.CallExpr) bool {
-	return code.StartsWith(w.CalleeName(call), "Get") && code.EndsInError(w.TypeOf(call))
-}
-
-func (w *walker) mentionsFailure(node ast.Node, s state) bool {
-	return slices.ContainsFunc(slices.Collect(code.All[*ast.Ident](node)), func(ident *ast.Ident) bool {
-		return s.errors[w.Var(ident)] >= Failure
-	})
 }
 
 func (w *walker) exit(statement *ast.ReturnStmt, s state) {

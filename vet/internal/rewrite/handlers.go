@@ -42,7 +42,7 @@ const (
 func (l *plan) findHandlers() error {
 	statement, err := l.statementOf(l.get)
 	position := slices.Index(l.literal.Body.List, statement)
-	if position < 0 || err == nil {
+	if position < 0 || err == nil || !l.runsFirst(l.get.CallExpr) {
 		return errors.New("its Get is conditional, or its error is not kept")
 	}
 	l.setup, l.read = l.literal.Body.List[:position], handled{statements: []ast.Stmt{statement}, err: err}
@@ -62,7 +62,7 @@ func (l *plan) findHandlers() error {
 
 	statement, l.write.err = l.statementOf(l.update)
 	l.write.statements = l.restOfBlock(statement)
-	if !l.passesErrorOn(&l.write, l.update, l.restOfFunction(statement), returnsNil) {
+	if !l.runsFirst(l.update.CallExpr) || !l.passesErrorOn(&l.write, l.update, l.restOfFunction(statement), returnsNil) {
 		return errors.New("it does more after the write than return its error")
 	}
 	// The other way round is safe. A loop that ignores only the Get's NotFound would
@@ -87,6 +87,18 @@ func (l *plan) statementAround(node ast.Node) ast.Stmt {
 		}
 	}
 	return nil
+}
+
+// runsFirst reports whether call is in a simple statement, or at the head of an
+// if statement, rather than in an else branch.
+func (l *plan) runsFirst(call *ast.CallExpr) bool {
+	switch statement := l.statementAround(call).(type) {
+	case *ast.IfStmt:
+		return statement.Init != nil && code.Within(call, statement.Init)
+	case *ast.AssignStmt, *ast.ReturnStmt:
+		return true
+	}
+	return false
 }
 
 func statementsIn(node ast.Node) []ast.Stmt {

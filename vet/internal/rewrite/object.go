@@ -65,16 +65,8 @@ func (l *plan) canHoist(declaration ast.Stmt) bool {
 		return false
 	}
 	declared, _ := l.soleDeclaration(declaration)
-	return declared.Value != nil && l.canMove(declared.Value) && l.isFirstInStatement() &&
+	return declared.Value != nil && l.canMove(declared.Value) && l.runsFirst(l.call) &&
 		!code.Any(l.declaration, func(ident *ast.Ident) bool { return ident.Name == l.object.Name() && l.ObjectOf(ident) != l.object })
-}
-
-// isFirstInStatement reports whether nothing runs between the start of a block's
-// statement and the loop, as it would in an else branch.
-func (l *plan) isFirstInStatement() bool {
-	statement, parent := l.statementAround(l.call), l.Parent(l.call)
-	test, isIf := statement.(*ast.IfStmt)
-	return parent == statement || isIf && parent == test.Init
 }
 
 // dropKey removes an outer key that only the Get used, since retryutil needs none.

@@ -189,3 +189,66 @@ func manyObjects(widgets []*Widget) error {
 	}
 	return nil
 }
+
+func countedObjects(nth func(int) *Widget) error {
+	for i := range 3 {
+		if err := C.Update(Ctx, nth(i)); err != nil && !apierrors.IsConflict(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func retriesEachObject(widgets []*Widget) error {
+	for _, w := range widgets {
+		for attempt := 0; attempt < 3; attempt++ {
+			if err := C.Update(Ctx, w); err == nil {
+				break
+			} else if !apierrors.IsConflict(err) {
+				return err
+			}
+		}
+	}
+	return nil // want `returns nil`
+}
+
+func loopsUntilDone(w *Widget) error {
+	for done := false; !done; {
+		err := C.Update(Ctx, w)
+		if apierrors.IsConflict(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		break
+	}
+	return nil
+}
+
+func handedOn(w *Widget, must func(error)) (all []error) {
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		switch err := C.Update(Ctx, w); err {
+		case nil:
+			return nil
+		default:
+			return err
+		}
+	})
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		err := C.Update(Ctx, w)
+		switch err.(type) {
+		case nil:
+			return nil
+		}
+		return err
+	})
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		must(C.Update(Ctx, w))
+		return nil
+	})
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		all = append(all, C.Update(Ctx, w))
+		return nil
+	})
+	return all
+}

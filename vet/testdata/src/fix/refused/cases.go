@@ -428,3 +428,19 @@ func silenced() error {
 		return C.Update(Ctx, w)
 	})
 }
+
+func writeInElse() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `more after the write`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return err
+		}
+		err := Check(w)
+		if err != nil {
+			return err
+		} else if err = C.Update(Ctx, w); err != nil {
+			return err
+		}
+		return nil
+	})
+}
