@@ -31,12 +31,15 @@ type listedModule struct {
 	Replace            *listedModule
 }
 
-// listModules returns the modules as the module in dir has them. One that it
-// does not require has no Version. Nothing is downloaded or changed.
-func listModules(ctx context.Context, dir string, paths ...string) []listedModule {
-	// If this fails, the go command tells the user what is wrong at the next build.
-	listed, _ := goList[listedModule](ctx, dir, []string{"GOPROXY=off"}, append([]string{"-m", "-mod=readonly", "-json"}, paths...)...)
-	return listed
+// listModules returns, by path, the modules as the module in dir has them. One
+// that it does not require has no Version. Nothing is downloaded or changed.
+func listModules(ctx context.Context, dir string, paths ...string) (map[string]listedModule, error) {
+	listed, err := goList[listedModule](ctx, dir, []string{"GOPROXY=off"}, append([]string{"-m", "-mod=readonly", "-json"}, paths...)...)
+	byPath := map[string]listedModule{}
+	for _, mod := range listed {
+		byPath[mod.Path] = mod
+	}
+	return byPath, err
 }
 
 // Advice returns what would keep generated code from building in the module in
@@ -44,22 +47,27 @@ func listModules(ctx context.Context, dir string, paths ...string) []listedModul
 // vendor" add the runtime only once generated code imports it.
 func Advice(ctx context.Context, root string) []error {
 	goMod, vendor := filepath.Join(root, "go.mod"), filepath.Join(root, "vendor")
+	libraries := []string{"k8s.io/apimachinery", "k8s.io/client-go"}
+	listed, err := listModules(ctx, root, append(libraries, runtimeModule)...)
+	if err != nil {
+		return nil // The go command tells the user what is wrong at the next build.
+	}
 	var advice []error
-	for _, mod := range listModules(ctx, root, runtimeModule, "k8s.io/apimachinery", "k8s.io/client-go") {
-		switch version := cmp.Or(mod.Replace, &mod).Version; {
-		case mod.Main:
-		case mod.Path != runtimeModule:
-			// v0.0.0 and its pseudo-versions say nothing about the age of the code.
-			if semver.Compare(version, "v0.0.0") > 0 && semver.Compare(version, OldestKubernetes) < 0 {
-				advice = append(advice, problem.In(goMod, "%s is at %s, but retry-gen's runtime needs %s or later; "+
-					"upgrade the k8s.io modules together, with any replace lines that pin them", mod.Path, version, OldestKubernetes))
-			}
-		case mod.Version == "":
-			advice = append(advice, problem.In(goMod, "the generated code needs the runtime, which this module does not require; run: %s",
-				commandsToRequire(ctx, root)))
-		case vendorRoot(vendor) == vendor && !exists(filepath.Join(vendor, RuntimePackage)):
-			advice = append(advice, problem.In(vendor, "the generated code needs the runtime, which is not vendored yet; run \"go mod tidy && go mod vendor\""))
+	for _, path := range libraries {
+		// v0.0.0 and its pseudo-versions say nothing about the age of the code.
+		mod := listed[path]
+		if version := cmp.Or(mod.Replace, &mod).Version; semver.Compare(version, "v0.0.0") > 0 && semver.Compare(version, OldestKubernetes) < 0 {
+			advice = append(advice, problem.In(goMod, "%s is at %s, but retry-gen's runtime needs %s or later; "+
+				"upgrade the k8s.io modules together, with any replace lines that pin them", path, version, OldestKubernetes))
 		}
+	}
+	switch mod := listed[runtimeModule]; {
+	case mod.Main:
+	case mod.Version == "":
+		advice = append(advice, problem.In(goMod, "the generated code needs the runtime, which this module does not require; run: %s",
+			commandsToRequire(ctx, root)))
+	case vendorRoot(vendor) == vendor && !exists(filepath.Join(vendor, RuntimePackage)):
+		advice = append(advice, problem.In(vendor, `the generated code needs the runtime, which is not vendored yet; run "go mod tidy && go mod vendor"`))
 	}
 	return advice
 }
@@ -89,8 +97,8 @@ func commandsToRequire(ctx context.Context, root string) string {
 // ownModule returns retry-gen's module as the working directory's go.mod has it,
 // or else as this program was built: from a release, or from a checkout.
 func ownModule(ctx context.Context) listedModule {
-	if listed := listModules(ctx, "", runtimeModule); len(listed) == 1 && listed[0].Version != "" {
-		return listed[0]
+	if listed, err := listModules(ctx, "", runtimeModule); err == nil && listed[runtimeModule].Version != "" {
+		return listed[runtimeModule]
 	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path == runtimeModule && info.Main.Sum != "" {
 		return listedModule{Version: info.Main.Version}

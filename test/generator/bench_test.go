@@ -71,7 +71,7 @@ func rounds(b *testing.B, larger, smaller string, round func(larger, smaller *co
 }
 
 // BenchmarkExample generates a copy of examples/crd from nothing, with
-// client-gen and then with retry-gen.
+// client-gen and then with retry-gen --writers.
 func BenchmarkExample(b *testing.B) {
 	const (
 		module    = gentest.RootModule + "/examples/crd"
@@ -87,7 +87,7 @@ func BenchmarkExample(b *testing.B) {
 		peer.run(b, dir, clientGen, "--go-header-file", "hack/boilerplate.go.txt", "--clientset-name", "versioned",
 			"--input-base", module+"/pkg/apis", "--input", "example/v1,network/v1",
 			"--output-dir", "pkg/generated/clientset", "--output-pkg", module+"/pkg/generated/clientset")
-		ours.run(b, dir, program, clientset)
+		ours.run(b, dir, program, "--writers", clientset)
 	})
 }
 

@@ -22,12 +22,15 @@ var frozenRuns = []string{
 	"--output-dir kube --max-attempts 4 ./versioned",
 }
 
-// runAll returns the files of a project after frozenRuns, each as adjust changes it.
-func runAll(t *testing.T, files gentest.Files, adjust func(generators.Options) generators.Options) gentest.Files {
+// runAll returns the files of a project after frozenRuns, each as adjust changes
+// it. Every format after the first has writers.
+func runAll(t *testing.T, format string, files gentest.Files, adjust func(generators.Options) generators.Options) gentest.Files {
 	dir := gentest.NewProject(t, files)
 	t.Chdir(dir)
 	for _, run := range frozenRuns {
-		apply(t, adjust(parseOptions(t, strings.Fields(run))))
+		opts := parseOptions(t, strings.Fields(run))
+		opts.Writers = format != "v1"
+		apply(t, adjust(opts))
 	}
 	tree := gentest.Snapshot(t, dir)
 	delete(tree, "go.mod")
@@ -61,7 +64,7 @@ func TestFrozenOutput(t *testing.T) {
 		t.Run(strings.TrimPrefix(path, frozen+string(filepath.Separator)), func(t *testing.T) {
 			archive, err := txtar.ParseFile(path)
 			gentest.Must(t, err)
-			files := gentest.FromArchive(archive)
+			format, files := filepath.Base(filepath.Dir(path)), gentest.FromArchive(archive)
 			input := files.Under("apis")
 			maps.Copy(input, files.Under("versioned"))
 			released := maps.Clone(input)
@@ -82,7 +85,7 @@ func TestFrozenOutput(t *testing.T) {
 					return generators.Options{Clientsets: opts.Clientsets, OutputDir: opts.OutputDir, Clean: true}
 				},
 			} {
-				if diff := runAll(t, input, adjust).Diff(runAll(t, released, adjust)); diff != "" {
+				if diff := runAll(t, format, input, adjust).Diff(runAll(t, format, released, adjust)); diff != "" {
 					t.Errorf("%s the released files differs from starting afresh:\n%s", action, diff)
 				}
 			}
@@ -92,9 +95,9 @@ func TestFrozenOutput(t *testing.T) {
 
 func freezeInto(t *testing.T, dir string) {
 	gentest.Must(t, os.Mkdir(dir, 0o755)) // fails for a format that is frozen already
-	for _, clientset := range []string{"basic", "subresources"} {
+	for _, clientset := range []string{"basic", "subresources", "statuses"} {
 		files := gentest.Clientset(t, clientset)
-		tree := runAll(t, files, asItIs)
+		tree := runAll(t, filepath.Base(dir), files, asItIs)
 		for name, content := range tree {
 			if content != files[name] {
 				files["output/"+name] = content

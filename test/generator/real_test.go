@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -27,11 +26,11 @@ var clientGo = realClientset{"k8s.io/client-go/kubernetes", []string{
 	"AppsV1.Deployments.UpdateScaleWithRetry: apps/v1.Deployment, GET namespaces/ns/deployments/name/scale, PUT namespaces/ns/deployments/name/scale",
 	"CertificatesV1.CertificateSigningRequests.UpdateApprovalWithRetry: certificates/v1.CertificateSigningRequest, " +
 		"GET certificatesigningrequests/name, PUT certificatesigningrequests/name/approval, PATCH",
+	"AppsV1DeploymentWriter.SetStatus: apps/v1.Deployment, PUT namespaces/ns/deployments/name/status, after a conflict GET namespaces/ns/deployments/name",
+	"CoreV1NodeWriter.CreateOrUpdate: core/v1.Node, PUT nodes/name, after a conflict GET nodes/name, POST nodes",
 }}
 
-var methodCount = regexp.MustCompile(`\((\d+) methods on`)
-
-// TestRealClientsets wraps published clientsets whole, and calls every method.
+// TestRealClientsets wraps published clientsets whole, and calls every method and writer.
 func TestRealClientsets(t *testing.T) {
 	for template, clientsets := range map[string][]realClientset{
 		gentest.Root(): {clientGo},
@@ -43,6 +42,8 @@ func TestRealClientsets(t *testing.T) {
 			}},
 			{"sigs.k8s.io/gateway-api/pkg/client/clientset/versioned", []string{
 				"GatewayV1.HTTPRoutes.UpdateWithRetry: apis/v1.HTTPRoute, GET namespaces/ns/httproutes/name, PUT namespaces/ns/httproutes/name, PATCH",
+				"GatewayV1beta1HTTPRouteWriter.UpdateStatus: apis/v1beta1.HTTPRoute, PUT namespaces/ns/httproutes/name/status, " +
+					"after a conflict GET namespaces/ns/httproutes/name",
 			}},
 		},
 	} {
@@ -54,14 +55,25 @@ func TestRealClientsets(t *testing.T) {
 			summaries := map[string]string{}
 			for i, cs := range clientsets {
 				wrapper := fmt.Sprint("wrapper", i)
-				summaries[cs.path] = gentest.Run(t, dir, retryGen(t), "--output-dir", wrapper, cs.path)
+				summaries[cs.path] = gentest.Run(t, dir, retryGen(t), "--writers", "--output-dir", wrapper, cs.path)
 				subjects = append(subjects, gentest.Subject{Name: cs.path, Clientset: cs.path, Wrapper: gentest.ProjectModule + "/" + wrapper})
 			}
 			gentest.Files{"uses/uses.go": wrapperUses}.Write(t, dir)
 			calls := gentest.CallAll(t, dir, gentest.ProjectModule, subjects...)
 			for _, cs := range clientsets {
-				if got := strconv.Itoa(len(calls[cs.path])); got != methodCount.FindStringSubmatch(summaries[cs.path])[1] {
-					t.Errorf("%s: called %s methods after %q", cs.path, got, summaries[cs.path])
+				methods, writers := 0, map[string]bool{}
+				for _, call := range calls[cs.path] {
+					if name, _, _ := strings.Cut(call, "."); strings.HasSuffix(name, "Writer") {
+						writers[name] = true
+						if strings.Contains(call, "writes a no-op") {
+							t.Errorf("%s: %s", cs.path, call)
+						}
+					} else {
+						methods++
+					}
+				}
+				if !regexp.MustCompile(fmt.Sprintf(`\(%d methods on \d+ kinds, %d writers\)`, methods, len(writers))).MatchString(summaries[cs.path]) {
+					t.Errorf("%s: called %d methods and %d writers after %q", cs.path, methods, len(writers), summaries[cs.path])
 				}
 				for _, want := range cs.calls {
 					if !slices.Contains(calls[cs.path], want) {
@@ -81,6 +93,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	listers "k8s.io/client-go/listers/core/v1"
 
 	kube "example.com/project/wrapper0"
 )
@@ -88,6 +101,12 @@ import (
 func _(cs *kube.Clientset) (kubernetes.Interface, discovery.DiscoveryInterface, corev1.ConfigMapInterface) {
 	_ = cs.AuthenticationV1().TokenReviews()
 	return cs.Interface, cs.Discovery(), cs.CoreV1().ConfigMaps("")
+}
+
+// A writer takes lister-gen's listers, and a client that is wrapped or not.
+func _(cs *kube.Clientset, maps listers.ConfigMapLister, nodes listers.NodeLister) {
+	kube.NewCoreV1ConfigMapWriter(cs.CoreV1(), maps)
+	kube.NewCoreV1NodeWriter(cs.Interface.CoreV1(), nodes)
 }
 `
 

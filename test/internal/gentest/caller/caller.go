@@ -34,17 +34,27 @@ type Fake interface {
 // an error if one misbehaved or the real client and the fake disagree. newFake
 // may be nil. through returns the value that has the methods: the clientset
 // itself, or a wrapper of it.
-func CallAll[Clientset any](newReal func(*rest.Config) Clientset, newFake func() Fake, through func(Clientset) any) ([]string, error) {
-	lines, err := callAll(func(s *script) any {
-		return through(newReal(&rest.Config{Transport: s, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}}))
+func CallAll[Clientset any](newReal func(*rest.Config) Clientset, newFake func() Fake, through func(Clientset) any, writers ...Writer[Clientset]) ([]string, error) {
+	callOn := func(newClientset func(*script) Clientset) ([]string, error) {
+		s := &script{}
+		cs := newClientset(s)
+		lines, err := callMethods(s, reflect.ValueOf(through(cs)), reflect.ValueOf(through(newClientset(s))))
+		for _, w := range writers {
+			more, writerErr := callWriter(s, w.Name, func(cache *Cache, opts ...kretry.CallOption) any { return w.New(cs, cache, opts...) })
+			lines, err = append(lines, more...), errors.Join(err, writerErr)
+		}
+		return lines, err
+	}
+	lines, err := callOn(func(s *script) Clientset {
+		return newReal(&rest.Config{Transport: s, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}})
 	})
 	if err != nil || newFake == nil {
 		return lines, err
 	}
-	fakeLines, err := callAll(func(s *script) any {
+	fakeLines, err := callOn(func(s *script) Clientset {
 		fake := newFake()
 		fake.PrependReactor("*", "*", s.react)
-		return through(fake.(Clientset))
+		return fake.(Clientset)
 	})
 	if err == nil && !slices.Equal(lines, fakeLines) {
 		err = fmt.Errorf("the real client did:\n%s\nand the fake:\n%s", strings.Join(lines, "\n"), strings.Join(fakeLines, "\n"))
@@ -52,27 +62,26 @@ func CallAll[Clientset any](newReal func(*rest.Config) Clientset, newFake func()
 	return lines, err
 }
 
-func callAll(newClientset func(*script) any) ([]string, error) {
-	s := &script{}
-	clientset, other := reflect.ValueOf(newClientset(s)), reflect.ValueOf(newClientset(s))
+// callMethods calls those of clientset. other is a second clientset, which must have another identity.
+func callMethods(s *script, clientset, other reflect.Value) ([]string, error) {
 	var lines []string
 	var errs []error
 	for _, group := range getters(clientset) {
 		for _, kind := range getters(get(clientset, group)) {
-			leafOf := func(clientset reflect.Value) reflect.Value { return get(get(clientset, group), kind) }
-			leaf := leafOf(clientset)
+			clientOf := func(clientset reflect.Value) reflect.Value { return get(get(clientset, group), kind) }
+			client := clientOf(clientset)
 			// Only what the interface declares is there for users.
-			for i := range leaf.NumMethod() {
-				method := leaf.Type().Method(i).Name
-				if !strings.HasSuffix(method, "WithRetry") || leaf.Method(i).Type().NumIn() != 4 {
+			for i := range client.NumMethod() {
+				method := client.Type().Method(i).Name
+				if !strings.HasSuffix(method, "WithRetry") || client.Method(i).Type().NumIn() != 4 {
 					continue
 				}
-				c := call{script: s, method: leaf.Method(i), create: strings.HasPrefix(method, "CreateOr")}
+				c := call{script: s, method: client.Method(i), create: strings.HasPrefix(method, "CreateOr")}
 				if get(clientset, group).MethodByName(kind).Type().NumIn() == 1 {
 					c.namespace = namespace
 				}
 				did, err := c.describe()
-				if err == nil && (identity(leaf) == nil || identity(leaf) != identity(leafOf(clientset)) || identity(leaf) == identity(leafOf(other))) {
+				if err == nil && (identity(client) == nil || identity(client) != identity(clientOf(clientset)) || identity(client) == identity(clientOf(other))) {
 					err = errors.New("the binding's Client does not identify the clientset")
 				}
 				if err != nil {
@@ -111,8 +120,8 @@ func get(v reflect.Value, getter string) reflect.Value {
 }
 
 // identity needs the method that gentest.CallAll gives to each client.
-func identity(leaf reflect.Value) any {
-	return leaf.Interface().(interface{ BoundClient() any }).BoundClient()
+func identity(client reflect.Value) any {
+	return client.Interface().(interface{ BoundClient() any }).BoundClient()
 }
 
 // A call is one generated method.
@@ -125,11 +134,11 @@ type call struct {
 
 // An outcome is what one use of a method did.
 type outcome struct {
-	observed  kretry.Call
-	requests  []string
-	mutations int
-	result    kretry.Object
-	err       error
+	observed kretry.Call
+	requests []string
+	attempts int
+	result   kretry.Object
+	err      error
 }
 
 func (c call) run(conflicts int, missing bool, opts ...kretry.CallOption) outcome {
@@ -140,7 +149,7 @@ func (c call) run(conflicts int, missing bool, opts ...kretry.CallOption) outcom
 
 	var out outcome
 	mutate := reflect.MakeFunc(mutateType, func(args []reflect.Value) []reflect.Value {
-		if out.mutations++; out.mutations > patience {
+		if out.attempts++; out.attempts > patience {
 			cancel()
 		}
 		args[0].Interface().(kretry.Object).SetLabels(map[string]string{"mutated": "true"})
@@ -161,8 +170,8 @@ func (c call) describe() (string, error) {
 	if out.err != nil {
 		return "", out.err
 	}
-	if len(out.requests) != 4 || !slices.Equal(out.requests[:2], out.requests[2:]) || out.mutations != 2 || out.result.GetLabels()["mutated"] == "" {
-		return "", fmt.Errorf("after a conflict, it ran mutate %d times, sent %q and returned the labels %v", out.mutations, out.requests, out.result.GetLabels())
+	if len(out.requests) != 4 || !slices.Equal(out.requests[:2], out.requests[2:]) || out.attempts != 2 || out.result.GetLabels()["mutated"] == "" {
+		return "", fmt.Errorf("after a conflict, it ran mutate %d times, sent %q and returned the labels %v", out.attempts, out.requests, out.result.GetLabels())
 	}
 	_, subresource, _ := strings.Cut(out.requests[1], "/"+name+"/")
 	if out.observed.Namespace != c.namespace || out.observed.Subresource != subresource {
@@ -184,11 +193,11 @@ func (c call) describe() (string, error) {
 	} else if !errors.Is(out.err, kretry.ErrInvalidOption) {
 		return "", out.err
 	}
-	if out = c.run(patience+1, false); out.mutations <= patience {
+	if out = c.run(patience+1, false); out.attempts <= patience {
 		if !errors.Is(out.err, kretry.ErrExhausted) {
-			return "", fmt.Errorf("after %d conflicts, it returned %w", out.mutations, out.err)
+			return "", fmt.Errorf("after %d conflicts, it returned %w", out.attempts, out.err)
 		}
-		did = append(did, fmt.Sprintf("at most %d attempts", out.mutations))
+		did = append(did, fmt.Sprintf("at most %d attempts", out.attempts))
 	}
 	return strings.Join(did, ", "), nil
 }

@@ -34,10 +34,15 @@ type script struct {
 	conflicts int
 	missing   bool
 	requests  []string
+	// onRequest may be nil.
+	onRequest func()
 }
 
 func (s *script) answer(method, resource string, sent []byte) (runtime.Object, *apierrors.StatusError) {
 	s.requests = append(s.requests, method+" "+resource)
+	if s.onRequest != nil {
+		s.onRequest()
+	}
 	switch {
 	case method == http.MethodGet && s.missing:
 		return nil, apierrors.NewNotFound(schema.GroupResource{}, name)
