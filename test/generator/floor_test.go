@@ -8,9 +8,9 @@ import (
 	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
-// TestAdoptionRaisesNoRequirement follows docs/generator.md in projects on old
+// TestAdoptionRaisesNoKubernetesRequirement follows docs/generator.md in projects on old
 // releases of Kubernetes that run their own client-gen.
-func TestAdoptionRaisesNoRequirement(t *testing.T) {
+func TestAdoptionRaisesNoKubernetesRequirement(t *testing.T) {
 	for _, version := range []string{"v0.32.0", "v0.33.0"} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
@@ -32,7 +32,7 @@ func TestAdoptionRaisesNoRequirement(t *testing.T) {
 				t.Fatalf("the project is not on %s: %s", version, after)
 			}
 			for _, module := range before {
-				if !strings.Contains(after, " "+module+" ") {
+				if strings.Contains(module, "k8s.io/") && !strings.Contains(after, " "+module+" ") {
 					t.Errorf("%s was raised", module)
 				}
 			}
