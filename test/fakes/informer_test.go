@@ -29,11 +29,11 @@ func (s *subject) startInformer(labelSelector string) watch.Interface {
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: &cache.ListWatch{
-			ListFunc: func(opts metav1.ListOptions) (runtime.Object, error) {
+			ListWithContextFunc: func(_ context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 				opts.LabelSelector = labelSelector
 				return s.do(clienttesting.NewListActionWithOptions(s.resource, s.Object.GroupVersionKind(), s.namespace, opts))
 			},
-			WatchFunc: func(opts metav1.ListOptions) (watch.Interface, error) {
+			WatchFuncWithContext: func(_ context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 				opts.LabelSelector = labelSelector
 				return s.watch(clienttesting.NewWatchActionWithOptions(s.resource, s.namespace, opts))
 			},

@@ -67,10 +67,10 @@ var requests = map[string]struct {
 	"patch a version":   {0, mergePatch("", editLabel, copyVersion)},
 	"patch another UID": {0, mergePatch("", setUID("other"))},
 	"patch status":      {status, mergePatch("status", editAll)},
-	"patch the name":    {0, rawPatch("", types.MergePatchType, `{"metadata":{"name":"other"}}`)},
-	"patch no JSON":     {0, rawPatch("", types.MergePatchType, `{`)},
-	"patch finalizers":  {0, rawPatch("", types.MergePatchType, `{"metadata":{"finalizers":null}}`)},
-	"patch if red":      {0, rawPatch("", types.JSONPatchType, `[{"op":"test","path":"/metadata/labels/color","value":"red"}]`)},
+	"patch the name":    {0, rawPatch(types.MergePatchType, `{"metadata":{"name":"other"}}`)},
+	"patch no JSON":     {0, rawPatch(types.MergePatchType, `{`)},
+	"patch finalizers":  {0, rawPatch(types.MergePatchType, `{"metadata":{"finalizers":null}}`)},
+	"patch if red":      {0, rawPatch(types.JSONPatchType, `[{"op":"test","path":"/metadata/labels/color","value":"red"}]`)},
 
 	"read the scale": {scale, func(s *subject) (runtime.Object, error) { return s.get("scale") }},
 	"patch the scale": {scale, func(s *subject) (runtime.Object, error) {
@@ -203,10 +203,10 @@ func mergePatch(subresource string, edits ...edit) sender {
 	}
 }
 
-func rawPatch(subresource string, patchType types.PatchType, patch string) sender {
+func rawPatch(patchType types.PatchType, patch string) sender {
 	return func(s *subject) (runtime.Object, error) {
 		opts := metav1.PatchOptions{FieldManager: fieldManager}
-		return s.do(clienttesting.NewPatchSubresourceActionWithOptions(s.resource, s.namespace, s.name, patchType, []byte(patch), opts, subresource))
+		return s.do(clienttesting.NewPatchSubresourceActionWithOptions(s.resource, s.namespace, s.name, patchType, []byte(patch), opts))
 	}
 }
 
