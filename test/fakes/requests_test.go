@@ -68,9 +68,16 @@ var requests = map[string]struct {
 	"patch another UID": {0, mergePatch("", setUID("other"))},
 	"patch status":      {status, mergePatch("status", editAll)},
 	"patch the name":    {0, rawPatch(types.MergePatchType, `{"metadata":{"name":"other"}}`)},
-	"patch no JSON":     {0, rawPatch(types.MergePatchType, `{`)},
 	"patch finalizers":  {0, rawPatch(types.MergePatchType, `{"metadata":{"finalizers":null}}`)},
 	"patch if red":      {0, rawPatch(types.JSONPatchType, `[{"op":"test","path":"/metadata/labels/color","value":"red"}]`)},
+
+	"patch no JSON": {0, func(s *subject) (runtime.Object, error) {
+		// For a missing object, Kubernetes 1.34 answers NotFound and 1.37 BadRequest.
+		if _, err := s.get(""); err != nil {
+			return nil, err
+		}
+		return rawPatch(types.MergePatchType, `{`)(s)
+	}},
 
 	"read the scale": {scale, func(s *subject) (runtime.Object, error) { return s.get("scale") }},
 	"patch the scale": {scale, func(s *subject) (runtime.Object, error) {
