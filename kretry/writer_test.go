@@ -266,9 +266,17 @@ func TestWriterOnAPlainFake(t *testing.T) {
 	f.mustWrite(returning(nil))
 	_, err := f.writer.SetStatus(t.Context(), f.current(), setReadyReplicas(1))
 	f.must(err)
+	edited := f.current().DeepCopy()
+	edited.Status.ReadyReplicas = 2
+	_, err = f.writer.SetStatus(t.Context(), edited, setReadyReplicas(2))
+	f.must(err)
 	f.mustWrite(add("a"))
-	f.wantRequests("status put")
+	f.wantRequests("status status put")
 	f.wantStored("a")
+
+	outdated := f.cached.Swap(f.live())
+	_, err = f.writer.SetStatus(t.Context(), outdated, setReadyReplicas(3))
+	wantReason(t, err, kretry.ReasonConflict)
 }
 
 func TestWriterIsSafeForConcurrentUse(t *testing.T) {
