@@ -85,8 +85,12 @@ func countByContext(next http.RoundTripper) http.RoundTripper {
 
 // checkRounds checks n histories, which must between them have each of the events.
 func (c *cluster) checkRounds(n uint64, events ...string) {
+	c.checkRoundsOf((*writer).operate, n, events...)
+}
+
+func (c *cluster) checkRoundsOf(work func(*writer), n uint64, events ...string) {
 	for round := range n {
-		if err := c.run(*firstSeed+round, (*writer).operate); err != nil {
+		if err := c.run(*firstSeed+round, work); err != nil {
 			c.t.Fatal(err)
 		}
 	}

@@ -1,0 +1,128 @@
+package history_test
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
+	exampleclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/example/v1"
+	"github.com/retry-gen/retry-gen/kretry"
+	"github.com/retry-gen/retry-gen/test/internal/faultproxy"
+	"github.com/retry-gen/retry-gen/test/internal/testserver"
+	"github.com/retry-gen/retry-gen/test/internal/widgets"
+)
+
+const (
+	storedByWriter   = "stored by a generated writer"
+	observedByWriter = "observed by a generated writer"
+)
+
+// Two operations in three go through a generated writer whose informer lags.
+func TestHistoriesWithGeneratedWriters(t *testing.T) {
+	for _, transport := range faultproxy.Transports {
+		t.Run(transport.String(), func(t *testing.T) {
+			t.Parallel()
+			c, generated := newCluster(t, setup{transport: transport}), map[exampleclient.WidgetInterface]*generatedWriter{}
+			for _, client := range c.clients {
+				config := c.server.Config()
+				config.Wrap((&testserver.Lag{Jitter: 50 * time.Millisecond}).Wrap)
+				generated[client] = &generatedWriter{
+					WidgetWriter: exampleclient.NewWidgetWriter(oneNamespace{client}, widgets.Lister(t, config, c.namespace)),
+					lastWrites:   map[string]uint64{},
+				}
+			}
+			c.checkRoundsOf(func(w *writer) {
+				if w.oneIn(3) {
+					w.operate()
+				} else {
+					generated[w.client].operate(w)
+				}
+			}, 2, storedByWriter, observedByWriter, "outcome_unknown", "conflict")
+		})
+	}
+}
+
+type oneNamespace struct{ client exampleclient.WidgetInterface }
+
+func (n oneNamespace) Widgets(string) exampleclient.WidgetInterface { return n.client }
+
+type generatedWriter struct {
+	*exampleclient.WidgetWriter
+
+	mu sync.Mutex
+	// lastWrites has the highest resourceVersion that a call has stored, by name.
+	lastWrites map[string]uint64
+}
+
+func versionOf(w *examplev1.Widget) uint64 {
+	version, _ := strconv.ParseUint(w.ResourceVersion, 10, 64)
+	return version
+}
+
+// lastWrite returns the named Widget's, after raising it to atLeast.
+func (g *generatedWriter) lastWrite(name string, atLeast uint64) uint64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.lastWrites[name] = max(g.lastWrites[name], atLeast)
+	return g.lastWrites[name]
+}
+
+// operate records a write in the history. A call that only observes may be answered
+// from the cache, so it is held to the writer's own last write instead.
+func (g *generatedWriter) operate(w *writer) {
+	ctx, stop := w.newContext()
+	defer stop()
+	op := operation{register: register{widget: w.widget, status: w.oneIn(3)}, token: w.token, began: w.now()}
+	c := &call{coalesced: w.oneIn(3), patch: w.oneIn(5)}
+	c.mutate, c.idempotent = w.plan(&op)
+	lastWrite := g.lastWrite(w.widget, 0)
+
+	answer, err := c.run(ctx, w, g.pickMethod(w, op, c))
+	if problem := c.check(op, answer, err); problem != nil {
+		w.t.Errorf("%s in %s: %v; the call returned: %v", w.token, w.widget, problem, err)
+	}
+	if err == nil && versionOf(answer) < lastWrite {
+		w.t.Errorf("%s in %s: the call returned version %d after the write of %d", w.token, w.widget, versionOf(answer), lastWrite)
+	}
+	switch op.result = resultOf(err); {
+	case op.token == "" && (err == nil || errors.Is(err, errObserved)):
+		w.count(observedByWriter)
+	case err == nil:
+		op.saw = op.register.in(answer)
+		g.lastWrite(w.widget, versionOf(answer))
+		w.record(op, storedByWriter)
+	default:
+		w.record(op, ending(err))
+	}
+}
+
+func (g *generatedWriter) pickMethod(w *writer, op operation, c *call) method {
+	named := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: w.widget}}
+	if !op.register.status {
+		update := pick(w.random, g.Update, g.CreateOrUpdate)
+		return func(ctx context.Context, _ string, mutate widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
+			return update(ctx, named, mutate, opts...)
+		}
+	}
+	if read, err := g.Get(w.namespace, w.widget); err == nil && op.token != "" && w.oneIn(2) {
+		c.base = read
+		return func(ctx context.Context, _ string, _ widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
+			computed := read.DeepCopy()
+			op.register.add(computed, op.token)
+			return g.SetStatus(ctx, read, &computed.Status, opts...)
+		}
+	}
+	return func(ctx context.Context, _ string, mutate widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
+		return g.UpdateStatus(ctx, named, func(status *examplev1.WidgetStatus) error {
+			whole := &examplev1.Widget{Status: *status}
+			defer func() { *status = whole.Status }()
+			return mutate(whole)
+		}, opts...)
+	}
+}
