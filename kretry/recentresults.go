@@ -38,9 +38,6 @@ func (r *recentResults) get(name types.NamespacedName) Object {
 
 // add keeps a copy of result, unless a concurrent call has left a newer one.
 func (r *recentResults) add(name types.NamespacedName, result Object) {
-	if versionOf(result) == 0 {
-		return // a dry run, or a version that cannot be ordered
-	}
 	result = deepCopy(result)
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -54,7 +54,7 @@ func (w *Writer[T]) Get(namespace, name string) (T, error) {
 	result := w.results.get(key)
 	cached, err := w.binding.Lister(namespace, name)
 	switch {
-	case result == nil, err != nil, isNil(cached):
+	case result == nil, err != nil, isNil(cached), versionOf(result) == 0:
 	case isAhead(result, cached):
 		return result.(T), nil
 	default:
@@ -62,6 +62,20 @@ func (w *Writer[T]) Get(namespace, name string) (T, error) {
 	}
 	return cached, err
 }
+
+// startFor returns the object that a call on obj starts from. A test's fixture has no
+// version to compare, so it gives way only if the caller passes on the last result.
+func (w *Writer[T]) startFor(key types.NamespacedName, obj T) (T, error) {
+	known, err := w.Get(key.Namespace, key.Name)
+	if err == nil && isFixture(known) {
+		if result := w.results.get(key); isFixture(result) && reflect.DeepEqual(result, obj) {
+			return result.(T), nil
+		}
+	}
+	return known, err
+}
+
+func isFixture(obj Object) bool { return !isNil(obj) && obj.GetResourceVersion() == "" }
 
 // Update applies mutate to the object that obj names.
 func (w *Writer[T]) Update(ctx context.Context, obj T, mutate func(T) error, opts ...CallOption) (T, error) {
@@ -84,12 +98,12 @@ func (w *Writer[T]) asRead(obj T, set func(T) error) T {
 	if isNil(obj) || set == nil {
 		return obj
 	}
-	known, err := w.Get(obj.GetNamespace(), obj.GetName())
+	known, err := w.startFor(types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}, obj)
 	if err != nil || isNil(known) || known.GetUID() != obj.GetUID() || known.GetResourceVersion() != obj.GetResourceVersion() {
 		return obj
 	}
-	if obj.GetResourceVersion() == "" {
-		// A test's fixture has no version. It counts as such a copy if it has the status already.
+	if isFixture(obj) {
+		// With no version to tell by, obj counts as such a copy if it has the status already.
 		if withStatus := deepCopy(obj).(T); set(withStatus) != nil || !reflect.DeepEqual(withStatus, obj) {
 			return obj
 		}
@@ -114,13 +128,14 @@ func (w *Writer[T]) call(ctx context.Context, endpointOf func(Binding[T]) *endpo
 	b := w.binding.Bind(obj.GetNamespace())
 	typed, isREST := b.Client.(restTypedClient)
 	b.Client, b.Invalid = w, w.invalid
-	var knownVersion uint64
-	b.Cached = func(_ context.Context, name string) (T, error) {
-		known, err := w.Get(b.Namespace, name)
+	key := types.NamespacedName{Namespace: b.Namespace, Name: obj.GetName()}
+	var start Object
+	b.Cached = func(context.Context, string) (T, error) {
+		known, err := w.startFor(key, obj)
 		if err != nil || isNil(known) {
 			return known, err
 		}
-		if knownVersion = versionOf(known); isOlder(knownVersion, versionOf(obj)) {
+		if start = known; isOlder(versionOf(known), versionOf(obj)) {
 			return known, errCacheIsBehind
 		}
 		return known, nil
@@ -129,11 +144,21 @@ func (w *Writer[T]) call(ctx context.Context, endpointOf func(Binding[T]) *endpo
 	if e.writerDefaults = w.defaults; isREST {
 		e.connection = typed.GetClient() // so that it takes turns with other calls too
 	}
-	result, err := callTyped(ctx, e, obj.GetName(), mutate, append(slices.Clip(opts), writerArgument(obj)))
-	if !isNil(result) && (versionOf(result) != knownVersion || awaitsDeletion(result)) {
-		w.results.add(types.NamespacedName{Namespace: b.Namespace, Name: obj.GetName()}, result)
+	result, err := callTyped(ctx, e, key.Name, mutate, append(slices.Clip(opts), writerArgument(obj)))
+	if isWorthKeeping(result, start) {
+		w.results.add(key, result)
 	}
 	return result, err
+}
+
+// isWorthKeeping reports whether a later call could learn something from result.
+// start is nil if the cache lacked the object.
+func isWorthKeeping(result, start Object) bool {
+	if isNil(result) || versionOf(result) == 0 {
+		// A dry run's result has no version either, and an aggregated server's may not be a number.
+		return isFixture(result) && isFixture(start)
+	}
+	return start == nil || versionOf(result) != versionOf(start) || awaitsDeletion(result)
 }
 
 // writerArgument pins the UID of the object that a writer's method was given.
