@@ -22,6 +22,8 @@ kube::codegen::gen_client \
   pkg/apis
 
 go tool controller-gen crd paths=./pkg/apis/... output:crd:dir=config/crd
+controller_gen="$(go tool -n controller-gen)"
+(cd ../kubebuilder && "${controller_gen}" rbac:roleName=manager-role paths=./internal/...)
 
 go tool retry-gen --writers ./pkg/generated/clientset/versioned
 

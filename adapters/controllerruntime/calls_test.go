@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -218,8 +219,13 @@ func refusal[T client.Object](ctx context.Context, c *ctrlretry.Client, key clie
 	return err
 }
 
-func TestRefusals(t *testing.T) {
-	ctx, c := t.Context(), ctrlretry.NewUncached(newFake())
+func TestRefusalsReachObservers(t *testing.T) {
+	var observed []error
+	ctx, c := kretry.NewContext(t.Context(), kretry.WithObserver(kretry.Observer{
+		End: func(_ context.Context, _ kretry.Call, event kretry.EndEvent) { observed = append(observed, event.Err) },
+	})), ctrlretry.NewUncached(newFake())
+	_, nilParent := ctrlretry.UpdateScale(ctx, c, nil, scaleUp)
+	_, nilClient := ctrlretry.UpdateScale(ctx, ctrlretry.For(nil), &appsv1.Deployment{}, scaleUp)
 	_, nilMutate := ctrlretry.Update[*unstructured.Unstructured](ctx, c.Unstructured(deploymentKind), web, nil)
 	for _, tc := range []struct {
 		err    error
@@ -235,9 +241,11 @@ func TestRefusals(t *testing.T) {
 		{refusal[*unstructured.Unstructured](ctx, c, web), "Unstructured(kind)"},
 		{refusal[*unregistered](ctx, c, web), "add the type to the client's scheme"},
 		{nilMutate, "mutate is nil"},
+		{nilParent, "the object is nil"},
+		{nilClient, "make it with New"},
 	} {
-		if !errors.Is(tc.err, kretry.ErrInvalidOption) || !strings.Contains(tc.err.Error(), tc.remedy) {
-			t.Errorf("got %v, want ErrInvalidOption and %q", tc.err, tc.remedy)
+		if !errors.Is(tc.err, kretry.ErrInvalidOption) || !strings.Contains(tc.err.Error(), tc.remedy) || !slices.Contains(observed, tc.err) {
+			t.Errorf("got %v, want observers to see ErrInvalidOption and %q", tc.err, tc.remedy)
 		}
 	}
 }

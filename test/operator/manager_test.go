@@ -4,169 +4,204 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/go-logr/logr"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
 
-	ctrlretry "github.com/retry-gen/retry-gen/adapters/controllerruntime"
-	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
-	"github.com/retry-gen/retry-gen/kretry"
-	"github.com/retry-gen/retry-gen/kretry/requeue"
+	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned"
+	"github.com/retry-gen/retry-gen/test/internal/testserver"
 )
 
-const heartbeatFinalizer = "example.com/heartbeat"
+var kubebuilderExample = filepath.Join(testserver.Root(), "examples", "kubebuilder")
 
-var heartbeatKind = examplev1.SchemeGroupVersion.WithKind("Heartbeat")
-
-// heartbeatKeeper keeps an unstructured Heartbeat beside each Widget, whose
-// holder is the Widget's count of replicas.
-type heartbeatKeeper struct {
-	client.Client
-	live *ctrlretry.Client
+// manager is the program in examples/kubebuilder.
+type manager struct {
+	t       *testing.T
+	logFile string
+	// requests counts those for one object, and so no watches.
+	requests atomic.Int64
 }
 
-func (r *heartbeatKeeper) Reconcile(ctx context.Context, cached *examplev1.Widget) (reconcile.Result, error) {
-	err := r.reconcile(ctx, client.ObjectKeyFromObject(cached), cached)
-	if kretry.IsGone(err) || errors.Is(err, kretry.ErrGenerationChanged) {
-		err = nil
-	}
-	return reconcile.Result{}, err
-}
-
-func (r *heartbeatKeeper) reconcile(ctx context.Context, key client.ObjectKey, cached *examplev1.Widget) error {
-	held, err := ctrlretry.Update(ctx, r.live, key, func(w *examplev1.Widget) error {
-		if w.DeletionTimestamp == nil {
-			controllerutil.AddFinalizer(w, heartbeatFinalizer)
-		}
-		return nil
-	}, kretry.From(cached))
-	if err != nil {
-		return err
-	}
-	if held.DeletionTimestamp != nil {
-		return r.finalize(ctx, key, held)
-	}
-	_, err = ctrlretry.CreateOrUpdate(ctx, r.live.Unstructured(heartbeatKind), key, func(u *unstructured.Unstructured) error {
-		return unstructured.SetNestedField(u.Object, strconv.Itoa(int(held.Spec.Replicas)), "spec", "holder")
+// startManager runs the program behind a proxy, through which the rival sees its writes.
+func startManager(t *testing.T, binary string, rival *rival) *manager {
+	dir := t.TempDir()
+	m := &manager{t: t, logFile: filepath.Join(dir, "log")}
+	config := rival.config()
+	upstream, errURL := url.Parse(config.Host)
+	transport, errTransport := rest.TransportFor(config)
+	roleText, errRead := os.ReadFile(filepath.Join(kubebuilderExample, "config", "rbac", "role.yaml"))
+	var role rbacv1.ClusterRole
+	must(t, errors.Join(errURL, errTransport, errRead, yaml.Unmarshal(roleText, &role)))
+	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		Transport: transport,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(upstream)
+			m.checkRequest(r.In, role)
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	})
-	if err != nil {
-		return err
-	}
-	_, err = ctrlretry.UpdateStatus(ctx, r.live, key, func(w *examplev1.Widget) error {
-		w.Status.ObservedGeneration = held.Generation
-		return nil
-	}, kretry.From(held), kretry.WithGeneration(held.Generation))
-	return err
-}
+	t.Cleanup(proxy.Close)
 
-func (r *heartbeatKeeper) finalize(ctx context.Context, key client.ObjectKey, held *examplev1.Widget) error {
-	err := r.Delete(ctx, &examplev1.Heartbeat{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}})
-	if client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	_, err = ctrlretry.Update(ctx, r.live, key, func(w *examplev1.Widget) error {
-		controllerutil.RemoveFinalizer(w, heartbeatFinalizer)
-		return nil
-	}, kretry.From(held))
-	return err
-}
-
-// startManager runs a heartbeatKeeper that never sleeps on a conflict, and may
-// requeue quietly so many times for each Widget.
-func startManager(t *testing.T, rival *rival, quietConflicts int) (manager.Manager, *journal) {
-	log.SetLogger(logr.Discard())
-	scheme := runtime.NewScheme()
-	must(t, examplev1.AddToScheme(scheme))
-	journal, logger := newJournal()
-	mgr, err := manager.New(rival.config(), manager.Options{
-		Scheme: scheme, Logger: logger,
-		Cache:   cache.Options{DefaultNamespaces: map[string]cache.Config{rival.namespace: {}}},
-		Metrics: metricsserver.Options{BindAddress: "0"},
-	})
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	must(t, os.WriteFile(kubeconfig, fmt.Appendf(nil,
+		"{clusters: [{name: c, cluster: {server: %q}}], contexts: [{name: c, context: {cluster: c}}], current-context: c}", proxy.URL), 0o600))
+	log, err := os.Create(m.logFile)
 	must(t, err)
-	pacer, err := requeue.New[reconcile.Request](requeue.WithQuietConflicts(quietConflicts, time.Hour, 100*time.Millisecond))
-	must(t, err)
-
-	keeper := &heartbeatKeeper{Client: mgr.GetClient(), live: ctrlretry.New(mgr, kretry.NoWait())}
-	paced, limiter := ctrlretry.Pace(reconcile.AsReconciler(mgr.GetClient(), keeper), pacer)
-	must(t, builder.ControllerManagedBy(mgr).Named(rival.namespace).For(&examplev1.Widget{}).
-		WithOptions(controller.Options{RateLimiter: limiter, MaxConcurrentReconciles: 4}).Complete(paced))
-	runUntilCleanup(t, mgr.Start)
-	return mgr, journal
+	process := exec.Command(binary, "--kubeconfig", kubeconfig, "--namespace", rival.namespace, "-v", "4")
+	process.Stderr = log
+	must(t, errors.Join(process.Start(), log.Close()))
+	t.Cleanup(func() { must(t, errors.Join(process.Process.Signal(os.Interrupt), process.Wait())) })
+	return m
 }
 
-func (w *world) awaitHeartbeats(reader client.Reader, n int, holder string) {
+var resourcePath = regexp.MustCompile(`^/apis/([^/]+)/v1/namespaces/[^/]+/([^/]+)(/[^/]+)?(/status)?$`)
+
+// checkRequest counts a request, and fails the test if the example's role would not allow it.
+func (m *manager) checkRequest(req *http.Request, role rbacv1.ClusterRole) {
+	match := resourcePath.FindStringSubmatch(req.URL.Path)
+	if match == nil || req.Method == http.MethodGet && match[3] == "" {
+		return // discovery, or an informer
+	}
+	m.requests.Add(1)
+	group, resource := match[1], path.Join(match[2], match[4])
+	verb := map[string]string{http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch"}[req.Method]
+	if !slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
+		return slices.Contains(rule.APIGroups, group) && slices.Contains(rule.Resources, resource) && slices.Contains(rule.Verbs, verb)
+	}) {
+		m.t.Errorf("the role does not allow %s %s", req.Method, req.URL.Path)
+	}
+}
+
+func (m *manager) logged(pattern string) []string {
+	log, err := os.ReadFile(m.logFile)
+	must(m.t, err)
+	return regexp.MustCompile("(?m)"+pattern).FindAllString(string(log), -1)
+}
+
+const errorLine = `^E\d{4} .*`
+
+func (w *world) awaitHeartbeats(n int) {
 	w.t.Helper()
-	eventually(w.t, "each Widget has its Heartbeat", func() error {
-		var heartbeats examplev1.HeartbeatList
-		must(w.t, reader.List(w.t.Context(), &heartbeats, client.InNamespace(w.namespace)))
-		widgets := w.list()
-		if len(widgets) != n || len(heartbeats.Items) != n {
-			return fmt.Errorf("%d Widgets and %d Heartbeats, want %d", len(widgets), len(heartbeats.Items), n)
+	heartbeats := versioned.NewForConfigOrDie(server.Config()).ExampleV1().Heartbeats(w.namespace)
+	eventually(w.t, "each Widget is ready and has its Heartbeat", func() error {
+		widgets, addresses := w.list(), w.allocations()
+		if len(widgets) != n || len(addresses) != n {
+			return fmt.Errorf("%d Widgets and %d addresses, want %d", len(widgets), len(addresses), n)
 		}
-		for i, widget := range widgets {
-			if heartbeats.Items[i].Spec.Holder != holder || widget.Status.ObservedGeneration != widget.Generation {
-				return fmt.Errorf("not yet: %+v and %+v", widget, heartbeats.Items[i])
+		for _, widget := range widgets {
+			heartbeat, err := heartbeats.Get(w.t.Context(), widget.Name, metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			ready := meta.FindStatusCondition(widget.Status.Conditions, "Ready")
+			if ready == nil || ready.Status != metav1.ConditionTrue || ready.ObservedGeneration != widget.Generation || len(widget.Finalizers) != 1 ||
+				heartbeat.Spec.Holder != addresses[string(widget.UID)] || !metav1.IsControlledBy(heartbeat, &widget) {
+				return fmt.Errorf("not yet: %+v and %+v", widget, heartbeat)
 			}
 		}
 		return nil
 	})
 }
 
-func TestManagerAndARival(t *testing.T) {
+func TestKubebuilderExample(t *testing.T) {
 	t.Parallel()
-	const widgets, losses = 30, 3
-	w := newWorld(t)
-	rival := newRival(w)
-	mgr, journal := startManager(t, rival, 20)
+	binary := filepath.Join(t.TempDir(), "manager")
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-C", kubebuilderExample, "-o", binary, "./cmd").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	for title, test := range map[string]func(*testing.T, *rival, *manager){
+		"a rival": testManagerAndARival, "a lasting fight": testManagerReportsALastingFight, "no pool": testManagerWaitsForAPool,
+	} {
+		t.Run(title, func(t *testing.T) {
+			rival := newRival(newWorld(t))
+			test(t, rival, startManager(t, binary, rival))
+		})
+	}
+}
 
-	for holder, change := range []func(context.Context, string) error{w.create, w.scaleUp} {
+func testManagerAndARival(t *testing.T, rival *rival, m *manager) {
+	const widgets = 20
+	w := rival.world
+	w.createPool("10.0.0.0/24")
+	for _, change := range []func(context.Context, string) error{w.create, w.scaleUp} {
 		w.forEach(widgets, func(ctx context.Context, name string) error {
-			rival.ambush(name, losses)
+			rival.ambush(name, 2)
 			return change(ctx, name)
 		})
-		w.awaitHeartbeats(mgr.GetAPIReader(), widgets, strconv.Itoa(holder))
+		w.awaitHeartbeats(widgets)
 	}
 	for _, widget := range w.list() {
 		must(t, rival.kept(&widget.ObjectMeta))
 	}
-	w.forEach(widgets, w.remove)
-	w.awaitHeartbeats(mgr.GetAPIReader(), 0, "")
-
-	if errs := journal.errors(); len(errs) > 0 {
-		t.Errorf("the manager logged errors:\n%s", strings.Join(errs, "\n"))
+	if conflicts := rival.conflicts.Load(); conflicts < 2*widgets {
+		t.Errorf("only %d conflicts: the rival proved nothing", conflicts)
 	}
-	if requeues := journal.count(logLine{Msg: "Requeueing after a conflict"}); requeues < widgets {
-		t.Errorf("only %d requeues: the rival proved nothing", requeues)
+
+	must(t, versioned.NewForConfigOrDie(server.Config()).ExampleV1().Heartbeats(w.namespace).Delete(t.Context(), widgetName(0), metav1.DeleteOptions{}))
+	w.awaitHeartbeats(widgets)
+
+	// Reconciles of older versions may still be running, so this is tried until they have ended.
+	eventually(t, "reconciling a settled Widget costs no request", func() error {
+		const statusCallEnded = `"Finished".*example.com/v1.Widget" subresource="status".*/widget-001"`
+		requests, passes := m.requests.Load(), len(m.logged(statusCallEnded))
+		rival.ambush(widgetName(1), 1)
+		rival.strike(t.Context(), widgetName(1))
+		eventually(t, "it is reconciled", func() error {
+			if len(m.logged(statusCallEnded)) == passes {
+				return errors.New("not yet")
+			}
+			return nil
+		})
+		if n := m.requests.Load() - requests; n > 0 {
+			return fmt.Errorf("%d requests", n)
+		}
+		return nil
+	})
+
+	w.forEach(widgets, w.remove)
+	w.awaitHeartbeats(0)
+	if errs := m.logged(errorLine); len(errs) > 0 {
+		t.Errorf("the manager logged errors:\n%s", strings.Join(errs, "\n"))
 	}
 }
 
-func TestManagerReportsALastingFight(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	rival := newRival(w)
-	mgr, journal := startManager(t, rival, 1)
+func testManagerReportsALastingFight(t *testing.T, rival *rival, m *manager) {
+	rival.createPool("10.0.0.0/24")
+	// A call loses three or four times, as its first write is from a live or a cached object.
+	rival.ambush("contested", 8)
+	must(t, rival.create(t.Context(), "contested"))
+	rival.awaitHeartbeats(1)
 
-	rival.ambush("besieged", 4) // A call loses twice: from the cache, then from a live read.
-	must(t, w.create(t.Context(), "besieged"))
-	w.awaitHeartbeats(mgr.GetAPIReader(), 1, "0")
-
-	if errs := journal.errors(); len(errs) != 1 || !strings.Contains(errs[0], "the object has been modified") {
-		t.Errorf("want the second conflict alone to be logged, got %q", errs)
+	quiet, errs := m.logged("Requeueing after a conflict"), m.logged(errorLine)
+	if len(quiet) != 1 || len(errs) != 1 || !strings.Contains(errs[0], "the object has been modified") {
+		t.Errorf("want one quiet conflict and then one that is logged, got %q and %q", quiet, errs)
 	}
+}
+
+func testManagerWaitsForAPool(t *testing.T, rival *rival, _ *manager) {
+	must(t, rival.create(t.Context(), "early"))
+	eventually(t, "the Widget says that it has no address", func() error {
+		if conditions := rival.list()[0].Status.Conditions; !meta.IsStatusConditionFalse(conditions, "Ready") {
+			return fmt.Errorf("its conditions are %v", conditions)
+		}
+		return nil
+	})
+	rival.createPool("10.0.0.0/24")
+	rival.awaitHeartbeats(1)
 }

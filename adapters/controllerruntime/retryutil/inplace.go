@@ -6,13 +6,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // editAs lets mutate edit current through obj. Outside mutate obj is as the caller
 // passed it, so it can also be given to an option such as kretry.IfUnchanged.
 func editAs(obj, current client.Object, mutate func() error) error {
-	keepKind(current, obj)
 	swap(obj, current)
 	defer swap(obj, current)
 	return mutate()
@@ -34,13 +34,13 @@ func swap(a, b client.Object) {
 	y.Set(held)
 }
 
-// keepKind gives obj the apiVersion and kind that the caller's object has. A cache
-// sets them on typed objects and a live read does not, and owner references are
-// often made from them.
-func keepKind(obj, callers client.Object) {
-	if kind := obj.GetObjectKind(); kind.GroupVersionKind().Empty() {
-		kind.SetGroupVersionKind(callers.GetObjectKind().GroupVersionKind())
+// withKind fills in a missing apiVersion and kind. A cache sets them on typed objects
+// and a live read does not, and owner references are often made from them.
+func withKind(obj client.Object, kind schema.GroupVersionKind) client.Object {
+	if own := obj.GetObjectKind(); own.GroupVersionKind().Empty() {
+		own.SetGroupVersionKind(kind)
 	}
+	return obj
 }
 
 // plain unwraps a type that embeds an Unstructured, since its DeepCopyObject may

@@ -22,6 +22,7 @@ import (
 	"errors"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -72,40 +73,48 @@ type call struct {
 	obj     client.Object
 	name    string
 	binding resource.Binding
+	// kind is obj's apiVersion and kind, or else the cached object's.
+	kind schema.GroupVersionKind
 	// options come before the caller's.
 	options []kretry.CallOption
 }
 
 var errCacheIsBehind = errors.New("the cache is older than the caller's object")
 
-func newCall(ctx context.Context, c client.Client, obj client.Object) call {
+func newCall(ctx context.Context, c client.Client, obj client.Object) *call {
 	connection := resource.Connection{Client: c, Identity: c}
 	if resource.IsNil(obj) {
-		return call{binding: connection.Resource(ctx, obj, "").Binding()}
+		return &call{binding: connection.Resource(ctx, obj, "").Binding()}
 	}
 	r := connection.Resource(ctx, plain(obj), obj.GetNamespace())
-	binding, held := r.Binding(), obj.GetResourceVersion()
-	binding.Cached = func(ctx context.Context, name string) (client.Object, error) {
+	call := &call{obj: obj, name: obj.GetName(), binding: r.Binding(), kind: obj.GetObjectKind().GroupVersionKind()}
+	call.options = append(call.options, kretry.WithUID(obj.GetUID()))
+	call.binding.Cached = func(ctx context.Context, name string) (client.Object, error) {
 		cached, err := r.Get(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if call.kind.Empty() {
+			call.kind = cached.GetObjectKind().GroupVersionKind()
+		}
 		// This is usual after a write earlier in the same reconcile. A write from the
 		// cached object would conflict, and a no-op would take obj back in time.
-		if err == nil && isOlder(cached.GetResourceVersion(), held) {
+		if isOlder(cached.GetResourceVersion(), obj.GetResourceVersion()) {
 			return nil, errCacheIsBehind
 		}
-		return cached, err
+		return cached, nil
 	}
-	return call{obj: obj, name: obj.GetName(), binding: binding, options: append(make([]kretry.CallOption, 0, 6), kretry.WithUID(obj.GetUID()))}
+	return call
 }
 
-func (c call) run(ctx context.Context, method resource.Method, mutate func() error, opts []kretry.CallOption) error {
+func (c *call) run(ctx context.Context, method resource.Method, mutate func() error, opts []kretry.CallOption) error {
 	var edit func(client.Object) error
 	if mutate != nil {
-		edit = func(current client.Object) error { return editAs(c.obj, current, mutate) }
+		edit = func(current client.Object) error { return editAs(c.obj, withKind(current, c.kind), mutate) }
 	}
 	stored, err := method(c.binding, ctx, c.name, edit, append(c.options, opts...)...)
 	if err == nil {
-		keepKind(stored, c.obj)
-		swap(c.obj, stored)
+		swap(c.obj, withKind(stored, c.kind))
 	}
 	return err
 }
