@@ -1,4 +1,5 @@
-// Package recipes holds the code of docs/recipes.md, so that it is compiled and run.
+// Package recipes holds the code of docs/migrating.md and docs/controller-runtime.md,
+// so that it is compiled and run.
 package recipes
 
 import (
@@ -43,7 +44,7 @@ func removeFinalizer(ctx context.Context, widgets Widgets, cached *examplev1.Wid
 	_, err := widgets.UpdateWithRetry(ctx, cached.Name, func(w *examplev1.Widget) error {
 		w.Finalizers = slices.DeleteFunc(w.Finalizers, func(f string) bool { return f == finalizer })
 		return nil
-	}, kretry.From(cached), kretry.Idempotent())
+	}, kretry.From(cached), kretry.WithPatch(), kretry.Idempotent())
 	if kretry.IsGone(err) {
 		return nil
 	}
@@ -174,6 +175,6 @@ func addFinalizer(ctx context.Context, widgets Widgets, cached *examplev1.Widget
 		}
 		w.Finalizers = append(w.Finalizers, finalizer)
 		return nil
-	}, kretry.From(cached), kretry.Idempotent())
+	}, kretry.From(cached), kretry.WithPatch(), kretry.Idempotent())
 	return err
 }

@@ -2,13 +2,16 @@ package recipes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubefake "k8s.io/client-go/kubernetes/fake"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -19,17 +22,22 @@ import (
 	"github.com/retry-gen/retry-gen/kretry/kretrytest"
 )
 
-func TestTheDocsShowThisCode(t *testing.T) {
-	var functions [2]string
-	for i, path := range []string{"recipes.go", "../../docs/recipes.md"} {
+func functionsIn(t *testing.T, paths ...string) (functions []string) {
+	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		functions[i] = strings.Join(regexp.MustCompile(`(?ms)^func .*?^}$`).FindAllString(string(text), -1), "\n")
+		functions = append(functions, regexp.MustCompile(`(?ms)^func .*?^}$`).FindAllString(string(text), -1)...)
 	}
-	if functions[0] == "" || functions[0] != functions[1] {
-		t.Error("the functions in docs/recipes.md differ from those in recipes.go")
+	return functions
+}
+
+func TestTheDocsShowThisCode(t *testing.T) {
+	for page, sources := range map[string][]string{"migrating.md": {"recipes.go", "whole.go"}, "controller-runtime.md": {"adapter.go"}} {
+		if shown := functionsIn(t, "../../docs/"+page); len(shown) == 0 || !slices.Equal(shown, functionsIn(t, sources...)) {
+			t.Errorf("the functions in docs/%s differ from those in %v", page, sources)
+		}
 	}
 }
 
@@ -38,6 +46,14 @@ type recipe func(context.Context, Widgets, *examplev1.Widget) error
 func byName(f func(context.Context, Widgets, string) error) recipe {
 	return func(ctx context.Context, widgets Widgets, cached *examplev1.Widget) error {
 		return f(ctx, widgets, cached.Name)
+	}
+}
+
+func withDesired(r recipe) recipe {
+	return func(ctx context.Context, widgets Widgets, cached *examplev1.Widget) error {
+		return r(ctx, widgets, &examplev1.Widget{
+			ObjectMeta: metav1.ObjectMeta{Namespace: cached.Namespace, Name: cached.Name}, Spec: examplev1.WidgetSpec{Replicas: 3},
+		})
 	}
 }
 
@@ -67,6 +83,10 @@ func TestWidgetRecipes(t *testing.T) {
 		"scale": {
 			byName(scaleUpByHand), byName(scaleUp), nil, kretrytest.LoseReply[*examplev1.Widget],
 			"replicas 2", "replicas 2, other", "replicas 2, outcome_unknown",
+		},
+		"store the desired object": {
+			withDesired(storeByHand), withDesired(store), nil, rival(func(w *examplev1.Widget) { w.Finalizers = []string{finalizer} }),
+			"replicas 3", "replicas 3", "replicas 3, finalizer",
 		},
 		"add a finalizer": {
 			addFinalizerByHand, addFinalizer, nil, rival(func(w *examplev1.Widget) { w.Finalizers = []string{finalizer} }),
@@ -119,6 +139,41 @@ func TestSecretRecipe(t *testing.T) {
 		stored, err := clientset.Tracker().Get(corev1.SchemeGroupVersion.WithResource("secrets"), "ns", "s")
 		if err != nil || string(stored.(*corev1.Secret).Data["key"]) != "new" || len(clientset.Actions()) != 3+writes {
 			t.Errorf("stored %v after %d requests, want %d: %v", stored, len(clientset.Actions()), 3+writes, err)
+		}
+	}
+}
+
+func TestStoreCreatesAllOfTheDesiredObject(t *testing.T) {
+	widgets := fake.NewSimpleClientset().ExampleV1().Widgets("ns")
+	err := store(t.Context(), widgets, &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Name: "w", Annotations: map[string]string{"from": "desired"}}})
+	if stored, _ := widgets.Get(t.Context(), "w", metav1.GetOptions{}); err != nil || stored.Annotations["from"] != "desired" {
+		t.Errorf("stored %v: %v", stored, err)
+	}
+}
+
+// restartedAfterRead scales the Widget up between a recipe's read and its delete.
+type restartedAfterRead struct{ Widgets }
+
+func (r restartedAfterRead) Get(ctx context.Context, name string, opts metav1.GetOptions) (*examplev1.Widget, error) {
+	w, err := r.Widgets.Get(ctx, name, opts)
+	return w, errors.Join(err, scaleUp(ctx, r.Widgets, name))
+}
+
+func TestDeleteRecipe(t *testing.T) {
+	for i, tc := range []struct {
+		recipe             recipe
+		restarted, deleted bool
+	}{{deleteIfStoppedByHand, false, true}, {deleteIfStopped, false, true}, {deleteIfStoppedByHand, true, true}, {deleteIfStopped, true, false}} {
+		clientset := fake.NewSimpleClientset(&examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "w"}})
+		kretrytest.Enforce(clientset)
+		widgets := clientset.ExampleV1().Widgets("ns")
+		cached, _ := widgets.Get(t.Context(), "w", metav1.GetOptions{})
+		if tc.restarted {
+			widgets = restartedAfterRead{widgets}
+		}
+		err := tc.recipe(t.Context(), widgets, cached)
+		if _, readErr := widgets.Get(t.Context(), "w", metav1.GetOptions{}); err != nil || apierrors.IsNotFound(readErr) != tc.deleted {
+			t.Errorf("case %d: got %v, and then read %v", i, err, readErr)
 		}
 	}
 }

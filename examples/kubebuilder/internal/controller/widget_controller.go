@@ -87,7 +87,7 @@ func poolOf(widget *examplev1.Widget) *networkv1.AddressPool {
 func (r *WidgetReconciler) allocate(ctx context.Context, widget *examplev1.Widget) (string, error) {
 	pool := poolOf(widget)
 	err := retryutil.UpdateStatus(ctx, r.Client, pool, func() error {
-		_, err := pool.Allocate(string(widget.UID))
+		_, err := pool.Status.Allocate(pool.Spec.CIDR, string(widget.UID))
 		return err
 	}, kretry.TrustCached(), kretry.Idempotent())
 	return pool.Status.Allocations[string(widget.UID)], err
