@@ -40,12 +40,16 @@ func TestRunsAtOnceAllSucceed(t *testing.T) {
 	}
 }
 
-// It takes the newest golang.org/x/tools, which makes a cache directory as it is initialised.
 func TestNoStrayOutputWithoutAWritableHome(t *testing.T) {
 	t.Parallel()
+	// This version, which code-generator 0.35 requires, makes a cache directory as it is initialised.
+	dir := gentest.NewProject(t, nil)
+	gentest.Run(t, dir, "go", "mod", "edit", "-require", "golang.org/x/tools@v0.38.0")
+	gentest.Run(t, dir, "go", "build", "-mod=mod", command)
+
 	home := filepath.Join(t.TempDir(), "file") // Not even root can make a directory below it.
 	gentest.Must(t, os.WriteFile(home, nil, 0o644))
-	cmd := exec.Command(retryGen(t), "--version")
+	cmd := exec.Command(filepath.Join(dir, "retry-gen"), "--version")
 	cmd.Env = append(cmd.Environ(), "HOME="+home, "XDG_CACHE_HOME="+home, "LocalAppData="+home)
 	if out, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile(`^retry-gen \S+\n$`).Match(out) {
 		t.Errorf("got %q (%v)", out, err)

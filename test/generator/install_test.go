@@ -58,10 +58,10 @@ func TestInstall(t *testing.T) {
 		for _, args := range []string{"init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -q -m Release", "tag " + version} {
 			gentest.RunWith(t, git, source, "git", strings.Fields(args)...)
 		}
-		env := append(git, "GOPROXY="+in.dependencies, "GONOPROXY="+gentest.RootModule, "GIT_CONFIG_COUNT=1",
+		git = append(git, "GOPROXY="+in.dependencies, "GONOPROXY="+gentest.RootModule, "GIT_CONFIG_COUNT=1",
 			"GIT_CONFIG_KEY_0=url."+fileURL(source)+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+gentest.RootModule)
-		in.check(t, version, env...)
-		in.checkAdapter(t, env...)
+		in.check(t, version, git...)
+		in.checkAdapter(t, git...)
 	})
 }
 
