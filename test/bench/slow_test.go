@@ -47,7 +47,7 @@ func BenchmarkSlowMutate(b *testing.B) {
 }
 
 // BenchmarkOneSlowMutate has one mutate of many take 2 s, at 5 requests a second.
-// The peer has no such delay, so a Coalescer that recovers has an x-peer near 0.8.
+// The peer has no such delay, so a Coalescer that recovers has an x-peer of 0.8 or more.
 func BenchmarkOneSlowMutate(b *testing.B) {
 	var runs atomic.Int64
 	delayed := coalesced(func(w *examplev1.Widget) error {
