@@ -70,6 +70,8 @@ func (c *call) check(op operation, answer *examplev1.Widget, err error) error {
 	switch {
 	case errors.As(err, &status) && slices.Contains(causes, error(status)):
 		return errors.New("the error matches its context's cause")
+	case resultOf(err) == unknown && !c.coalesced && c.requests.Writes.Load() == 0:
+		return errors.New("the outcome is unknown, though no write was sent")
 	case resultOf(err) == failed && c.report.Changed():
 		return errors.New("a failure is reported as Changed")
 	case err != nil:
