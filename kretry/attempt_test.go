@@ -44,8 +44,7 @@ func TestUnconfirmedCreatesAreCapped(t *testing.T) {
 }
 
 func TestAContextsCauseIsNotTakenForTheCallsOwnResult(t *testing.T) {
-	var siblingInDoubt error
-	withFixture(t, func(_ *testing.T, f *fixture) { siblingInDoubt = situations["a reply was lost, then a 409"](f) })
+	siblingInDoubt := errorOf(t, loseTheReply)
 	for _, cause := range []error{errNotFound, errConflict, siblingInDoubt} {
 		for reason, requests := range map[kretry.Reason]func(*fixture) *hooks{
 			kretry.ReasonCanceled:       func(f *fixture) *hooks { return &f.reads },

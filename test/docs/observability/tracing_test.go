@@ -14,7 +14,7 @@ import (
 
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
 	"github.com/retry-gen/retry-gen/kretry"
-	"github.com/retry-gen/retry-gen/test/observability"
+	"github.com/retry-gen/retry-gen/test/docs/observability"
 )
 
 // outline draws the spans under parent, in the order in which they began.
@@ -83,7 +83,7 @@ func TestRequestsNestUnderTheirCall(t *testing.T) {
 }
 
 func TestThePageShowsTheRecipe(t *testing.T) {
-	_, recipe, _ := strings.Cut(readFile(t, "test/observability/tracing.go"), "\n)\n\n")
+	_, recipe, _ := strings.Cut(readFile(t, "test/docs/observability/tracing.go"), "\n)\n\n")
 	if !strings.Contains(readFile(t, "docs/observability.md"), "```go\n"+recipe+"```\n") {
 		t.Error("docs/observability.md differs from tracing.go; copy all that follows the imports into the page")
 	}
