@@ -135,9 +135,9 @@ func TestCreateFrom(t *testing.T) {
 func TestTrustCachedNeverAppliesToFrom(t *testing.T) {
 	onEveryBackend(t, map[string]func(*backend){"a no-op is checked live": func(b *backend) {
 		edited := b.live()
-		b.must(add("a")(edited))
-		_, err := b.update(ensure("a"), kretry.From(edited), kretry.TrustCached())
-		b.wantEnd(err, "", "a", "get put")
+		b.must(add("e")(edited))
+		_, err := b.update(ensure("e"), kretry.From(edited), kretry.TrustCached())
+		b.wantEnd(err, "", "e", "get put")
 	}})
 }
 

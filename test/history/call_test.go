@@ -74,7 +74,7 @@ func (c *call) check(op operation, answer *examplev1.Widget, err error) error {
 		return errors.New("the outcome is unknown, though no write was sent")
 	case resultOf(err) == failed && c.report.Changed():
 		return errors.New("a failure is reported as Changed")
-	case err != nil:
+	case resultOf(err) != succeeded:
 		return nil
 	case !c.idempotent && c.report.Changed() != (op.token != ""):
 		return fmt.Errorf("the report's Changed is %t", c.report.Changed())
