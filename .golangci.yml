@@ -13,6 +13,9 @@ linters:
       # These packages' comments are in client-gen's files, which are not linted.
       - path: pkg/generated/
         text: package-comments
+      # This is retry-fix's input and output, which is awkward on purpose.
+      - path: test/vet/(loops|rewritten)/
+        linters: [staticcheck, unparam]
 formatters:
   enable: [gofmt, goimports]
 issues:

@@ -29,7 +29,7 @@ func outerObject(ctx context.Context, e *env.Env) error {
 	}); err != nil {
 		return err
 	}
-	e.Seen = append(w.Spec.Args, fmt.Sprint(w.Generation))
+	e.Seen = []string{fmt.Sprint(w.Spec.Args, w.Generation)}
 	return nil
 }
 

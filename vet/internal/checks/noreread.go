@@ -81,7 +81,7 @@ func staleOrigin(p *sites.Package, body *ast.BlockStmt, write ast.Node, object a
 	origin := lineage[len(lineage)-1]
 	for _, v := range lineage {
 		for _, use := range p.Changes(body, v) {
-			if use.Node != write && !(use.Value != nil && use.Value == write) && mayRefresh(p, v, use) {
+			if use.Node != write && use.Value != write && mayRefresh(p, v, use) {
 				return nil
 			}
 		}

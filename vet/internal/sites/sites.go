@@ -15,7 +15,7 @@ import (
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 )
 
-// Analyzer's result is a [*Package]. It uses no facts, which would make the
+// Analyzer yields a [*Package]. It uses no facts, which would make the
 // drivers run it on every dependency.
 var Analyzer = &analysis.Analyzer{
 	Name:       "retrysites",
