@@ -88,8 +88,9 @@ func (c *call) prepareUpdate(ctx context.Context, read reply, from source) *outc
 	if c.write, err = c.newUpdate(base, *edited); err != nil {
 		return unsent(from, notSendable(err))
 	}
-	if c.write.source = from; c.write.needsLiveBase && from != fromServer {
-		return &outcome{situation: situation{source: from, heldBack: true}}
+	c.write.source = from
+	if c.write.needsLiveBase && from != fromServer {
+		return readAgain()
 	}
 	return nil
 }
@@ -183,6 +184,9 @@ func unsent(from source, err *callError) *outcome {
 	}
 	return out
 }
+
+// readAgain is the outcome of a step whose object was no base for a write.
+func readAgain() *outcome { return &outcome{situation: situation{heldBack: true}} }
 
 // withCopyOf sets the result of a no-op. The original may be a cache's or a batch's.
 func (out *outcome) withCopyOf(obj Object) *outcome {

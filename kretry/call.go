@@ -30,7 +30,8 @@ type call struct {
 	history history
 	// lastFailure led to the latest backoff, and unchecked to the latest read again.
 	lastFailure, unchecked *outcome
-	// unconfirmedErr is the failure of the first write that may have been stored.
+	// unconfirmed is the first write that may have been stored, and unconfirmedErr its failure.
+	unconfirmed    *write
 	unconfirmedErr error
 
 	started time.Time
@@ -55,7 +56,7 @@ func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err erro
 	c.started = time.Now()
 	c.configure(ctx, opts)
 	ctx = c.observeStart(ctx)
-	// This stands if loop does not return.
+	// If mutate panics, this is the failure that the observers see.
 	failure := failed(ReasonMutateFailed, nil, errPanicked)
 	defer func() {
 		c.releaseTurns()
@@ -84,7 +85,7 @@ func (c *call) loop(ctx context.Context) (Object, *callError) {
 		out = c.perform(ctx, next, out)
 		next, c.history = decide(out.situation, c.history, c.policy(ctx, out))
 		if c.history.inDoubt && c.unconfirmedErr == nil {
-			c.unconfirmedErr = out.reply.err
+			c.unconfirmed, c.unconfirmedErr = c.write, out.reply.err
 		}
 		if !keepsTurn(out.situation, next) {
 			c.releaseTurns()
@@ -93,7 +94,7 @@ func (c *call) loop(ctx context.Context) (Object, *callError) {
 		case stepStop:
 			return out.object, out.err
 		case stepStopUnchecked:
-			return nil, c.unchecked.err.notChecked(out.reply.err)
+			return nil, c.notChecked(c.unchecked.err, out.reply.err)
 		case stepCancel:
 			return nil, canceled(ctx, out.reply.err)
 		case stepGiveUp, stepRetry, stepResend:

@@ -2,6 +2,7 @@ package kretry
 
 import (
 	"context"
+	"net/http"
 	"reflect"
 	"time"
 
@@ -88,12 +89,15 @@ func (c *call) coalesce(ctx context.Context) *outcome {
 	case action == batch.Leave:
 		return concluded
 	case c.share == nil:
-		return unsent(fromBatch, nil)
+		return goAlone()
 	case action == batch.Follow:
 		return c.followBatch(ctx, concluded)
 	}
 	return c.sendInBatch(ctx)
 }
+
+// goAlone is the outcome of a call whose change is in no batch.
+func goAlone() *outcome { return unsent(fromBatch, nil) }
 
 func (c *call) awaitSoleTurn(ctx context.Context, key batchKey) *outcome {
 	c.soleTurn, c.began = c.coalescer.batches.WaitAlone(ctx, key, c.deadline()), time.Now()
@@ -117,9 +121,11 @@ func (c *call) editInBatch(ctx context.Context, v *batchValue, unsaved bool) (*o
 	otherObject := c.uid != "" && (v.read.reason == ReasonGone || v.read.err == nil && v.read.object.GetUID() != c.uid)
 	switch {
 	case otherObject, v.read.err == nil && v.read.object.GetDeletionTimestamp() != nil:
-		return unsent(fromBatch, nil), batch.Leave
+		return goAlone(), batch.Leave
+	case c.write != nil && c.write.source != fromBatch && statusOf(v.read.err).Code == http.StatusForbidden:
+		return nil, batch.Leave // a role without get can still send the write that it has
 	case v.create != nil && c.mayCreate():
-		return unsent(fromHeld, nil), batch.Follow // it reads again after the create
+		return readAgain(), batch.Follow // once the create is over
 	case v.read.err != nil:
 		if out := c.prepareFromRead(ctx, v.read); out != nil {
 			return out, batch.Leave
@@ -132,14 +138,14 @@ func (c *call) editInBatch(ctx context.Context, v *batchValue, unsaved bool) (*o
 	c.uid = v.read.object.GetUID()
 	edited, err := c.edit(ctx, v.current)
 	switch {
-	case edited == nil && unsaved && ctx.Err() == nil:
+	case edited == nil && unsaved:
 		return unsent(fromServer, err), batch.Follow
 	case edited == nil:
 		return unsent(fromServer, err).withCopyOf(v.current.object), batch.Leave
 	case edited.sections["stringData"] != nil || len(c.changedOutOfScope(v.current, *edited)) > 0:
 		// The next mutate would see what a read would never show: a Secret's write-only
 		// field, or a change that the endpoint may drop.
-		return unsent(fromBatch, nil), batch.Leave
+		return goAlone(), batch.Leave
 	}
 	c.write = &write{request: updateRequest, source: fromBatch, base: v.current, edited: *edited}
 	v.current = edited.detached()
@@ -158,8 +164,9 @@ func (c *call) sendInBatch(ctx context.Context) *outcome {
 
 // followBatch returns concluded if the write that it rests on is stored.
 func (c *call) followBatch(ctx context.Context, concluded *outcome) *outcome {
+	defer c.releaseTurns()
 	r := c.sendShared(ctx)
-	if r.err == nil || concluded.source == fromHeld {
+	if r.err == nil || concluded.heldBack {
 		return concluded.withCopyOf(r.object)
 	}
 	out := requestFailed(updateRequest, r.reply)

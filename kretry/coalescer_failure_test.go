@@ -190,3 +190,14 @@ func TestABatchBacksOffTogetherAndForAsLongAsItSaid(t *testing.T) {
 		}
 	})
 }
+
+func TestWithoutGetACallSendsItsHeldObjectByItself(t *testing.T) {
+	withQueue(t, func(_ *testing.T, c *queuedCalls) {
+		c.reads.always = fail(errForbidden)
+		holds, reads := c.queue(add("a"), kretry.From(c.live())), c.queue(add("b"))
+		c.release()
+		c.wantSuccess(holds)
+		c.want(kretry.ReasonRejected, reads)
+		c.wantStored("a")
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -189,5 +190,37 @@ func TestARetryDoesNotBeginAfterItsTimeLimit(t *testing.T) {
 		if c.wantStored("rb"); !errors.Is(limited.err, kretry.ErrExhausted) || limited.report.Attempts != 1 {
 			t.Errorf("got %v", limited.err)
 		}
+	})
+}
+
+// lateCancel is done from just after the first time that it is asked while armed.
+type lateCancel struct {
+	context.Context
+	cancel func()
+	armed  atomic.Bool
+}
+
+func (c *lateCancel) Err() error {
+	if c.armed.Swap(false) {
+		defer c.cancel()
+	}
+	return c.Context.Err()
+}
+
+func TestACanceledNoOpDoesNotVouchForAnothersUnstoredChange(t *testing.T) {
+	withQueue(t, func(_ *testing.T, c *queuedCalls) {
+		c.writes.always = fail(errInvalid)
+		late := &lateCancel{}
+		late.Context, late.cancel = context.WithCancel(c.ctx)
+		author := c.queue(add("a"))
+		bystander := c.queueCall(c.ctx, func(_ context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
+			return c.updateMethod(late, mutate, opts...)
+		}, func(d *appsv1.Deployment) error {
+			late.armed.Store(true)
+			return ensure("a", nil)(d)
+		})
+		c.release()
+		c.want(kretry.ReasonRejected, author)
+		c.want(kretry.ReasonCanceled, bystander)
 	})
 }

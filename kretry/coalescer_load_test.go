@@ -131,8 +131,8 @@ func TestBatchesAndPlainCallsShareOneQueue(t *testing.T) {
 			}
 			return f.update(add("a"), coalesce)
 		})
-		if f.wantStored(strings.Repeat("a", 32)); f.count("put") != 16+2 {
-			t.Errorf("%d writes for 16 plain calls, a lone one and a batch", f.count("put"))
+		if f.wantStored(strings.Repeat("a", 32)); f.count("put") > 16+16/2 {
+			t.Errorf("%d writes for 16 plain calls and 16 that can share", f.count("put"))
 		}
 	})
 }

@@ -20,8 +20,9 @@ type source int
 const (
 	// fromServer is a live read in this attempt.
 	fromServer source = iota
-	// fromHeld may be stale: From's object, the result of the caller ahead in the
-	// queue, or a live read that has since waited there.
+	// fromBeforeWait is a live read that has since waited for its turn.
+	fromBeforeWait
+	// fromHeld may be stale: From's object, or the result of the caller ahead in the queue.
 	fromHeld
 	// fromCache is the call's own read of a cache.
 	fromCache
@@ -68,7 +69,7 @@ type history struct {
 	// alone says that the call joins no more batches.
 	alone bool
 	// checksFailure says that the next live read checks a failure on a held or
-	// cached object, which is worth returning by itself.
+	// cached object. If that read is forbidden, the call returns the failure.
 	checksFailure bool
 }
 
@@ -83,11 +84,13 @@ type policy struct {
 type step int
 
 const (
+	noStep step = iota
+
 	// These end the call.
-	stepStop          step = iota // with the outcome as it is
-	stepStopUnchecked             // with the failure that the read was to check
-	stepCancel                    // with the context's error
-	stepGiveUp                    // with ErrExhausted
+	stepStop          // with the outcome as it is
+	stepStopUnchecked // with the failure that the read was to check
+	stepCancel        // with the context's error
+	stepGiveUp        // with ErrExhausted
 
 	// These follow a backoff, if the limits allow one.
 	stepRetry  // read and mutate again, as a new attempt
@@ -103,38 +106,42 @@ const (
 // decide says what a call does next. It lets mutate run again only if no run can
 // have been committed, or if the caller does not mind.
 func decide(s situation, h history, p policy) (step, history) {
-	next, inconclusive := followUp(s, h, p)
+	next := followUp(s, h, p)
 	switch {
-	case inconclusive && p.canceled:
-		next = stepCancel
-	case !inconclusive:
+	case next == noStep:
 		next = conclude(s, h, p)
+	case p.canceled:
+		next = stepCancel
 	}
 	return next, h.after(s, next)
 }
 
-// followUp handles the outcomes that say nothing certain of the live object and
-// of this caller's own change. None of them can have stored that change.
-func followUp(s situation, h history, p policy) (next step, inconclusive bool) {
-	unsent, refused := s.request == noRequest, s.refused()
+// followUp handles the outcomes that say nothing certain of the live object and of
+// this caller's own change, and that cannot have stored it. For any other it returns noStep.
+func followUp(s situation, h history, p policy) step {
+	unsent, refused, conflict := s.request == noRequest, s.refused(), s.reason == ReasonConflict
+	trusted := p.trustCached && unsent && (s.reason == ReasonNone || s.reason == ReasonMutateFailed || s.reason == ReasonGone)
 	switch {
 	case s.accepted, s.outOfTime, h.resends > 0, s.reason == ReasonCanceled:
-		return stepStop, false
+		return noStep
 	case s.heldBack:
-		return stepReadAgain, true
+		return stepReadAgain
+	case s.source == fromBatch && (unsent || s.bystander && s.reason == ReasonOutcomeUnknown):
+		return stepGoAlone
+	case s.source == fromBatch && refused && (!conflict || s.noRival):
+		return stepGoAlone // only a write of its own can show whose change was at fault
 	case s.source == fromBatch:
-		// Only a write of its own can show whose change was at fault.
-		return stepGoAlone, unsent || refused && (s.reason != ReasonConflict || s.noRival) ||
-			s.bystander && s.reason == ReasonOutcomeUnknown
+		return noStep
 	case s.canPatchInstead && s.reason == ReasonRejected && !s.unexplained404:
-		return stepSendPatch, true
-	case s.source == fromCache && p.trustCached && unsent &&
-		(s.reason == ReasonNone || s.reason == ReasonMutateFailed || s.reason == ReasonGone):
-		return stepStop, false
-	case s.source != fromServer:
-		return stepReadAgain, unsent || refused
+		return stepSendPatch
+	case s.source == fromHeld && (unsent || refused),
+		s.source == fromCache && (unsent || refused) && !trusted,
+		s.source == fromBeforeWait && conflict:
+		return stepReadAgain
+	case s.unexplained404:
+		return stepExplainNotFound
 	}
-	return stepExplainNotFound, s.unexplained404
+	return noStep
 }
 
 func conclude(s situation, h history, p policy) step {
@@ -185,7 +192,9 @@ func concludeInDoubt(s situation, h history, p policy) step {
 func (h history) after(s situation, next step) history {
 	unknown := s.reason == ReasonOutcomeUnknown && !s.bystander
 	h.inDoubt = unknown || h.inDoubt && !s.accepted
-	if h.resends++; next != stepResend {
+	if next == stepResend {
+		h.resends++
+	} else {
 		h.resends = 0
 	}
 	if s.reason == ReasonTransient || unknown && s.request == createRequest {
@@ -206,8 +215,7 @@ func (h history) after(s situation, next step) history {
 // asksClassifier reports whether a request failed in a way that could end the
 // call or cost it an attempt.
 func asksClassifier(s situation, h history, p policy) bool {
-	_, inconclusive := followUp(s, h, p)
-	return s.request != noRequest && !s.accepted && !s.outOfTime && !inconclusive && !p.canceled
+	return s.request != noRequest && !s.accepted && !s.outOfTime && !p.canceled && followUp(s, h, p) == noStep
 }
 
 // keepsTurn reports whether the next step is still on the way to this write. A

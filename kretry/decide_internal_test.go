@@ -18,14 +18,14 @@ func everyDecision() iter.Seq[decision] {
 	reasons := []Reason{ReasonNone, ReasonMutateFailed, ReasonConflict, ReasonThrottled, ReasonTransient, ReasonGone, ReasonRejected, ReasonOutcomeUnknown}
 	counts := []int{0, 2, 3}
 	return func(yield func(decision) bool) {
-		for n := range 4 * len(reasons) * 4 * 3 * len(counts) * len(counts) << 7 {
+		for n := range 4 * len(reasons) * 5 * 3 * len(counts) * len(counts) << 7 {
 			digit := func(base int) (d int) {
 				d, n = n%base, n/base
 				return d
 			}
 			flag := func() bool { return digit(2) == 1 }
 			d := decision{
-				situation{request: requestKind(digit(4)), reason: reasons[digit(len(reasons))], source: source(digit(4)), noRival: flag(), unexplained404: flag(), canPatchInstead: flag()},
+				situation{request: requestKind(digit(4)), reason: reasons[digit(len(reasons))], source: source(digit(5)), noRival: flag(), unexplained404: flag(), canPatchInstead: flag()},
 				history{resends: counts[digit(len(counts))], transients: counts[digit(len(counts))]},
 				policy{opinion: Decision(digit(3)), idempotent: flag(), mayCreate: flag(), trustCached: flag(), canceled: flag()},
 			}
@@ -33,7 +33,8 @@ func everyDecision() iter.Seq[decision] {
 			sent, failed := d.request != noRequest, d.reason != ReasonNone && d.reason != ReasonMutateFailed
 			impossible := sent != failed || d.request != updateRequest && (d.resends > 0 || d.canPatchInstead || d.noRival) ||
 				d.request == readRequest && (d.source != fromServer || d.reason == ReasonOutcomeUnknown) ||
-				d.request == createRequest && d.reason == ReasonGone || d.unexplained404 && d.reason != ReasonGone
+				d.request == createRequest && d.reason == ReasonGone || d.unexplained404 && d.reason != ReasonGone ||
+				d.source == fromBeforeWait && d.request != updateRequest
 			if !impossible && !yield(d) {
 				return
 			}
@@ -70,7 +71,7 @@ func TestDecisionsKeepThePromise(t *testing.T) {
 		check("only a call that may create outlives its object", byDefault && d.reason == ReasonGone && goesOn != d.mayCreate)
 		check("a clean conflict is retried", byDefault && d.reason == ReasonConflict && next != stepRetry)
 		check("an idempotent call goes on after any conflict", !d.canceled && d.opinion != DecisionStop && d.idempotent && d.reason == ReasonConflict && !goesOn)
-		check("a refusal of a write from a stale object is not final", d.source != fromServer && d.refused() && !inDoubt && d.opinion == DecisionNone && next == stepStop)
+		check("a refusal of a write from a stale object is not final", d.source > fromBeforeWait && d.refused() && !inDoubt && d.opinion == DecisionNone && next == stepStop)
 		trusted := d.source == fromServer || d.source == fromCache && d.trustCached
 		check("a no-op stands only on a live or a trusted object", d.request == noRequest && trusted != (next == stepStop))
 	}

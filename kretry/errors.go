@@ -99,11 +99,14 @@ func conflictError(message string) error {
 	}}
 }
 
-// notChecked adds that the live read which was to confirm e was forbidden.
-func (e *callError) notChecked(forbidden error) *callError {
-	e.cause = fmt.Errorf("%w (not checked against the live object, since the get verb is not allowed: %s)", e.cause, forbidden.Error())
-	e.retryable = e.reason == ReasonConflict
-	return e
+// notChecked adds that the live read which was to confirm err was forbidden.
+func (e *endpoint) notChecked(err *callError, forbidden error) *callError {
+	err.cause = fmt.Errorf("%w (not checked against the live object, since the get verb is not allowed: %s)", err.cause, forbidden.Error())
+	err.retryable = err.reason == ReasonConflict
+	if err.reason == ReasonGone && e.subresource != "" {
+		err.reason = ReasonRejected // a subresource that is not served answers the same
+	}
+	return err
 }
 
 func (e *callError) Error() string {

@@ -111,8 +111,8 @@ const (
 
 // WithClassifier has classify asked first about each failed request that could
 // end the call or cost it an attempt. It never sees an error from mutate, nor the
-// refusal of a write from a held or cached object, after a wait for a turn, or for a
-// whole batch, which is checked again in any case. Classifiers add up, and the latest is asked first.
+// refusal of a write from a held or cached object or for a whole batch, nor a conflict
+// after a wait for a turn, which are checked again in any case. Classifiers add up, and the latest is asked first.
 //
 // A classifier cannot undo the promise. For a write that may have been stored,
 // DecisionRetry resends it rather than running mutate again, and DecisionStop

@@ -20,12 +20,18 @@ func (c *call) checkPreconditions(current snapshot, onWire bool) *callError {
 				fmt.Errorf("the kind has none, but its %s differs; work out the change afresh", changed))
 		}
 	}
-	if changed := c.changedSince(c.ifUnchanged, current, onWire, "metadata"); changed != "" {
+	if changed := c.changedSince(c.ifUnchanged, current, onWire, "metadata"); changed != "" && !c.showsOwnWrite(current) {
 		err := failed(ReasonConflict, nil, conflictError("the object's "+changed+" changed after it was read; work out the change afresh"))
 		err.retryable = true
 		return err
 	}
 	return nil
+}
+
+// showsOwnWrite reports whether current is what the call's unconfirmed write would
+// have left, so that an idempotent call does not take it for a rival's change.
+func (c *call) showsOwnWrite(current snapshot) bool {
+	return c.unconfirmed != nil && c.changedSince(c.unconfirmed.edited.object, current, false, "metadata") == ""
 }
 
 // checkIdentity checks the UID and the generation, and pins the UID.

@@ -208,3 +208,21 @@ func TestInABatchOnlyOnesOwnChangeCounts(t *testing.T) {
 		}
 	})
 }
+
+func TestIfUnchangedKnowsItsOwnWriteAfterALostReply(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		loseTheReply(f)
+		f.mustStore(kretry.UpdateStatus(t.Context(), f, name, ready(2), kretry.IfUnchanged(f.live()), kretry.Idempotent()))
+		f.wantRequests("get status status get")
+	})
+}
+
+func TestAnUnchecked404FromASubresourceIsNotGone(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.reads.always, f.writes.always = fail(errForbidden), fail(errNotFound)
+		_, err := kretry.UpdateStatus(t.Context(), f, name, ready(2), kretry.From(f.live()))
+		if wantReason(t, err, kretry.ReasonRejected); !errors.Is(err, errNotFound) {
+			t.Errorf("got %v", err)
+		}
+	})
+}

@@ -24,7 +24,7 @@ type objectClient struct {
 }
 
 func newObjectClient(e *endpoint, name string) objectClient {
-	return objectClient{endpoint: e, name: name, tracer: send.Tracer{OverHTTP: isOverHTTP(e.connection)}}
+	return objectClient{endpoint: e, name: name, tracer: send.Tracer{FiresHooks: isOverHTTP(e.connection)}}
 }
 
 // isOverHTTP reports whether connection is a REST client whose chain of
@@ -129,7 +129,8 @@ func (o *objectClient) newUpdate(base, edited snapshot) (*write, error) {
 			DryRun: opts.DryRun, FieldManager: opts.FieldManager, FieldValidation: opts.FieldValidation,
 		})
 	}
-	// The server does not tie that deletion to a patch's resourceVersion.
+	// Removing the last finalizer deletes the object. For a patch, the server does not
+	// check the resourceVersion again as it deletes, so it could hit a newer object.
 	if awaitsDeletion(edited.object) && len(base.object.GetFinalizers()) > 0 && !e.alwaysPatch {
 		w.patchInstead = sendPatch
 	} else {

@@ -36,9 +36,8 @@ type objectKey struct {
 type lastWrite struct {
 	// A write from a resourceVersion below this one would conflict.
 	version uint64
-	// object is the server's answer, or nil after a conflict. It is encoded so that
-	// it shares no memory with the copy that its own caller got.
-	object     []byte
+	// result returns a copy of the server's answer. It is nil after a conflict.
+	result     func() (Object, error)
 	kind       string
 	objectType reflect.Type
 
@@ -93,15 +92,18 @@ func (c *call) awaitTurn(ctx context.Context) *outcome {
 		return unsent(fromServer, canceled(ctx, nil))
 	}
 	if !last.supersedes(w.base.object) {
-		w.source = fromHeld
+		// Only a call that holds the turn may read again without a backoff.
+		if w.source == fromServer && c.objectTurn != nil {
+			w.source = fromBeforeWait
+		}
 		return nil
 	}
-	if last.object != nil && last.kind == c.kind && last.objectType == c.objectType {
-		if newer, err := decodeLike(w.base.object, last.object); err == nil {
+	if last.result != nil && last.kind == c.kind && last.objectType == c.objectType {
+		if newer, err := last.result(); err == nil {
 			c.held = newer
 		}
 	}
-	out := requestFailed(noRequest, c.failedReply(ReasonConflict, conflictError("another call in this process has changed the object")))
+	out := requestFailed(noRequest, c.failedReply(ReasonConflict, conflictError("an earlier call in this process changed the object, or met a conflict")))
 	out.heldBack, out.outOfTime = true, c.objectTurn == nil
 	return out
 }
@@ -132,13 +134,27 @@ func (o *objectClient) tellQueue(w *write, r reply) {
 		if o.writesSinceGap = (o.writesSinceGap + 1) % writesPerGap; o.writesSinceGap == 0 {
 			o.gap = min(o.lastRequest, maxGap)
 		}
-		data, _ := encode(r.object) // without it, the next caller reads
-		o.objectTurn.Leave(lastWrite{
-			version: versionOf(r.object), object: data, kind: o.kind, objectType: o.objectType, writesSinceGap: o.writesSinceGap,
+		o.objectTurn.SetValue(lastWrite{
+			version: versionOf(r.object), result: copier(r.object), kind: o.kind, objectType: o.objectType, writesSinceGap: o.writesSinceGap,
 		})
 	case r.reason == ReasonConflict:
-		o.objectTurn.Leave(lastWrite{version: versionOf(w.base.object) + 1, writesSinceGap: o.writesSinceGap})
+		o.objectTurn.SetValue(lastWrite{version: versionOf(w.base.object) + 1, writesSinceGap: o.writesSinceGap})
 	}
+}
+
+// copier returns a function that makes copies of obj as it is now. They must share no
+// memory, even if a project's DeepCopy is out of date, so they are made through JSON. A
+// built-in kind may have come as protobuf, whose strings JSON cannot always hold.
+func copier(obj Object) func() (Object, error) {
+	if isBuiltIn(obj) {
+		own := deepCopy(obj)
+		return func() (Object, error) { return deepCopy(own), nil }
+	}
+	data, err := encode(obj)
+	if err != nil {
+		return nil
+	}
+	return func() (Object, error) { return decodeLike(obj, data) }
 }
 
 func (l lastWrite) supersedes(obj Object) bool { return isOlder(versionOf(obj), l.version) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -243,4 +244,76 @@ func TestFixturesThatShareAUIDAreNotMixedUp(t *testing.T) {
 			return d, err
 		})
 	})
+}
+
+func TestARefusalAfterAWaitIsSentOnce(t *testing.T) {
+	for _, limit := range []time.Duration{0, time.Second} {
+		behindAWrite(t, func(_ *testing.T, c *queuedCalls) {
+			c.writes.always = fail(errInvalid)
+			c.want(kretry.ReasonRejected, c.queue(add("a"), kretry.WithMaxElapsed(limit)))
+			c.wantRequests("get put")
+			c.release()
+		})
+	}
+}
+
+func TestAConflictPastTheTimeLimitIsNotRepeated(t *testing.T) {
+	behindAWrite(t, func(_ *testing.T, c *queuedCalls) {
+		c.writes.always = fail(errConflict)
+		c.want(kretry.ReasonConflict, c.queue(add("a"), kretry.WithMaxElapsed(time.Second)))
+		c.wantRequests("get put")
+		c.release()
+	})
+}
+
+// queueUp sends edits to one object at once, and returns what the last write held.
+func queueUp[T kretry.Object](t *testing.T, read func() T, edits ...func(T) error) (last T) {
+	synctest.Test(t, func(t *testing.T) {
+		version := 1
+		binding := kretry.Binding[T]{
+			Client: t,
+			Get:    func(context.Context, string, metav1.GetOptions) (T, error) { return read(), nil },
+			Update: func(_ context.Context, obj T, _ metav1.UpdateOptions) (T, error) {
+				time.Sleep(time.Millisecond)
+				version++
+				obj.SetResourceVersion(strconv.Itoa(version))
+				last = obj
+				return obj, nil
+			},
+		}
+		var calls sync.WaitGroup
+		for _, edit := range edits {
+			calls.Go(func() { _, _ = binding.UpdateWithRetry(t.Context(), name, edit) })
+			synctest.Wait()
+		}
+		calls.Wait()
+	})
+	return last
+}
+
+func TestTheLastResultIsHandedOnIntact(t *testing.T) {
+	const notUTF8 = "caf\xe9" // which protobuf keeps
+	deployment := queueUp(t, func() *appsv1.Deployment { return held(namespace, name) }, add(notUTF8), add("b"))
+	if got := tokens(deployment); got != notUTF8+"b" {
+		t.Errorf("stored %q", got)
+	}
+
+	set := func(key string) func(*outdated) error {
+		return func(o *outdated) error { o.Spec.Map[key]++; return nil }
+	}
+	runs := 0
+	failsInItsTurn := func(o *outdated) error {
+		if runs++; runs == 1 {
+			return set("abandoned")(o)
+		}
+		return errors.Join(set("abandoned")(o), errFromMutate)
+	}
+	custom := queueUp(t, func() *outdated {
+		o := &outdated{ObjectMeta: held(namespace, name).ObjectMeta}
+		o.Spec.Map = map[string]int{}
+		return o
+	}, set("first"), failsInItsTurn, set("last"))
+	if got := custom.Spec.Map; got["first"] != 1 || got["abandoned"] != 0 || got["last"] != 1 {
+		t.Errorf("stored %v", got)
+	}
 }

@@ -46,33 +46,28 @@ type Result struct {
 // whether the client fires the hooks. The zero value is ready to use. It is not
 // safe for concurrent use.
 type Tracer struct {
-	// OverHTTP says that the client is known to be built on net/http's transport. That
-	// settles a first request which its context ended before any hook fired. It is not
-	// trusted further, since a decorator may send the request under another context.
-	OverHTTP bool
-
-	firesHooks, answersWithoutHooks bool
+	// FiresHooks may be set at the start, for a client that is built on net/http.
+	FiresHooks          bool
+	answersWithoutHooks bool
 }
 
 // Do calls request, which must pass its context on to the client.
 func (t *Tracer) Do(ctx context.Context, request func(context.Context) error) Result {
 	seen := &events{}
 	err := request(seen.record(ctx))
-	result := Result{Err: err, Delivery: t.delivery(seen, err), RetryAfter: time.Duration(seen.retryAfter.Load())}
+	result := Result{Err: err, Delivery: t.delivery(ctx, seen, err), RetryAfter: time.Duration(seen.retryAfter.Load())}
 	if endedBy(ctx, err) {
 		result.Err = ctx.Err()
-		if result.Delivery == NeverSent || result.Delivery == Untraced && t.OverHTTP && !t.answersWithoutHooks {
-			result.Delivery = NeverSent
-		} else {
+		if result.Delivery != NeverSent {
 			result.Delivery = Unknown
 		}
 	}
 	return result
 }
 
-func (t *Tracer) delivery(seen *events, err error) Delivery {
+func (t *Tracer) delivery(ctx context.Context, seen *events, err error) Delivery {
 	connected, answers := seen.connected.Load(), seen.answers.Load()
-	t.firesHooks = t.firesHooks || connected || seen.dialed.Load()
+	t.FiresHooks = t.FiresHooks || connected
 	switch {
 	case answers > 0 && answers >= seen.sends.Load():
 		return Answered
@@ -81,14 +76,18 @@ func (t *Tracer) delivery(seen *events, err error) Delivery {
 	case err == nil:
 		t.answersWithoutHooks = true
 		return Untraced
-	case seen.dialed.Load(), !t.answersWithoutHooks && (t.firesHooks || fromRateLimiter(err)):
+	case seen.dialed.Load():
+		return NeverSent
+	// Silence counts only beside an error that explains it. A decorator may have sent
+	// the request under a context of its own, which has no hooks.
+	case !t.answersWithoutHooks && (fromRateLimiter(err) || t.FiresHooks && endedBy(ctx, err)):
 		return NeverSent
 	}
 	return Untraced
 }
 
-// fromRateLimiter recognizes client-go's REST client when there has been no
-// earlier request to learn from. If the wording changes, the request is Untraced.
+// fromRateLimiter recognizes client-go's refusal to wait beyond a deadline. If the
+// wording changes, the request is Untraced.
 func fromRateLimiter(err error) bool {
 	return strings.Contains(err.Error(), "client rate limiter Wait returned an error")
 }

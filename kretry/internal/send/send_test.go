@@ -52,7 +52,7 @@ func TestDelivery(t *testing.T) {
 		"a response to the second send only":   {nil, repeated, send.Unknown},
 		"no connection":                        {nil, refused, send.NeverSent},
 		"silence":                              {nil, failWith(errFailed), send.Untraced},
-		"silence from a client that has hooks": {answered, failWith(errFailed), send.NeverSent},
+		"a write under another context":        {answered, failWith(errFailed), send.Untraced},
 		"the rate limiter's refusal":           {nil, limited, send.NeverSent},
 		"the same, from a client without them": {failWith(nil), limited, send.Untraced},
 	} {
@@ -80,9 +80,9 @@ func TestAContextsCauseIsNoAnswer(t *testing.T) {
 func TestAFirstRequestThatItsContextEndsInSilence(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	for overHTTP, want := range map[bool]send.Delivery{false: send.Unknown, true: send.NeverSent} {
-		if got := (&send.Tracer{OverHTTP: overHTTP}).Do(ctx, failWith(ctx.Err())); got.Delivery != want {
-			t.Errorf("with OverHTTP = %v: %+v", overHTTP, got)
+	for firesHooks, want := range map[bool]send.Delivery{false: send.Unknown, true: send.NeverSent} {
+		if got := (&send.Tracer{FiresHooks: firesHooks}).Do(ctx, failWith(ctx.Err())); got.Delivery != want {
+			t.Errorf("with FiresHooks = %v: %+v", firesHooks, got)
 		}
 	}
 }

@@ -142,8 +142,8 @@ func (t *Turn[V]) Contended() (contended bool) {
 	return contended
 }
 
-// Leave replaces the value that later waiters get.
-func (t *Turn[V]) Leave(value V) {
+// SetValue replaces the value that later waiters get.
+func (t *Turn[V]) SetValue(value V) {
 	t.whileHolding(func(q *queue[V]) { q.value = value })
 }
 

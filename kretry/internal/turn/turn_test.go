@@ -61,7 +61,7 @@ func TestFirstComeFirstServed(t *testing.T) {
 		}
 		other.Done(0)
 		first, second := enqueue(t.Context(), qs, time.Time{}), enqueue(t.Context(), qs, time.Time{})
-		holder.Leave("value")
+		holder.SetValue("value")
 		began := time.Now()
 		holder.Done(time.Second)
 		if <-first.done; time.Since(began) != time.Second || !first.turn.Contended() || !second.waiting() {
@@ -82,7 +82,7 @@ func TestOnlyTheNextWaiterPassesAHolderThatOverruns(t *testing.T) {
 		time.Sleep(patience / 2)
 		holder.Expect(patience)
 		<-first.done
-		holder.Leave("too late")
+		holder.SetValue("too late")
 		holder.Done(0)
 		if time.Since(began) != patience*3/2 || !second.waiting() {
 			t.Errorf("the first went on after %v; the second waits = %v", time.Since(began), second.waiting())
