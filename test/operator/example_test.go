@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -19,97 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
-	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned"
 	"github.com/retry-gen/retry-gen/examples/crd/pkg/operator"
 	"github.com/retry-gen/retry-gen/test/internal/testserver"
 )
-
-type replica struct {
-	*journal
-	requests testserver.Counter
-}
-
-func (w *world) startReplica(config *rest.Config, resync time.Duration) *replica {
-	journal, logger := newJournal()
-	r := &replica{journal: journal}
-	config.Wrap(r.requests.Wrap)
-	runUntilCleanup(w.t, func(ctx context.Context) error {
-		return operator.Run(klog.NewContext(ctx, logger), versioned.NewForConfigOrDie(config), operator.Config{Namespace: w.namespace, Resync: resync})
-	})
-	return r
-}
-
-// awaitPasses waits until each replica has begun to reconcile each Widget, as it
-// is now, n more times.
-func awaitPasses(t *testing.T, replicas []*replica, widgets []examplev1.Widget, n int) {
-	t.Helper()
-	for _, r := range replicas {
-		want := map[logLine]int{}
-		for _, widget := range widgets {
-			line := logLine{Msg: "Reconciling", Widget: klog.KObj(&widget).String(), ResourceVersion: widget.ResourceVersion}
-			want[line] = r.count(line) + n
-		}
-		eventually(t, "every Widget has been resynced", func() error {
-			for line, times := range want {
-				if r.count(line) < times {
-					return fmt.Errorf("%s has not", line.Widget)
-				}
-			}
-			return nil
-		})
-	}
-}
-
-// awaitReady waits until there are n Widgets, and each reports on its present
-// spec and on the address that the pool holds for it.
-func (w *world) awaitReady(n int) (widgets []examplev1.Widget) {
-	w.t.Helper()
-	eventually(w.t, "the Widgets are ready", func() error {
-		allocations := w.allocations()
-		distinct := len(slices.Compact(slices.Sorted(maps.Values(allocations))))
-		if widgets = w.list(); len(widgets) != n || len(allocations) != n || distinct != n {
-			return fmt.Errorf("%d Widgets, %d allocations, %d distinct addresses; want %d", len(widgets), len(allocations), distinct, n)
-		}
-		for _, widget := range widgets {
-			status, ready := widget.Status, meta.FindStatusCondition(widget.Status.Conditions, operator.Ready)
-			if ready == nil || ready.Status != metav1.ConditionTrue || ready.Message != "The address is "+allocations[string(widget.UID)] ||
-				ready.ObservedGeneration != widget.Generation || status.ObservedGeneration != widget.Generation ||
-				status.Replicas != widget.Spec.Replicas || !slices.Equal(widget.Finalizers, []string{operator.Finalizer}) {
-				return fmt.Errorf("not yet: %+v", widget)
-			}
-		}
-		return nil
-	})
-	return widgets
-}
-
-// watchStatuses fails the test if a Widget is ever seen not ready, or its
-// observedGeneration goes back.
-func (w *world) watchStatuses() {
-	watch, err := w.widgets.Watch(w.t.Context(), metav1.ListOptions{ResourceVersion: "0"})
-	must(w.t, err)
-	runUntilCleanup(w.t, func(context.Context) error {
-		observed := map[types.UID]int64{}
-		for event := range watch.ResultChan() {
-			widget, ok := event.Object.(*examplev1.Widget)
-			if !ok {
-				continue
-			}
-			if meta.IsStatusConditionFalse(widget.Status.Conditions, operator.Ready) || widget.Status.ObservedGeneration < observed[widget.UID] {
-				return fmt.Errorf("the status flickered: %+v", widget)
-			}
-			observed[widget.UID] = widget.Status.ObservedGeneration
-		}
-		if len(observed) == 0 {
-			return fmt.Errorf("the watch of %s saw nothing", w.namespace)
-		}
-		return nil
-	})
-}
 
 func TestTwoReplicasAndARival(t *testing.T) {
 	const widgets = 200
@@ -227,6 +139,33 @@ func TestLateAllocationIsReleased(t *testing.T) {
 
 	must(t, w.create(ctx, "late"))
 	must(t, <-allocated)
+	w.awaitReady(0)
+}
+
+// Another replica can allocate late and then crash, before this one's cache shows it.
+func TestAllocationThatTheCacheLacksIsReleased(t *testing.T) {
+	t.Parallel()
+	w, ctx := newWorld(t), t.Context()
+	w.createPool("10.0.0.0/24")
+	widget, err := w.widgets.Create(ctx, &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Name: "late", Finalizers: []string{"example.com/test"}}}, metav1.CreateOptions{})
+	must(t, errors.Join(err, w.remove(ctx, "late")))
+	var poolLag testserver.Lag
+	config := server.Config()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return testserver.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+			if strings.Contains(req.URL.Path, "addresspools") {
+				return poolLag.Wrap(next).RoundTrip(req)
+			}
+			return next.RoundTrip(req)
+		})
+	})
+	awaitPasses(t, []*replica{w.startReplica(config, time.Second)}, w.list(), 1)
+
+	poolLag.Hold()
+	_, err = w.pools.Allocate(ctx, operator.PoolName, string(widget.UID))
+	must(t, err)
+	_, err = w.widgets.Patch(ctx, "late", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	must(t, err)
 	w.awaitReady(0)
 }
 

@@ -38,6 +38,8 @@ import (
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
 	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned"
 	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/fake"
+	exampleclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/example/v1"
+	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/informers/externalversions"
 	"github.com/retry-gen/retry-gen/kretry"
 	"github.com/retry-gen/retry-gen/kretry/kretrytest"
 	"github.com/retry-gen/retry-gen/kretry/requeue"
