@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,18 +30,22 @@ func retryutilWith(opts ...kretry.CallOption) createOrUpdateFunc {
 func BenchmarkRetryutil(b *testing.B) {
 	server := startServer(b)
 	for _, tc := range []struct {
-		title            string
-		cached, changing bool
-		slice            time.Duration
+		title                   string
+		cached, changing, inUse bool
+		slice                   time.Duration
 	}{
 		// Such a call takes microseconds, so it is timed many at a time.
-		{"settled", true, false, 20 * time.Millisecond},
-		{"changing", true, true, 0},
-		{"settled,no-cache", false, false, 0},
-		{"changing,no-cache", false, true, 0},
+		{title: "settled", cached: true, slice: 20 * time.Millisecond},
+		{title: "settled,in-use", cached: true, inUse: true, slice: 20 * time.Millisecond},
+		{title: "changing", cached: true, changing: true},
+		{title: "settled,no-cache"},
+		{title: "changing,no-cache", changing: true},
 	} {
 		through := func(title string, createOrUpdate createOrUpdateFunc) method {
 			return method{title: title, noOp: !tc.changing, newWriter: func(p *process, name string) func(context.Context) error {
+				if tc.inUse {
+					putInUse(p, name)
+				}
 				c := p.generic
 				if tc.cached {
 					c = withCache(p, server)
@@ -67,6 +72,23 @@ func BenchmarkRetryutil(b *testing.B) {
 				through("default", retryutilWith()))
 		})
 	}
+}
+
+// putInUse gives a Widget what a controller's object usually has beside its spec. A call
+// has a fixed cost, which counts for more on the bare Widget of the other cases.
+func putInUse(p *process, name string) {
+	_, err := p.widgets.UpdateWithRetry(p.b.Context(), name, func(w *examplev1.Widget) error {
+		w.Labels = map[string]string{"app.kubernetes.io/name": name, "app.kubernetes.io/managed-by": "bench"}
+		w.Finalizers = []string{"example.com/cleanup"}
+		w.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "WidgetClass", Name: "standard", UID: "1"}}
+		return nil
+	})
+	must(p.b, err)
+	_, err = p.widgets.UpdateStatusWithRetry(p.b.Context(), name, func(w *examplev1.Widget) error {
+		meta.SetStatusCondition(&w.Status.Conditions, metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Running"})
+		return nil
+	})
+	must(p.b, err)
 }
 
 // cachedClient reads as a manager's client does.

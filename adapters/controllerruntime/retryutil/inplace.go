@@ -13,25 +13,23 @@ import (
 // editAs lets mutate edit current through obj. Outside mutate obj is as the caller
 // passed it, so it can also be given to an option such as kretry.IfUnchanged.
 func editAs(obj, current client.Object, mutate func() error) error {
-	swap(obj, current)
-	defer swap(obj, current)
+	original := reflect.New(reflect.TypeOf(current).Elem()).Interface().(client.Object)
+	assign(original, obj)
+	assign(obj, current)
+	defer func() {
+		assign(current, obj)
+		assign(obj, original)
+	}()
 	return mutate()
 }
 
-// swap exchanges the contents of two objects.
-func swap(a, b client.Object) {
-	if a, ok := a.(runtime.Unstructured); ok {
-		b := b.(runtime.Unstructured)
-		content := a.UnstructuredContent()
-		a.SetUnstructuredContent(b.UnstructuredContent())
-		b.SetUnstructuredContent(content)
+// assign is *to = *from.
+func assign(to, from client.Object) {
+	if to, ok := to.(runtime.Unstructured); ok {
+		to.SetUnstructuredContent(from.(runtime.Unstructured).UnstructuredContent())
 		return
 	}
-	x, y := reflect.ValueOf(a).Elem(), reflect.ValueOf(b).Elem()
-	held := reflect.New(x.Type()).Elem()
-	held.Set(x)
-	x.Set(y)
-	y.Set(held)
+	reflect.ValueOf(to).Elem().Set(reflect.ValueOf(from).Elem())
 }
 
 // withKind fills in a missing apiVersion and kind. A cache sets them on typed objects

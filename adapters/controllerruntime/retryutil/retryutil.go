@@ -79,6 +79,9 @@ type call struct {
 	options []kretry.CallOption
 }
 
+// usualOptions is room for a call's own options and a few of the caller's.
+const usualOptions = 6
+
 var errCacheIsBehind = errors.New("the cache is older than the caller's object")
 
 func newCall(ctx context.Context, c client.Client, obj client.Object) *call {
@@ -88,7 +91,7 @@ func newCall(ctx context.Context, c client.Client, obj client.Object) *call {
 	}
 	r := connection.Resource(ctx, plain(obj), obj.GetNamespace())
 	call := &call{obj: obj, name: obj.GetName(), binding: r.Binding(), kind: obj.GetObjectKind().GroupVersionKind()}
-	call.options = append(call.options, kretry.WithUID(obj.GetUID()))
+	call.options = append(make([]kretry.CallOption, 0, usualOptions), kretry.WithUID(obj.GetUID()))
 	call.binding.Cached = func(ctx context.Context, name string) (client.Object, error) {
 		cached, err := r.Get(ctx, name)
 		if err != nil {
@@ -114,7 +117,7 @@ func (c *call) run(ctx context.Context, method resource.Method, mutate func() er
 	}
 	stored, err := method(c.binding, ctx, c.name, edit, append(c.options, opts...)...)
 	if err == nil {
-		swap(c.obj, withKind(stored, c.kind))
+		assign(c.obj, withKind(stored, c.kind))
 	}
 	return err
 }
