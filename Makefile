@@ -27,8 +27,8 @@ test: server ## Run every module's tests
 	cd test && go test $(RACE) github.com/retry-gen/retry-gen/adapters/controllerruntime/...
 
 test-builtin: server ## Test built-in kinds on the kube-apiserver in the directory KUBEBUILDER_ASSETS
-	cd test && go test $(RACE) -count=1 -tags builtin ./builtin ./fakes
-	cd test && go test $(RACE) -count=1 -tags builtin -run Webhook ./history
+	cd test && go test $(RACE) -count=1 -tags builtin ./builtin ./fakes ./controllerruntime
+	cd test && go test $(RACE) -count=1 -tags builtin -run Webhook ./history ./controllerruntime
 
 test-plugin: ## Build golangci-lint with retry-vet's checks, and test it
 	cd test && go test -count=1 -timeout 30m -tags golangci -run '^TestGolangciPlugin$$' ./vet -golangci-version=$(GOLANGCI_LINT_VERSION)

@@ -35,7 +35,7 @@ func functionsIn(t *testing.T, paths ...string) (functions []string) {
 
 func TestTheDocsShowThisCode(t *testing.T) {
 	for page, sources := range map[string][]string{"migrating.md": {"recipes.go", "whole.go"}, "controller-runtime.md": {"adapter.go"}} {
-		if shown := functionsIn(t, "../../docs/"+page); len(shown) == 0 || !slices.Equal(shown, functionsIn(t, sources...)) {
+		if shown := functionsIn(t, "../../../docs/"+page); len(shown) == 0 || !slices.Equal(shown, functionsIn(t, sources...)) {
 			t.Errorf("the functions in docs/%s differ from those in %v", page, sources)
 		}
 	}
