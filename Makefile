@@ -28,7 +28,7 @@ test: server ## Run every module's tests
 
 test-builtin: server ## Test built-in kinds on the kube-apiserver in the directory KUBEBUILDER_ASSETS
 	cd test && go test $(RACE) -count=1 -tags builtin ./builtin ./fakes ./controllerruntime
-	cd test && go test $(RACE) -count=1 -tags builtin -run Webhook ./history ./controllerruntime
+	cd test && go test $(RACE) -count=1 -tags builtin -run Webhook ./history
 
 test-plugin: ## Build golangci-lint with retry-vet's checks, and test it
 	cd test && go test -count=1 -timeout 30m -tags golangci -run '^TestGolangciPlugin$$' ./vet -golangci-version=$(GOLANGCI_LINT_VERSION)
@@ -61,6 +61,7 @@ vet: ## Run go vet on every module
 retry-vet: ## Run retry-vet on the examples
 	go build -C vet -o ../bin/ ./cmd/retry-vet
 	cd examples/crd && ../../bin/retry-vet ./...
+	cd examples/kubebuilder && ../../bin/retry-vet ./...
 
 tidy-check: ## Fail if a go.mod or go.sum is not tidy
 	$(call each,go mod tidy -diff)

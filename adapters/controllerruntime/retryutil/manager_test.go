@@ -63,6 +63,7 @@ func TestUnderAManager(t *testing.T) {
 	t.Run("requests", c.testRequests)
 	t.Run("live reads", c.testLiveReads)
 	t.Run("no live reads", c.testNoLiveReads)
+	t.Run("stale cache", c.testStaleCache)
 	t.Run("own writes", c.testOwnWrites)
 	t.Run("unseen object", c.testUnseenObject)
 }
@@ -177,6 +178,16 @@ func (c *cluster) testNoLiveReads(t *testing.T) {
 				t.Errorf("through a client with no cache, stored %s", c.storedTier(t, obj))
 			}
 		})
+	}
+}
+
+func (c *cluster) testStaleCache(t *testing.T) {
+	obj := c.stale(t, "typed")
+	got := c.requestsOf(func() {
+		must(t, retryutil.Update(t.Context(), c.GetClient(), obj, func() error { return setTier(obj.GetLabels()["tier"] + "en")(obj) }, kretry.TrustCached()))
+	})
+	if got != "PUT GET PUT" || c.storedTier(t, obj) != "golden" {
+		t.Errorf("sent %q and stored %s", got, c.storedTier(t, obj))
 	}
 }
 

@@ -38,7 +38,9 @@ type Widget struct {
 }
 
 func (w *Widget) DeepCopyObject() runtime.Object {
-	return &Widget{w.TypeMeta, *w.ObjectMeta.DeepCopy(), w.Spec}
+	copied := *w
+	w.DeepCopyInto(&copied.ObjectMeta)
+	return &copied
 }
 
 type WidgetList struct {
