@@ -17,7 +17,7 @@ import (
 )
 
 // knownPackages are certain to be named after their directories.
-var knownPackages = []string{"context", "time", locate.RuntimePackage}
+var knownPackages = []string{"context", "reflect", "time", locate.RuntimePackage}
 
 var apiVersion = regexp.MustCompile(`^(v\d+((alpha|beta)\d*)?|versioned)$`)
 

@@ -13,7 +13,7 @@ import (
 )
 
 // writerLocals are the parameters and variables of the writers' templates.
-var writerLocals = []string{"c", "client", "ctx", "desired", "lister", "mutate", "name", "namespace", "obj", "ok", "opts", "status", "w", "wrapped"}
+var writerLocals = []string{"c", "client", "ctx", "desired", "err", "lister", "mutate", "name", "namespace", "obj", "ok", "opts", "status", "w", "wrapped"}
 
 // The data of the writers' templates.
 type (
@@ -25,9 +25,10 @@ type (
 
 	writerData struct {
 		*clientset.Writer
-		Runtime, Context       string
-		Name, Kind, ID, Getter string
-		Namespaced             bool
+		// Reflect is imported only for a status that is a pointer.
+		Runtime, Context, Reflect string
+		Name, Kind, ID, Getter    string
+		Namespaced                bool
 		// Object is a pointer to Struct.
 		Object, Struct, StatusType     string
 		TypeParameters, Client, Lister string
@@ -95,6 +96,9 @@ func (g *genWriters) GenerateType(_ *generator.Context, t *types.Type, w io.Writ
 	}
 	if data.Status != nil {
 		data.StatusType = g.raw.Name(data.Status.Type)
+		if data.Status.IsPointer {
+			data.Reflect = g.use("reflect")
+		}
 	}
 	getterOf := func(result string) string {
 		if kind.Namespaced {

@@ -168,12 +168,11 @@ func (c writerCall) describe() (string, error) {
 	if out, _ := c.run(scenario{noFn: true}); !errors.Is(out.err, kretry.ErrInvalidOption) {
 		return "", fmt.Errorf("given nil, it returned %w", out.err)
 	}
-	var notes []string
 	switch out, _ := c.run(scenario{noOp: true}); {
 	case out.err != nil:
 		return "", out.err
 	case len(out.requests) > 0:
-		notes = append(notes, "writes a no-op")
+		return "", fmt.Errorf("with nothing to change, it sent %q", out.requests)
 	}
 
 	out, wanted := c.run(scenario{conflicts: 1})
@@ -201,7 +200,7 @@ func (c writerCall) describe() (string, error) {
 	if out, _ = c.run(scenario{conflicts: patience + 1}); errors.Is(out.err, kretry.ErrExhausted) {
 		did = append(did, fmt.Sprintf("at most %d attempts", out.attempts))
 	}
-	return strings.Join(append(did, notes...), ", "), nil
+	return strings.Join(did, ", "), nil
 }
 
 func marshal(v any) string {
