@@ -1,12 +1,15 @@
 package generators
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/mod/module"
 
 	"github.com/retry-gen/retry-gen/internal/clientset"
 	"github.com/retry-gen/retry-gen/internal/locate"
@@ -20,9 +23,8 @@ type outputDir struct {
 	source *source.Dir
 	// isLink reports whether --output-dir names a symbolic link to it.
 	isLink bool
-	// importPath and existing, the user's own code there, are not read for --clean.
-	importPath string
-	existing   *syntax.Package
+	// existing is the user's own code there. It is nil for --clean.
+	existing *syntax.Package
 }
 
 func readOutputDir(ctx context.Context, opts *Options) (*outputDir, error) {
@@ -30,28 +32,31 @@ func readOutputDir(ctx context.Context, opts *Options) (*outputDir, error) {
 	if err != nil {
 		return nil, problem.In(opts.OutputDir, "cannot be the --output-dir: %w; name another", problem.Cause(err))
 	}
-	if err := checkOutputDir(ctx, path); err != nil {
+	if err := cmp.Or(checkMeantAsDirectory(opts.OutputDir), checkOutputDir(ctx, path)); err != nil {
 		return nil, err
 	}
-	info, err := os.Lstat(filepath.Clean(opts.OutputDir))
+	// Unlike Canonical, Abs leaves links as they are, also those in the working directory.
+	given, _ := filepath.Abs(opts.OutputDir)
+	info, err := os.Lstat(given)
 	dir := &outputDir{isLink: err == nil && info.Mode().Type() == fs.ModeSymlink}
 	if dir.source, err = source.ReadDir(path); err != nil || opts.Clean {
 		return dir, err
 	}
 
-	if err := checkMeantAsDirectory(opts.OutputDir); err != nil {
-		return nil, err
-	}
-	if locate.ModuleRoot(path) == "" {
+	root := locate.ModuleRoot(path)
+	if root == "" {
 		return nil, problem.In(path, "is in no Go module, so nothing could import a wrapper there; give --output-dir a directory in your own module")
 	}
 	location, err := locate.InDirectory(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	dir.importPath = location.ImportPath
-	// Its own Universe keeps this package apart from the clientset.
-	dir.existing, err = syntax.NewLoader().Load(dir.importPath, dir.source)
+	inVendor := strings.Contains(filepath.ToSlash(strings.TrimPrefix(path, root))+"/", "/vendor/")
+	if inVendor || module.CheckImportPath(location.ImportPath) != nil {
+		return nil, problem.In(path, "could not be imported as %q; give --output-dir a directory with a plain name, such as pkg/kube", location.ImportPath)
+	}
+	// With a Loader of its own, the clientset's Universe has this package only if the clientset imports it.
+	dir.existing, err = syntax.NewLoader().Load(location.ImportPath, dir.source)
 	return dir, err
 }
 
@@ -63,7 +68,7 @@ func checkOutputDir(ctx context.Context, dir string) error {
 	if place != "" {
 		return problem.In(dir, "is in %s, which the go command manages; give --output-dir a directory in your own module", place)
 	}
-	// There, the two modes would take each other's files for orphans.
+	// A run in place removes all output below typed/ that it did not write itself.
 	for parent := range locate.Ancestors(dir) {
 		if filepath.Base(parent) != clientset.TypedDir {
 			continue
@@ -90,10 +95,10 @@ func checkMeantAsDirectory(given string) error {
 	if strings.ContainsAny(first[:1], "~$%") {
 		return fmt.Errorf("--output-dir %s: no shell has expanded %s; spell the directory out", given, first)
 	}
-	wd, _ := locate.Canonical(".") // The directory was resolved against it.
+	wd, _ := locate.Canonical(".") // It cannot fail: the caller has resolved a relative path.
 	root := locate.ModuleRoot(wd)
-	module, _ := locate.ModulePath(root) // Without one, only the dot tells an import path.
-	if below, ok := strings.CutPrefix(slashed, module+"/"); ok && root != "" {
+	modulePath, _ := locate.ModulePath(root) // Outside a module, the test for a host name below still applies.
+	if below, ok := strings.CutPrefix(slashed, modulePath+"/"); ok && root != "" {
 		return fmt.Errorf("--output-dir %s: is an import path; give its directory, %s", given, problem.Path(filepath.Join(root, below)))
 	}
 	if hasMore && strings.Index(first, ".") > 0 {

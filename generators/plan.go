@@ -103,7 +103,7 @@ func (p *packagePlan) checkNothingIsLost() error {
 	for _, file := range p.dir.Files {
 		switch {
 		case file.Class == source.Output:
-			errs = append(errs, file.CheckNothingHandWritten())
+			errs = append(errs, p.dir.CheckNothingHandWritten(file, p.header))
 		case replaced[file] && bytes.HasPrefix(p.header.Above(header.Marker), source.UnixLines(file.Content)):
 			// It was cut off above the marker, and all that it holds is written again.
 		case replaced[file]:

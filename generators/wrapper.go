@@ -15,7 +15,7 @@ func (p *plan) planWrapper(cs *inputClientset, out *outputDir) {
 	case dir == cs.Location.Dir:
 		p.refuse(insideClientset(dir))
 		return
-	case cs.Universe[out.importPath] != nil:
+	case cs.Universe[out.existing.Path] != nil:
 		p.refuse(problem.In(dir, "is imported by the clientset, so a wrapper there would be an import cycle; give --output-dir a directory of its own"))
 		return
 	}

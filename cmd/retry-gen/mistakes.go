@@ -34,12 +34,15 @@ var (
 // explainFlagError words an error of pflag's, with the flag that was meant if there is one.
 func explainFlagError(flags *pflag.FlagSet, args []string, err error) error {
 	for _, arg := range args {
-		name, _, _ := strings.Cut(arg, "=")
+		name, _, hasValue := strings.Cut(arg, "=")
 		if remedy, ok := otherToolsFlags[name]; ok {
 			return fmt.Errorf("%s is not a flag of retry-gen; %s", name, remedy)
 		}
 		if strings.HasPrefix(name, "-") && flags.Lookup(name[1:]) != nil {
 			return fmt.Errorf("%s needs two dashes; write -%s", name, name)
+		}
+		if name == "-v" && hasValue {
+			return errors.New("-v takes no level; write -v alone")
 		}
 	}
 	return fmt.Errorf("%w; see --help", err)
@@ -47,7 +50,8 @@ func explainFlagError(flags *pflag.FlagSet, args []string, err error) error {
 
 // checkMistakes refuses a command line that parses, but not as it was meant.
 func (c *command) checkMistakes(flags *pflag.FlagSet, args []string) error {
-	// Either would exit 0 without having looked at the tree.
+	// Help and the version exit 0, which a script would take for a successful run.
+	// In old releases of client-gen, -h named the header file.
 	switch {
 	case slices.Contains(args, "-h") && flags.NArg() > 0:
 		return errors.New("-h prints the help, and takes no file; for a header, write --go-header-file FILE")
@@ -59,8 +63,8 @@ func (c *command) checkMistakes(flags *pflag.FlagSet, args []string) error {
 	if c.verify && c.options.Clean {
 		errs = append(errs, errors.New("--verify and --clean do not go together; give one of them"))
 	}
-	// An unset variable in a script must not turn a wrapper into a change in place,
-	// nor a --verify that follows it into the name of a directory.
+	// With $DIR unset, --output-dir "$DIR" would write in place, and
+	// --output-dir $DIR --verify would write into a directory called --verify.
 	flags.Visit(func(flag *pflag.Flag) {
 		value := flag.Value.String()
 		if list, ok := flag.Value.(pflag.SliceValue); ok {

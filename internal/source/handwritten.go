@@ -25,27 +25,28 @@ var (
 	generatedDeclaration = regexp.MustCompile(strings.ReplaceAll(`^(`+strings.Join([]string{
 		`const _ = NAME\.SupportsGenerated`,
 		`var retryDefaults = \[\]NAME\.Option\{`,
-		`type NAME(RetryExpansion|Interface) interface`,
-		`type (Clientset|NAMEClient|NAMEWriter) struct`,
-		`type NAME struct \{\n\tNAME\.NAMEInterface\n`,
-		`func (New\(cs |NewNAMEWriter[(\[]|defaultsOfNAME\(client )`,
-		`func \(c \*NAME\) (retryBinding\(\)|(CreateOr)?Update(NAME)?WithRetry\()`,
+		`type (NAMERetryExpansion interface|Clientset struct)`,
+		`type NAME (interface|struct) \{\n\tNAME\.NAMEInterface\n`,
+		`type NAMEWriter struct \{\n\tcore `,
+		`func (New\(cs |NewNAMEWriter(\[.*\])?\(\n|defaultsOfNAME\(client )`,
+		`func \(c \*NAME\) retryBinding\(\)`,
+		`func \(c \*NAME\) (CreateOr)?Update(NAME)?WithRetry\(ctx NAME\.Context, name string, mutate func\(`,
 		`func \(c \*Clientset\) NAME\(\) \*NAMEClient \{`,
 		`func \(c \*NAMEClient\) NAME\((namespace string)?\) NAMEInterface \{`,
 		`func \(w \*NAMEWriter\) (Get|Update|UpdateStatus|SetStatus|CreateOrUpdate)\(`,
 	}, "|")+`)`, "NAME", `[^\s().\[]+`))
 )
 
-// CheckNothingHandWritten returns an error if a person has added to the file,
-// which is Output, and left the marker in.
-func (f *File) CheckNothingHandWritten() error {
-	name := filepath.Base(f.Path)
-	head, body, marked := strings.Cut(string(UnixLines(f.Content)), header.Marker)
+// CheckNothingHandWritten returns an error if a person has added to one of the
+// directory's Output files, and left the marker in. next is the header that this run writes.
+func (d *Dir) CheckNothingHandWritten(f *File, next header.Header) error {
+	name, text := filepath.Base(f.Path), string(UnixLines(f.Content))
+	head, body, marked := strings.Cut(text, header.Marker)
 	if !marked || isStaged(name) {
 		return nil
 	}
 	at := func(rest string) token.Position {
-		return token.Position{Filename: f.Path, Line: 1 + strings.Count(head, "\n") + strings.Count(body[:len(body)-len(rest)], "\n")}
+		return token.Position{Filename: f.Path, Line: 1 + strings.Count(text[:len(text)-len(rest)], "\n")}
 	}
 	// Some scripts rename generated files, so content counts as well as name.
 	if hasGeneratedName(name) || !hasStubName(name) && (strings.Contains(body, ".SupportsGenerated") || strings.Contains(body, ") retryBinding() ")) {
@@ -60,7 +61,7 @@ func (f *File) CheckNothingHandWritten() error {
 	if match := expansionName.FindStringSubmatch(body); match != nil {
 		kind = match[1]
 	}
-	if rest := findLine(body, isForeignToStub(head, kind)); rest != "" {
+	if rest := findLine(text, isForeignToStub(d.generatedHead(head)+string(next), kind)); rest != "" {
 		return problem.At(at(rest), "retry-gen did not write this line, and this run would lose it; "+remedy)
 	}
 	if !hasStubName(name) && !strings.Contains(body, "}") {
@@ -69,8 +70,20 @@ func (f *File) CheckNothingHandWritten() error {
 	return nil
 }
 
-// findLine returns the end of text that starts at the first line for which
-// matches is true, or "". matches gets the line, trimmed, and that end.
+// generatedHead returns the part of head, the text above a stub's marker, that
+// retry-gen wrote. The methods file shows which header that was. A stub that lacks
+// this header is from a run with another one, perhaps on another branch.
+func (d *Dir) generatedHead(head string) string {
+	if methods := d.File(MethodsFile); methods != nil {
+		if written, _, marked := strings.Cut(string(UnixLines(methods.Content)), header.Marker); marked && strings.Contains(head, strings.TrimSpace(written)) {
+			return written
+		}
+	}
+	return head
+}
+
+// findLine returns text from its first matching line on, or "" if no line matches.
+// matches gets each line without its indent, and the text from that line on.
 func findLine(text string, matches func(line, rest string) bool) string {
 	rest := text
 	for line := range strings.Lines(text) {
@@ -91,7 +104,7 @@ func isForeignDeclaration(line, rest string) bool {
 func isForeignToStub(head, kind string) func(line, rest string) bool {
 	stub, _ := templates.FS.ReadFile("stub.tmpl") // It is embedded.
 	var known []string
-	for line := range strings.Lines(head + header.Marker + "\npackage\n" + strings.ReplaceAll(string(stub), "{{.}}", kind)) {
+	for line := range strings.Lines(head + "\n" + header.Marker + "\npackage\n" + strings.ReplaceAll(string(stub), "{{.}}", kind)) {
 		known = append(known, strings.TrimSpace(line))
 	}
 	return func(line, rest string) bool {
