@@ -27,8 +27,8 @@ func usersExpansion(pkg *syntax.Package, kind string) *syntax.Decl {
 	return nil
 }
 
-// isHook reports whether name is the hook of one of client-gen's kinds, whoever
-// declares it. That of a kind JobRetry has the name of our interface for Job.
+// isHook reports whether name is the expansion of one of client-gen's kinds. A kind
+// JobRetry has JobRetryExpansion, which is also what retry-gen would declare for Job.
 func isHook(pkg *syntax.Package, name string) bool {
 	decl := pkg.Decls[strings.TrimSuffix(name, expansion.Suffix)+clientset.InterfaceSuffix]
 	return decl != nil && decl.ByClientGen
@@ -84,7 +84,7 @@ func (p *packagePlan) content(name string) []byte {
 }
 
 // keepsEmbedding reports whether a kind that gets no methods still needs our
-// interface declared, because the user's code embeds it. --clean cannot leave it.
+// interface declared, because the user's code embeds it. --clean removes it all the same.
 func (p *plan) keepsEmbedding(pkg *syntax.Package, kind string) bool {
 	ours := kind + expansion.RetrySuffix
 	return !p.opts.Clean && pkg.Decls[ours] == nil && pkg.Embeds(kind+clientset.InterfaceSuffix, ours)
@@ -154,7 +154,8 @@ func emptyExpansionsFile(pkg *syntax.Package) (_ []byte, err error) {
 	return fmt.Appendf(licence.Above(header.ClientGenMarker), "package %s\n", pkg.Name), err
 }
 
-// hookedKinds returns the kinds whose interfaces pkg declares, live or not.
+// hookedKinds returns the kinds whose interfaces in pkg embed an expansion, including
+// those that the group has no getter for.
 func hookedKinds(pkg *syntax.Package) []string {
 	var kinds []string
 	for name := range pkg.Types {

@@ -16,7 +16,7 @@ import (
 	"github.com/retry-gen/retry-gen/internal/locate"
 )
 
-// knownPackages are certain to be named after their directories.
+// knownPackages are named after their directories, so they need no alias.
 var knownPackages = []string{"context", "reflect", "time", locate.RuntimePackage}
 
 var apiVersion = regexp.MustCompile(`^(v\d+((alpha|beta)\d*)?|versioned)$`)

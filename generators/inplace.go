@@ -27,7 +27,7 @@ func (p *plan) planInPlace(in *input) {
 			p.planFake(typed, wanted)
 		}
 	}
-	// client-gen's files may still be there, and must compile without ours.
+	// A dropped group may still have client-gen's files, which need their placeholders back.
 	for _, pkg := range in.abandoned {
 		planned := &packagePlan{dir: pkg.Source, existing: pkg, edits: map[string][]byte{}}
 		p.packages = append(p.packages, planned)
@@ -56,7 +56,7 @@ func (p *plan) planTyped(typed *typedPackage) {
 			declared = append(declared, kind)
 		}
 	}
-	p.planWriters(planned, typed.Group, source.WritersFile, nil)
+	p.planWriters(planned, source.WritersFile, genWriters{group: typed.Group, defaults: p.opts.inPlaceDefaults()})
 	p.planMethods(planned, declared, clients, false)
 	p.warnOfLeftovers(typed)
 	p.warnOfLostEmbeds(pkg, declared)
@@ -67,7 +67,7 @@ func (p *plan) planFake(typed *typedPackage, wanted []*clientset.Kind) {
 	var kinds []*clientset.Kind
 	clients := map[*clientset.Kind]*clientset.Client{}
 	for _, kind := range wanted {
-		if _, found := clientset.FindGetter(typed.fake, kind); found {
+		if clientset.FindGetter(typed.fake, kind) != nil {
 			kinds, clients[kind] = append(kinds, kind), p.clientOf(typed.fake, kind)
 		} else {
 			p.result.Notes = append(p.result.Notes, problem.In(typed.fake.Dir, "%s has no fake here", kind.ID).Error())
@@ -80,8 +80,8 @@ func (p *plan) planMethods(planned *packagePlan, kinds []*clientset.Kind, client
 	if len(kinds) == 0 {
 		return
 	}
-	if p.opts.hasPolicy() {
-		planned.names[defaultsVariable]++
+	if name := p.opts.inPlaceDefaults(); name != "" {
+		planned.names[name]++
 	}
 	p.refuse(planned.checkNames("retry-gen", "rename it")...)
 	planned.generators = append(planned.generators, &genMethods{
@@ -94,9 +94,9 @@ func (p *plan) planMethods(planned *packagePlan, kinds []*clientset.Kind, client
 func (p *plan) clientOf(pkg *syntax.Package, kind *clientset.Kind) *clientset.Client {
 	client := clientset.FindClient(pkg, kind)
 	if client == nil {
-		pos, found := clientset.FindGetter(pkg, kind)
-		if !found {
-			pos = kind.Pos
+		pos := kind.Pos
+		if getter := clientset.FindGetter(pkg, kind); getter != nil {
+			pos = getter.Pos
 		}
 		p.refuse(problem.At(pos, "the struct behind %s cannot be found by following the getter %s; "+
 			"run client-gen again, pass --exclude %s, or write a wrapper with --output-dir", kind.Interface.Name.Name, kind.Getter, kind.ID))

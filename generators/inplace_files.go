@@ -10,8 +10,6 @@ import (
 	"github.com/retry-gen/retry-gen/internal/expansion"
 )
 
-const defaultsVariable = "retryDefaults"
-
 // genMethods writes the zz_generated.retry.go of a typed package, or of its fake.
 type genMethods struct {
 	goFile
@@ -33,15 +31,12 @@ func (g *genMethods) GenerateType(_ *generator.Context, t *types.Type, w io.Writ
 		return parsedTemplates().ExecuteTemplate(w, "retry expansion", kindData{Name: kind.Name, Interface: kind.Name + expansion.RetrySuffix})
 	}
 	data := g.kindData(kind)
-	data.Interface, data.Receiver = kind.Name+expansion.RetrySuffix, client.Name
+	data.Interface, data.Receiver, data.Defaults = kind.Name+expansion.RetrySuffix, client.Name, g.opts.inPlaceDefaults()
 	if client.Namespace != "" {
 		data.Namespace = "c." + client.Namespace
 	}
 	if client.Identity != "" {
 		data.Identity = "c." + client.Identity
-	}
-	if g.opts.hasPolicy() {
-		data.Defaults = defaultsVariable
 	}
 	if !g.fake {
 		if err := parsedTemplates().ExecuteTemplate(w, "retry expansion", data); err != nil {

@@ -98,6 +98,10 @@ func (o *Options) intervals() (initial, limit time.Duration, ok bool) {
 	return 0, 0, false
 }
 
-func (o *Options) hasPolicy() bool {
-	return o.InitialInterval != nil || o.MaxInterval != nil || o.MaxElapsed != nil || o.MaxAttempts != nil
+// inPlaceDefaults names the variable that holds the built-in policy, or is "" if there is none.
+func (o *Options) inPlaceDefaults() string {
+	if o.InitialInterval == nil && o.MaxInterval == nil && o.MaxElapsed == nil && o.MaxAttempts == nil {
+		return ""
+	}
+	return "retryDefaults"
 }

@@ -22,7 +22,7 @@ type plan struct {
 	opts     *Options
 	selected *selection
 	packages []*packagePlan
-	// obstacles stop the run. Some are nil.
+	// obstacles are the errors that stop the run. check ignores nil entries.
 	obstacles []error
 	result    Result
 }
@@ -105,7 +105,7 @@ func (p *packagePlan) checkNothingIsLost() error {
 		case file.Class == source.Output:
 			errs = append(errs, p.dir.CheckNothingHandWritten(file, p.header))
 		case replaced[file] && bytes.HasPrefix(p.header.Above(header.Marker), source.UnixLines(file.Content)):
-			// It was cut off above the marker, and all that it holds is written again.
+			// The file is only the start of the header, so replacing it loses nothing.
 		case replaced[file]:
 			errs = append(errs, problem.In(file.Path, `is in the way, and lacks retry-gen's "Code generated" line; rename it, or move it out of the package`))
 		case file.Class == source.OnlyComments:

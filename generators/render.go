@@ -43,7 +43,7 @@ func (p *packagePlan) render() ([]tree.Change, error) {
 	err := context.ExecuteTarget(generator.SimpleTarget{
 		PkgName: p.name,
 		PkgPath: p.existing.Path,
-		// gengo creates this directory even for files in memory, and --verify must create nothing.
+		// gengo creates PkgDir even for files in memory. "." exists, so --verify creates nothing.
 		PkgDir:         ".",
 		HeaderComment:  p.header.Above(header.Marker),
 		GeneratorsFunc: func(*generator.Context) []generator.Generator { return p.generators },

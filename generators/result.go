@@ -2,7 +2,6 @@ package generators
 
 import (
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,7 +31,7 @@ type Result struct {
 func (r Result) withChanges(changes []tree.Change) *Result {
 	r.changes = slices.SortedFunc(slices.Values(changes), func(a, b tree.Change) int { return strings.Compare(a.Path, b.Path) })
 	for _, change := range r.changes {
-		if change.New == nil {
+		if change.IsRemoval() {
 			r.Remove = append(r.Remove, change.Path)
 		} else {
 			r.Write = append(r.Write, change.Path)
@@ -43,17 +42,7 @@ func (r Result) withChanges(changes []tree.Change) *Result {
 
 // Apply changes the files. If it fails, each is either as it was or complete.
 func (r *Result) Apply() error {
-	if err := tree.Apply(r.changes); err != nil {
-		return err
-	}
-	for _, change := range r.changes {
-		if change.New == nil {
-			for _, root := range r.roots {
-				tree.RemoveEmpty(root, filepath.Dir(change.Path))
-			}
-		}
-	}
-	return nil
+	return tree.Apply(r.changes, r.roots)
 }
 
 // Diff writes what Apply would change, as a unified diff.

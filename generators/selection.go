@@ -31,7 +31,7 @@ func selectKinds(ctx context.Context, opts *Options, clientsets []*inputClientse
 	var err error
 	for _, cs := range clientsets {
 		all = append(all, cs.Kinds()...)
-		// Among those that a pattern covers, some may well be read-only.
+		// A read-only clientset is no error if a pattern found it among others.
 		if !slices.ContainsFunc(cs.Kinds(), hasMethods) && (cs.isNamed || len(clientsets) == 1) {
 			err = errors.Join(err, problem.At(cs.Pos, "the clientset has nothing to generate: no kind has both Get and Update; "+
 				"check the +genclient tags, or remove earlier output with --clean"))

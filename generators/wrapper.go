@@ -27,7 +27,13 @@ func (p *plan) planWrapper(cs *inputClientset, out *outputDir) {
 	planned.generators = append(planned.generators, &genWrapper{newGoFile(planned, source.MethodsFile, nil, methodLocals), p.opts, cs.Interface})
 	for _, group := range cs.Groups {
 		kinds := p.wrappedKinds(group)
-		p.planWriters(planned, group, source.GroupWritersFile(group.ID), &wrappedGroup{hasClient: len(kinds) > 0})
+		writers := genWriters{group: group, prefix: group.Getter, defaults: "New(nil).defaults"}
+		// Only the client of a wrapped group can carry the options that were given to New.
+		if len(kinds) > 0 {
+			writers.defaultsFunc = "defaultsOf" + group.Getter
+			writers.defaults = writers.defaultsFunc + "(client)"
+		}
+		p.planWriters(planned, source.GroupWritersFile(group.ID), writers)
 		if len(kinds) == 0 {
 			continue
 		}
@@ -46,14 +52,14 @@ func (p *plan) planWrapper(cs *inputClientset, out *outputDir) {
 
 func (p *plan) planWrapperRemoval(out *outputDir) {
 	p.packages = append(p.packages, &packagePlan{dir: out.source})
-	// The directory behind a link is not one that retry-gen made.
+	// Removing the directory behind a link would leave the link dangling.
 	if !out.isLink {
 		p.result.roots = []string{filepath.Dir(out.source.Path)}
 	}
 }
 
 // wrappedKinds returns copies of the group's selected kinds, less the methods that
-// the original interface has. Its owner may be somebody else, so that is no error.
+// the original interface has. That is only a warning: the user may not own the clientset.
 func (p *plan) wrappedKinds(group *clientset.Group) []*clientset.Kind {
 	var kinds []*clientset.Kind
 	for _, kind := range filter(group.Kinds, p.selected.wants) {
@@ -82,7 +88,7 @@ func (o *Options) wrapperName() string {
 	if !token.IsIdentifier(element) || element == "_" {
 		element = identifier(element)
 	}
-	if element == "main" { // That would need a main function.
+	if element == "main" { // Package main cannot be imported.
 		return "pkgmain"
 	}
 	return element

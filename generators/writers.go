@@ -38,44 +38,32 @@ type (
 	}
 )
 
-// A wrappedGroup says how a wrapper treats the group of some writers.
-type wrappedGroup struct {
-	// hasClient is false if the wrapper passes the whole group through.
-	hasClient bool
-}
-
 // genWriters writes the writers of one group.
 type genWriters struct {
 	goFile
 	group   *clientset.Group
 	writers map[*clientset.Kind]*clientset.Writer
 	// prefix starts the name of each writer. It is empty in place.
-	prefix                 string
+	prefix string
+	// defaults is an expression for the policy, and defaultsFunc a function to declare for it. Either may be empty.
 	defaults, defaultsFunc string
 }
 
-// planWriters adds the file with the group's writers, if it gets any. wrapped is nil in place.
-func (p *plan) planWriters(planned *packagePlan, group *clientset.Group, filename string, wrapped *wrappedGroup) {
-	kinds := filter(group.Kinds, p.selected.wantsWriter)
+// planWriters adds the file with the group's writers, if it gets any.
+func (p *plan) planWriters(planned *packagePlan, filename string, g genWriters) {
+	kinds := filter(g.group.Kinds, p.selected.wantsWriter)
 	if len(kinds) == 0 {
 		return
 	}
-	g := &genWriters{goFile: newGoFile(planned, filename, kinds, writerLocals), group: group, writers: p.selected.writers}
-	switch {
-	case wrapped != nil && wrapped.hasClient:
-		g.prefix, g.defaultsFunc = group.Getter, "defaultsOf"+group.Getter
-		g.defaults = g.defaultsFunc + "(client)"
+	g.goFile, g.writers = newGoFile(planned, filename, kinds, writerLocals), p.selected.writers
+	if g.defaultsFunc != "" {
 		planned.names[g.defaultsFunc]++
-	case wrapped != nil:
-		g.prefix, g.defaults = group.Getter, "New(nil).defaults"
-	case p.opts.hasPolicy():
-		g.defaults = defaultsVariable
 	}
 	for _, kind := range kinds {
 		planned.names[g.writerName(kind)]++
 		planned.names["New"+g.writerName(kind)]++
 	}
-	planned.generators = append(planned.generators, g)
+	planned.generators = append(planned.generators, &g)
 	p.result.Writers += len(kinds)
 }
 

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -29,33 +28,23 @@ const firstInPlace = `note: the clientset's interfaces have gained methods. That
   To avoid all three, undo this with --clean, and write a wrapper with --output-dir DIR.`
 
 func main() {
-	os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
-}
-
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	out := &console{stdout: stdout, stderr: stderr}
-	status, err := execute(ctx, args, out)
-	if err == nil {
-		err = out.err
-	}
+	status, err := run(context.Background(), os.Args[1:])
 	if err != nil {
-		out.log(err.Error())
-		return exitError
+		log(err.Error())
+		status = exitError
 	}
-	return status
+	os.Exit(status)
 }
 
-func execute(ctx context.Context, args []string, out *console) (int, error) {
+func run(ctx context.Context, args []string) (status int, err error) {
 	cmd, err := parseFlags(args)
 	switch {
 	case err != nil:
 		return exitError, err
 	case cmd.help:
-		out.print(cmd.usage)
-		return exitOK, nil
+		return succeed(cmd.usage)
 	case cmd.version:
-		out.print("retry-gen " + version())
-		return exitOK, nil
+		return succeed("retry-gen " + version())
 	}
 
 	result, err := generators.Generate(ctx, cmd.options)
@@ -63,38 +52,48 @@ func execute(ctx context.Context, args []string, out *console) (int, error) {
 		return exitError, err
 	}
 	if cmd.verbose {
-		for _, note := range result.Notes {
-			out.log(note)
-		}
+		log(result.Notes...)
 	}
 	for _, warning := range result.Warnings {
-		out.log("warning: " + warning)
+		log("warning: " + warning)
 	}
 
 	if stale := len(result.Write) + len(result.Remove); cmd.verify && stale > 0 {
-		err := result.Diff(out.stdout)
-		out.log(fmt.Sprintf("retry-gen: %s out of date; run it again without --verify", count(stale, "file is", "files are")))
+		err := result.Diff(os.Stdout)
+		log(fmt.Sprintf("retry-gen: %s out of date; run it again without --verify", count(stale, "file is", "files are")))
 		return exitStale, err
 	}
 	if err := result.Apply(); err != nil {
 		return exitError, err
 	}
 	if cmd.verbose {
-		for _, path := range result.Write {
-			out.log("wrote " + problem.Path(path))
-		}
-		for _, path := range result.Remove {
-			out.log("removed " + problem.Path(path))
-		}
-	}
-	for _, path := range result.Edit {
-		out.print("edited " + problem.Path(path))
+		log(listFiles("wrote", result.Write)...)
+		log(listFiles("removed", result.Remove)...)
 	}
 	if result.FirstInPlace {
-		out.log(firstInPlace)
+		log(firstInPlace)
 	}
-	out.print("retry-gen: " + summary(result, cmd.options.Clean))
-	return exitOK, nil
+	return succeed(append(listFiles("edited", result.Edit), "retry-gen: "+summary(result, cmd.options.Clean))...)
+}
+
+// succeed prints the last lines of a successful run.
+func succeed(lines ...string) (status int, err error) {
+	_, err = fmt.Println(strings.Join(lines, "\n"))
+	return exitOK, err
+}
+
+func log(lines ...string) {
+	for _, line := range lines {
+		fmt.Fprintln(os.Stderr, line)
+	}
+}
+
+func listFiles(verb string, paths []string) []string {
+	var lines []string
+	for _, path := range paths {
+		lines = append(lines, verb+" "+problem.Path(path))
+	}
+	return lines
 }
 
 func summary(result *generators.Result, clean bool) string {
@@ -136,20 +135,4 @@ func version() string {
 		return "(unknown)"
 	}
 	return cmp.Or(cmp.Or(info.Main.Replace, &info.Main).Version, "(devel)")
-}
-
-// A console prints lines, and remembers if the standard output failed.
-type console struct {
-	stdout, stderr io.Writer
-	err            error
-}
-
-func (c *console) print(line string) {
-	if _, err := fmt.Fprintln(c.stdout, line); err != nil {
-		c.err = err
-	}
-}
-
-func (c *console) log(line string) {
-	_, _ = fmt.Fprintln(c.stderr, line) // There is nowhere left to report a failure.
 }

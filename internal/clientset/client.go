@@ -1,7 +1,6 @@
 package clientset
 
 import (
-	"go/token"
 	"slices"
 	"strings"
 
@@ -20,17 +19,9 @@ type Client struct {
 	Namespace, Identity string
 }
 
-// FindGetter returns the position of the method in pkg that implements the
-// kind's getter.
-func FindGetter(pkg *syntax.Package, kind *Kind) (token.Position, bool) {
-	if decl := getterOf(pkg, kind); decl != nil {
-		return decl.Pos, true
-	}
-	return token.Position{}, false
-}
-
-// getterOf prefers client-gen's getter to that of a user's decorator.
-func getterOf(pkg *syntax.Package, kind *Kind) *syntax.Decl {
+// FindGetter returns the method in pkg that implements the kind's getter, or nil.
+// It prefers client-gen's to that of a user's decorator.
+func FindGetter(pkg *syntax.Package, kind *Kind) *syntax.Decl {
 	var found *syntax.Decl
 	for _, receiver := range pkg.Receivers[kind.Getter] {
 		results := receiver.Methods[kind.Getter].Signature.Results
@@ -47,7 +38,7 @@ func getterOf(pkg *syntax.Package, kind *Kind) *syntax.Decl {
 // and fakes were renamed in client-go 0.32. It returns nil if it finds none.
 func FindClient(pkg *syntax.Package, kind *Kind) *Client {
 	var followed []*syntax.Decl
-	for decl := getterOf(pkg, kind); decl != nil && decl.Body != nil && !slices.Contains(followed, decl); decl = pkg.Decls[decl.Body.Calls] {
+	for decl := FindGetter(pkg, kind); decl != nil && decl.Body != nil && !slices.Contains(followed, decl); decl = pkg.Decls[decl.Body.Calls] {
 		if t := pkg.Types[decl.Body.Builds]; t != nil && t.Kind == types.Struct {
 			return describeClient(pkg, t, kind.Namespaced)
 		}

@@ -114,7 +114,9 @@ func (cs *Clientset) findMethods(ctx context.Context, pkg *syntax.Package, kind 
 		switch object := objectOf(offered[verb.name], verb.params); {
 		case object != nil && object == kind.Object:
 			kind.Verbs = append(kind.Verbs, verb.name)
-		case offered[verb.name] == nil, objectOf(offered[verb.name], updateSubresourceParams) != nil && verb.name == "UpdateStatus":
+		case offered[verb.name] == nil:
+		case verb.name == "UpdateStatus" && objectOf(offered[verb.name], updateSubresourceParams) != nil:
+			// It has the signature of a subresource, and is treated as one below.
 		case object == nil || kind.Object != nil:
 			kind.note(positionOf(verb.name), "%s: %s is passed over: it does not have client-gen's signature", kind.ID, verb.name)
 		}
@@ -135,7 +137,7 @@ func (cs *Clientset) findMethods(ctx context.Context, pkg *syntax.Package, kind 
 			return problem.At(positionOf(update), "the type that %s takes cannot be read: %w", update, err)
 		case obstacle == "":
 			kind.Methods = append(kind.Methods, method)
-		case update != "UpdateStatus": // That was dealt with as a verb.
+		case update != "UpdateStatus": // The loop over verbs has reported on UpdateStatus.
 			kind.note(positionOf(update), "%s: %s is passed over: %s", kind.ID, update, obstacle)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // isObject reports whether *t is a kretry.Object. The clientset's own files
 // do not say, so it reads the package that declares t.
 func (cs *Clientset) isObject(ctx context.Context, t *types.Type) (bool, error) {
-	// Nearly every subresource is this one, which spares running the go command.
+	// Nearly every subresource is a Scale. Knowing it by name saves a run of "go list".
 	if t.Name.Name == "Scale" && strings.HasPrefix(t.Name.Package, "k8s.io/api/") {
 		return true, nil
 	}

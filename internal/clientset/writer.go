@@ -49,36 +49,40 @@ func (cs *Clientset) Writers(ctx context.Context, kinds []*Kind) (map[*Kind]*Wri
 	}
 	writers := map[*Kind]*Writer{}
 	for _, kind := range kinds {
-		writer := &Writer{Update: kind.has("Update"), CreateOrUpdate: kind.has("Update") && kind.has("Create")}
+		writer, err := cs.writerOf(ctx, kind)
+		if err != nil {
+			return nil, problem.At(kind.Pos, "the status of %s cannot be read: %w", kind.ID, err)
+		}
 		writers[kind] = writer
-		lacks := func(methods, why string) {
-			writer.Notes = append(writer.Notes, problem.At(kind.Pos, "%s: the writer has no %s: %s", kind.ID, methods, why).Error())
-		}
-		noStatus := "the client has no UpdateStatus"
-		if kind.has("UpdateStatus") {
-			var err error
-			if writer.Status, noStatus, err = cs.statusOf(ctx, kind.Object.Elem); err != nil {
-				return nil, problem.At(kind.Pos, "the status of %s cannot be read: %w", kind.ID, err)
-			}
-		}
-		if !kind.has("Get") {
-			writer.Notes = []string{problem.At(kind.Pos, "%s gets no writer: the client has no Get", kind.ID).Error()}
-			continue
-		}
-		if !writer.HasMethods() {
-			writer.Notes = []string{problem.At(kind.Pos, "%s gets no writer: the client has no Update, and %s", kind.ID, noStatus).Error()}
-			continue
-		}
-		if !writer.Update {
-			lacks("Update or CreateOrUpdate", "the client has no Update")
-		} else if !writer.CreateOrUpdate {
-			lacks("CreateOrUpdate", "the client has no Create")
-		}
-		if writer.Status == nil {
-			lacks("UpdateStatus or SetStatus", noStatus)
-		}
 	}
 	return writers, nil
+}
+
+func (cs *Clientset) writerOf(ctx context.Context, kind *Kind) (_ *Writer, err error) {
+	writer := &Writer{Update: kind.has("Update"), CreateOrUpdate: kind.has("Update") && kind.has("Create")}
+	noStatus := "the client has no UpdateStatus"
+	if kind.has("UpdateStatus") {
+		if writer.Status, noStatus, err = cs.statusOf(ctx, kind.Object.Elem); err != nil {
+			return nil, err
+		}
+	}
+	note := func(format string, args ...any) {
+		writer.Notes = append(writer.Notes, problem.At(kind.Pos, format, args...).Error())
+	}
+	switch {
+	case !kind.has("Get"):
+		note("%s gets no writer: the client has no Get", kind.ID)
+	case !writer.HasMethods():
+		note("%s gets no writer: the client has no Update, and %s", kind.ID, noStatus)
+	case !writer.Update:
+		note("%s: the writer has no Update or CreateOrUpdate: the client has no Update", kind.ID)
+	case !writer.CreateOrUpdate:
+		note("%s: the writer has no CreateOrUpdate: the client has no Create", kind.ID)
+	}
+	if writer.Update && writer.Status == nil {
+		note("%s: the writer has no UpdateStatus or SetStatus: %s", kind.ID, noStatus)
+	}
+	return writer, nil
 }
 
 func (k *Kind) has(verb string) bool {
@@ -115,8 +119,8 @@ func (cs *Clientset) statusOf(ctx context.Context, object *types.Type) (status *
 	return status, "", nil
 }
 
-// resolve goes from a type to the one that it is declared as, for as long as
-// follow accepts the declaration. decl is nil if it ends at a type without a name.
+// resolve goes from A to B for each "type A B" or "type A = B" that follow accepts.
+// It returns the last type, and its declaration if it has one.
 func (cs *Clientset) resolve(ctx context.Context, t *types.Type, follow func(*syntax.Decl) bool) (_ *types.Type, decl *syntax.Decl, _ error) {
 	for seen := map[*types.Type]bool{}; t.Name.Package != "" && !seen[t]; t = t.Underlying {
 		seen[t] = true

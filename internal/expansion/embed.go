@@ -9,10 +9,6 @@ import (
 	"slices"
 )
 
-// RetrySuffix follows a kind's name in the name of the interface that has
-// retry-gen's methods.
-const RetrySuffix = "Retry" + Suffix
-
 // Embed returns src, a hand-written file, with retry-gen's interface embedded in
 // the kind's expansion. If the file lacks that interface, it is added at the end.
 // All other text stays, and so do the line endings.

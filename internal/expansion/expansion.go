@@ -12,34 +12,18 @@ import (
 	"go/parser"
 	"go/token"
 	"slices"
-	"strings"
 
 	"k8s.io/gengo/v2/namer"
+
+	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
-// Suffix follows a kind's name in the name of its expansion interface.
-const Suffix = "Expansion"
-
-// PlaceholderKind returns the kind that decl is the placeholder of, or "".
-func PlaceholderKind(decl ast.Decl) string {
-	group, ok := decl.(*ast.GenDecl)
-	if !ok || group.Tok != token.TYPE || group.Lparen.IsValid() {
-		return ""
-	}
-	spec := group.Specs[0].(*ast.TypeSpec)
-	body, ok := spec.Type.(*ast.InterfaceType)
-	kind, named := strings.CutSuffix(spec.Name.Name, Suffix)
-	if !ok || !named || body.Methods.NumFields() > 0 || spec.TypeParams != nil || spec.Assign.IsValid() {
-		return ""
-	}
-	return kind
-}
-
-// HoldsOnlyPlaceholders reports whether file has nothing else in it, not even
-// the package comment that sets doc.go apart.
-func HoldsOnlyPlaceholders(file *ast.File) bool {
-	return file.Doc == nil && !slices.ContainsFunc(file.Decls, func(decl ast.Decl) bool { return PlaceholderKind(decl) == "" })
-}
+const (
+	// Suffix follows a kind's name in the name of its expansion interface.
+	Suffix = syntax.ExpansionSuffix
+	// RetrySuffix follows it in the name of the interface that has retry-gen's methods.
+	RetrySuffix = "Retry" + Suffix
+)
 
 // Rewrite returns src with placeholders for exactly the given kinds, in
 // client-gen's order. Every comment and other declaration stays, and so do the
@@ -54,7 +38,7 @@ func Rewrite(src []byte, kinds []string) ([]byte, error) {
 
 	wanted, present := map[string]bool{}, map[string]bool{}
 	for _, decl := range file.Decls {
-		present[PlaceholderKind(decl)] = true
+		present[syntax.PlaceholderKind(decl)] = true
 	}
 	var missing []string
 	for _, kind := range kinds {
@@ -68,7 +52,7 @@ func Rewrite(src []byte, kinds []string) ([]byte, error) {
 	slices.SortFunc(missing, compare)
 
 	for _, decl := range file.Decls {
-		kind := PlaceholderKind(decl)
+		kind := syntax.PlaceholderKind(decl)
 		switch {
 		case kind == "":
 		case !wanted[kind]:

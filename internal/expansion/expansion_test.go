@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/retry-gen/retry-gen/internal/expansion"
+	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
 // clientGen returns the file that client-gen writes for kinds in its order.
@@ -104,7 +105,7 @@ func contents(src string) (kinds, rest []string, err error) {
 		return src[fset.File(file.Package).Offset(node.Pos()):fset.File(file.Package).Offset(node.End())]
 	}
 	for _, decl := range file.Decls {
-		if kind := expansion.PlaceholderKind(decl); kind != "" {
+		if kind := syntax.PlaceholderKind(decl); kind != "" {
 			kinds = append(kinds, kind)
 		} else {
 			rest = append(rest, strings.TrimSpace(text(decl)))

@@ -43,7 +43,7 @@ func listModules(ctx context.Context, dir string, paths ...string) (map[string]l
 }
 
 // Advice returns what would keep generated code from building in the module in
-// root, each with its cure. That must not stop a run: "go mod tidy" and "go mod
+// root, each with its remedy. These are only warnings: "go mod tidy" and "go mod
 // vendor" add the runtime only once generated code imports it.
 func Advice(ctx context.Context, root string) []error {
 	goMod, vendor := filepath.Join(root, "go.mod"), filepath.Join(root, "vendor")
@@ -103,7 +103,7 @@ func ownModule(ctx context.Context) listedModule {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path == runtimeModule && info.Main.Sum != "" {
 		return listedModule{Version: info.Main.Version}
 	}
-	checkout := "PATH/TO/retry-gen" // All that can be said of a build with -trimpath.
+	checkout := "PATH/TO/retry-gen" // A build with -trimpath does not record its checkout.
 	if _, file, _, _ := runtime.Caller(0); filepath.IsAbs(file) {
 		checkout = filepath.Join(file, "..", "..", "..")
 	}

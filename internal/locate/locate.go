@@ -86,7 +86,7 @@ func Pattern(ctx context.Context, pattern string, matches func(dir string) bool)
 // the go command would look for packages.
 func Directories(root string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		_ = filepath.WalkDir(root, func(dir string, entry fs.DirEntry, err error) error { // It returns no error of its own.
+		_ = filepath.WalkDir(root, func(dir string, entry fs.DirEntry, err error) error { // Errors are yielded, not returned.
 			switch name := filepath.Base(dir); {
 			case dir != root && entry.IsDir() && (name == "testdata" || name == "vendor" || name[0] == '.' || name[0] == '_'):
 				return fs.SkipDir
@@ -167,7 +167,7 @@ func (p Package) Imports(ctx context.Context, importPaths []string) (map[string]
 		return nil, fmt.Errorf("%s: cannot be looked up: %w", elsewhere[0], err)
 	}
 	for _, pkg := range listed {
-		// An error beside a directory is about its files, which may be ours to mend.
+		// If go list found the directory, its error is about the files, which this run may regenerate.
 		if pkg.Dir == "" {
 			return nil, fmt.Errorf("%s: no such directory or package; correct the name, run client-gen first, or add its module (go list says: %s)",
 				pkg.ImportPath, strings.Join(strings.Fields(pkg.Error.Err), " "))
@@ -187,7 +187,7 @@ func (p Package) Imports(ctx context.Context, importPaths []string) (map[string]
 }
 
 // neighbor returns the directory of a package below p or in p's module, or "".
-// That spares most runs the go command, which takes longer than all the rest.
+// Most runs thus avoid "go list", which takes longer than the rest of a run.
 func (p Package) neighbor(importPath string) string {
 	rel, err := filepath.Rel(p.ImportPath, importPath)
 	if p.Dir == "" || err != nil {

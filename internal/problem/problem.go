@@ -10,9 +10,10 @@ import (
 	"path/filepath"
 )
 
-// At returns an error that starts with pos.
+// At returns an error that starts with pos, whose file is spelled as by [Path].
 func At(pos token.Position, format string, args ...any) error {
-	return fmt.Errorf("%s: %w", Position(pos), fmt.Errorf(format, args...))
+	pos.Filename = Path(pos.Filename)
+	return fmt.Errorf("%s: %w", pos, fmt.Errorf(format, args...))
 }
 
 // In returns an error about a whole file or directory.
@@ -32,12 +33,6 @@ func Cause(err error) error {
 		return linkErr.Err
 	}
 	return err
-}
-
-// Position formats pos as file:line:column, with the file as [Path] gives it.
-func Position(pos token.Position) string {
-	pos.Filename = Path(pos.Filename)
-	return pos.String()
 }
 
 // Path shortens a path below the working directory to a relative one.

@@ -41,11 +41,11 @@ func matching(ids []string, pattern string) ([]string, error) {
 	}
 	var matches []string
 	for _, id := range ids {
+		name := id
 		if !strings.Contains(pattern, "/") {
-			if ok, _ := path.Match(pattern, kindOf(id)); ok {
-				matches = append(matches, id)
-			}
-		} else if ok, _ := path.Match(pattern, id); ok {
+			name = kindOf(id)
+		}
+		if ok, _ := path.Match(pattern, name); ok {
 			matches = append(matches, id)
 		}
 	}
@@ -59,8 +59,8 @@ func kindOf(id string) string {
 	return id[strings.LastIndexByte(id, '.')+1:]
 }
 
-// suggest knows the spellings of other tools, such as Deployment.apps and
-// rbac.authorization.k8s.io/v1.Role, which are many edits away from ours.
+// suggest returns the pattern that was probably meant. It first compares whole words,
+// because edit distance would miss kubectl's spellings, such as Deployment.apps.
 func suggest(ids []string, pattern string) string {
 	given := words(pattern)
 	best, most := "", 0

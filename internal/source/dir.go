@@ -24,7 +24,7 @@ type Class int
 const (
 	// Code is client-gen's or a person's, and is parsed.
 	Code Class = iota
-	// Ignored needs the build tag "ignore", as programs that go:generate runs do.
+	// Ignored is left out of the package by the build tag "ignore", like a go:generate script.
 	Ignored
 	// Output is retry-gen's to replace or remove. It has the marker, or it has one
 	// of retry-gen's names and is blank, or a killed run left it staged.

@@ -28,7 +28,7 @@ var (
 		`type (NAMERetryExpansion interface|Clientset struct)`,
 		`type NAME (interface|struct) \{\n\tNAME\.NAMEInterface\n`,
 		`type NAMEWriter struct \{\n\tcore `,
-		`func (New\(cs |NewNAMEWriter(\[.*\])?\(\n|defaultsOfNAME\(client )`,
+		`func (New\(cs |NewNAMEWriter(\[[CL] |\(\n)|defaultsOfNAME\(client )`,
 		`func \(c \*NAME\) retryBinding\(\)`,
 		`func \(c \*NAME\) (CreateOr)?Update(NAME)?WithRetry\(ctx NAME\.Context, name string, mutate func\(`,
 		`func \(c \*Clientset\) NAME\(\) \*NAMEClient \{`,

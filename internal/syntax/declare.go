@@ -3,12 +3,8 @@ package syntax
 import (
 	"go/ast"
 	"go/token"
-	"maps"
-	"slices"
 
 	"k8s.io/gengo/v2/types"
-
-	"github.com/retry-gen/retry-gen/internal/expansion"
 )
 
 // declare enters the file's declarations. Of two with one name, such as those
@@ -51,7 +47,7 @@ func (f *file) declareSpecs(group *ast.GenDecl) {
 			}
 		case *ast.TypeSpec:
 			if decl := f.add(spec.Name.Name, spec.Name); decl != nil {
-				decl.Placeholder = f.holdsPlaceholders && expansion.PlaceholderKind(group) != ""
+				decl.Placeholder = f.holdsPlaceholders && PlaceholderKind(group) != ""
 				decl.IsAlias, decl.IsGeneric = spec.Assign.IsValid(), spec.TypeParams != nil
 				f.declareType(spec, decl)
 			}
@@ -100,7 +96,7 @@ func (f *file) declareMethod(owner *types.Type, name *ast.Ident, signature *ast.
 		if owner.Methods == nil {
 			owner.Methods = map[string]*types.Type{}
 		}
-		owner.Methods[name.Name] = f.funcType(signature, 0)
+		owner.Methods[name.Name] = f.funcType(signature)
 	}
 	return decl
 }
@@ -108,9 +104,7 @@ func (f *file) declareMethod(owner *types.Type, name *ast.Ident, signature *ast.
 func (f *file) declareFunc(fn *ast.FuncDecl) {
 	var decl *Decl
 	if fn.Recv.NumFields() == 0 {
-		if decl = f.add(fn.Name.Name, fn.Name); decl != nil {
-			f.pkg.Function(fn.Name.Name).Underlying = f.funcType(fn.Type, 0)
-		}
+		decl = f.add(fn.Name.Name, fn.Name)
 	} else if receiver := Deref(f.typeOf(fn.Recv.List[0].Type)); receiver.Name.Package == f.pkg.Path {
 		if decl = f.declareMethod(receiver, fn.Name, fn.Type); decl != nil {
 			f.pkg.Receivers[fn.Name.Name] = append(f.pkg.Receivers[fn.Name.Name], receiver)
@@ -119,61 +113,4 @@ func (f *file) declareFunc(fn *ast.FuncDecl) {
 	if decl != nil {
 		decl.Body = summarize(fn)
 	}
-}
-
-// flattenInterfaces gives each interface the methods of those that it embeds
-// from its own package, as gengo does.
-func flattenInterfaces(pkg *Package) {
-	visited := map[*types.Type]bool{}
-	var flatten func(t *types.Type)
-	flatten = func(t *types.Type) {
-		if visited[t] {
-			return
-		}
-		visited[t] = true
-		for _, embedded := range pkg.Decls[t.Name.Name].Embeds {
-			if !pkg.IsInterface(embedded) {
-				continue
-			}
-			flatten(embedded)
-			if t.Methods == nil {
-				t.Methods = map[string]*types.Type{}
-			}
-			for name, method := range embedded.Methods {
-				if t.Methods[name] == nil {
-					t.Methods[name] = method
-					pkg.Decls[t.Name.Name+"."+name] = pkg.Decls[embedded.Name.Name+"."+name]
-				}
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(pkg.Types)) {
-		if t := pkg.Types[name]; pkg.IsInterface(t) {
-			flatten(t)
-		}
-	}
-}
-
-// IsInterface reports whether t is an interface that the package declares.
-func (p *Package) IsInterface(t *types.Type) bool {
-	return t.Name.Package == p.Path && t.Kind == types.Interface
-}
-
-// Embeds reports whether the package's interface outer embeds its type inner,
-// directly or not. inner need not be declared.
-func (p *Package) Embeds(outer, inner string) bool {
-	seen := map[string]bool{outer: true}
-	for queue := []string{outer}; len(queue) > 0; queue = queue[1:] {
-		decl := p.Decls[queue[0]]
-		if decl == nil {
-			continue
-		}
-		for _, embedded := range decl.Embeds {
-			if name := embedded.Name; name.Package == p.Path && !seen[name.Name] {
-				seen[name.Name] = true
-				queue = append(queue, name.Name)
-			}
-		}
-	}
-	return seen[inner]
 }

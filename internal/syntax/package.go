@@ -16,7 +16,6 @@ import (
 
 	"k8s.io/gengo/v2/types"
 
-	"github.com/retry-gen/retry-gen/internal/expansion"
 	"github.com/retry-gen/retry-gen/internal/header"
 	"github.com/retry-gen/retry-gen/internal/problem"
 	"github.com/retry-gen/retry-gen/internal/source"
@@ -26,7 +25,7 @@ import (
 // about, and is most of the text of a built-in API package.
 const protobufFile = "generated.pb.go"
 
-// A Package is a package of the Universe, with what gengo has no place for.
+// A Package is a package of the Universe, with the facts that gengo does not record.
 // Its Name is empty if it has no files but retry-gen's, which are not parsed.
 type Package struct {
 	*types.Package
@@ -82,10 +81,7 @@ func (l *Loader) Load(importPath string, dir *source.Dir) (*Package, error) {
 		Receivers:   map[string][]*types.Type{},
 		ImportNames: map[string]token.Position{},
 	}
-	l.locked(func() {
-		pkg.Package = l.Universe.Package(importPath)
-		pkg.Dir = dir.Path
-	})
+	var files []*file
 	var expansions *file
 	var errs []error
 	for _, src := range dir.Files {
@@ -101,25 +97,27 @@ func (l *Loader) Load(importPath string, dir *source.Dir) (*Package, error) {
 		case err != nil:
 			errs = append(errs, err)
 		// Some projects rename client-gen's files, so content counts as well as name.
-		case pkg.ExpansionsFile == nil && (name == source.ExpansionsFile || f.byClientGen && expansion.HoldsOnlyPlaceholders(f.ast)):
+		case pkg.ExpansionsFile == nil && (name == source.ExpansionsFile || f.byClientGen && holdsOnlyPlaceholders(f.ast)):
 			pkg.ExpansionsFile, expansions, f.holdsPlaceholders = src, f, true
 		default:
-			l.locked(f.declare)
+			files = append(files, f)
 		}
 	}
 	// This file comes last, so that a user's declaration hides the placeholder
 	// that client-gen has yet to remove.
 	if expansions != nil {
-		l.locked(expansions.declare)
+		files = append(files, expansions)
 	}
-	l.locked(func() { flattenInterfaces(pkg) })
-	return pkg, errors.Join(errs...)
-}
 
-func (l *Loader) locked(do func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	do()
+	pkg.Package = l.Universe.Package(importPath)
+	pkg.Dir = dir.Path
+	for _, f := range files {
+		f.declare()
+	}
+	pkg.flattenInterfaces()
+	return pkg, errors.Join(errs...)
 }
 
 func (l *Loader) parse(pkg *Package, src *source.File) (*file, error) {
@@ -150,6 +148,6 @@ type file struct {
 	byClientGen, holdsPlaceholders bool
 	// imports maps the names that qualify types to import paths.
 	imports map[string]string
-	// qualifiers has the names that precede a dot, once an import has to be guessed.
+	// qualifiers has every x of an x.y in the file. guessImport fills it on first use.
 	qualifiers map[string]bool
 }

@@ -12,11 +12,12 @@ import (
 	"k8s.io/gengo/v2/types"
 )
 
-// maxDepth bounds the nesting of a type, whose name repeats that of each part.
+// maxDepth bounds the nesting of a type. Each level's name contains all those
+// below it, so a very deep type would take quadratic memory.
 const maxDepth = 16
 
 // unsupported stands for the types that no method of interest mentions, such
-// as channels and arrays. It equals no other type.
+// as functions, channels and arrays. It equals no other type.
 var unsupported = &types.Type{Name: types.Name{Name: "?"}, Kind: types.Unsupported}
 
 var majorVersion = regexp.MustCompile(`[/.]v\d+$`)
@@ -60,7 +61,7 @@ func (f *file) nestedType(expr ast.Expr, depth int) *types.Type {
 			return f.derived(types.Slice, "[]", f.nestedType(expr.Elt, depth))
 		}
 	case *ast.MapType:
-		if key := f.nestedType(expr.Key, depth); key.Kind != types.Unsupported && key.Kind != types.Func {
+		if key := f.nestedType(expr.Key, depth); key != unsupported {
 			t := f.derived(types.Map, "map["+key.String()+"]", f.nestedType(expr.Value, depth))
 			if t.Kind == types.Map {
 				t.Key = key
@@ -71,14 +72,12 @@ func (f *file) nestedType(expr ast.Expr, depth int) *types.Type {
 		return f.nestedType(expr.X, depth)
 	case *ast.IndexListExpr:
 		return f.nestedType(expr.X, depth)
-	case *ast.FuncType:
-		return f.funcType(expr, depth)
 	}
 	return unsupported
 }
 
 func (f *file) derived(kind types.Kind, prefix string, elem *types.Type) *types.Type {
-	if elem.Kind == types.Unsupported || elem.Kind == types.Func {
+	if elem == unsupported {
 		return unsupported
 	}
 	t := f.universe.Type(types.Name{Name: prefix + elem.String()})
@@ -86,21 +85,21 @@ func (f *file) derived(kind types.Kind, prefix string, elem *types.Type) *types.
 	return t
 }
 
-func (f *file) funcType(expr *ast.FuncType, depth int) *types.Type {
-	signature := &types.Signature{Parameters: f.fields(expr.Params, depth), Results: f.fields(expr.Results, depth)}
+func (f *file) funcType(expr *ast.FuncType) *types.Type {
+	signature := &types.Signature{Parameters: f.fields(expr.Params), Results: f.fields(expr.Results)}
 	if params := expr.Params.List; len(params) > 0 {
 		_, signature.Variadic = params[len(params)-1].Type.(*ast.Ellipsis)
 	}
 	return &types.Type{Name: types.Name{Name: "func"}, Kind: types.Func, Signature: signature}
 }
 
-func (f *file) fields(list *ast.FieldList, depth int) []*types.ParamResult {
+func (f *file) fields(list *ast.FieldList) []*types.ParamResult {
 	if list == nil {
 		return nil
 	}
 	fields := make([]*types.ParamResult, 0, list.NumFields())
 	for _, field := range list.List {
-		t := f.nestedType(field.Type, depth)
+		t := f.typeOf(field.Type)
 		if len(field.Names) == 0 {
 			fields = append(fields, &types.ParamResult{Type: t})
 		}

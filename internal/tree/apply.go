@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/retry-gen/retry-gen/internal/problem"
@@ -13,11 +14,29 @@ import (
 
 const maxRestagings = 10
 
-// Apply makes the changes. All new content is first staged beside its
-// destination, so that a full disk or a directory that cannot be written stops
-// the run before any file changes. Each file is then renamed into place, so
-// that a killed run leaves it old or new.
-func Apply(changes []Change) error {
+// Apply makes the changes, and removes the directories below roots that they empty.
+func Apply(changes []Change, roots []string) error {
+	if err := write(slices.DeleteFunc(slices.Clone(changes), Change.IsRemoval)); err != nil {
+		return err
+	}
+	for _, change := range changes {
+		if !change.IsRemoval() {
+			continue
+		}
+		if err := os.Remove(change.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return unwritable(change.Path, "removed", err)
+		}
+		for _, root := range roots {
+			removeEmpty(root, filepath.Dir(change.Path))
+		}
+	}
+	return nil
+}
+
+// write first stages all new content beside its destination, so that a full disk
+// or a directory that cannot be written stops the run before any file changes. Each
+// file is then renamed into place, so that a killed run leaves it old or new.
+func write(changes []Change) error {
 	staged := map[string]string{}
 	defer func() {
 		for _, temp := range staged {
@@ -25,18 +44,12 @@ func Apply(changes []Change) error {
 		}
 	}()
 	for _, change := range changes {
-		if change.New == nil {
-			continue
-		}
 		var err error
 		if staged[change.Path], err = stage(change); err != nil {
 			return unwritable(change.Path, "written", err)
 		}
 	}
 	for _, change := range changes {
-		if change.New == nil {
-			continue
-		}
 		err := os.Rename(staged[change.Path], change.Path)
 		// Another run may take a staged file for that of a killed run, and remove it.
 		for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < maxRestagings; tries++ {
@@ -48,14 +61,6 @@ func Apply(changes []Change) error {
 			return unwritable(change.Path, "replaced", err)
 		}
 		delete(staged, change.Path)
-	}
-	for _, change := range changes {
-		if change.New != nil {
-			continue
-		}
-		if err := os.Remove(change.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return unwritable(change.Path, "removed", err)
-		}
 	}
 	return nil
 }
@@ -79,9 +84,9 @@ func stage(change Change) (string, error) {
 	return temp, errors.Join(err, file.Close())
 }
 
-// RemoveEmpty removes dir if it is empty, and then each parent that this
+// removeEmpty removes dir if it is empty, and then each parent that this
 // empties, up to but not including root.
-func RemoveEmpty(root, dir string) {
+func removeEmpty(root, dir string) {
 	for strings.HasPrefix(dir, root+string(filepath.Separator)) && os.Remove(dir) == nil {
 		dir = filepath.Dir(dir)
 	}

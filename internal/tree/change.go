@@ -18,6 +18,11 @@ type Change struct {
 	Old, New []byte
 }
 
+// IsRemoval reports whether the change removes the file.
+func (c Change) IsRemoval() bool {
+	return c.New == nil
+}
+
 // Compare returns the changes that give dir the wanted files, which are keyed by
 // name, and rid it of retry-gen's other output. A file that differs only as a
 // Windows checkout would is left as it is.
@@ -52,7 +57,7 @@ func (c Change) Diff() []byte {
 	if c.Old == nil {
 		from = "/dev/null"
 	}
-	if c.New == nil {
+	if c.IsRemoval() {
 		to = "/dev/null"
 	}
 	text := diff.Diff(from, source.UnixLines(c.Old), to, source.UnixLines(c.New))
