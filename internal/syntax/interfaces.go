@@ -1,17 +1,11 @@
 package syntax
 
 import (
-	"go/ast"
-	"go/token"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/gengo/v2/types"
 )
-
-// ExpansionSuffix follows a kind's name in the name of its expansion interface.
-const ExpansionSuffix = "Expansion"
 
 // IsInterface reports whether t is an interface that the package declares.
 func (p *Package) IsInterface(t *types.Type) bool {
@@ -59,26 +53,4 @@ func (p *Package) flattenInterfaces() {
 		}
 		p.Types[outer].Methods = methods
 	}
-}
-
-// PlaceholderKind returns "Widget" if decl is "type WidgetExpansion interface{}",
-// which client-gen writes for a kind without a widget_expansion.go. Otherwise it returns "".
-func PlaceholderKind(decl ast.Decl) string {
-	group, ok := decl.(*ast.GenDecl)
-	if !ok || group.Tok != token.TYPE || group.Lparen.IsValid() {
-		return ""
-	}
-	spec := group.Specs[0].(*ast.TypeSpec)
-	body, ok := spec.Type.(*ast.InterfaceType)
-	kind, named := strings.CutSuffix(spec.Name.Name, ExpansionSuffix)
-	if !ok || !named || body.Methods.NumFields() > 0 || spec.TypeParams != nil || spec.Assign.IsValid() {
-		return ""
-	}
-	return kind
-}
-
-// holdsOnlyPlaceholders reports whether file has nothing else in it. A file with a
-// package comment does not count: client-gen's doc.go has no declarations either.
-func holdsOnlyPlaceholders(file *ast.File) bool {
-	return file.Doc == nil && !slices.ContainsFunc(file.Decls, func(decl ast.Decl) bool { return PlaceholderKind(decl) == "" })
 }

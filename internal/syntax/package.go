@@ -97,7 +97,7 @@ func (l *Loader) Load(importPath string, dir *source.Dir) (*Package, error) {
 		case err != nil:
 			errs = append(errs, err)
 		// Some projects rename client-gen's files, so content counts as well as name.
-		case pkg.ExpansionsFile == nil && (name == source.ExpansionsFile || f.byClientGen && holdsOnlyPlaceholders(f.ast)):
+		case pkg.ExpansionsFile == nil && (name == source.ExpansionsFile || f.byClientGen && f.holdsOnlyPlaceholders()):
 			pkg.ExpansionsFile, expansions, f.holdsPlaceholders = src, f, true
 		default:
 			files = append(files, f)
@@ -121,7 +121,7 @@ func (l *Loader) Load(importPath string, dir *source.Dir) (*Package, error) {
 }
 
 func (l *Loader) parse(pkg *Package, src *source.File) (*file, error) {
-	f := &file{pkg: pkg, universe: l.Universe, fset: token.NewFileSet(), byClientGen: header.IsMarked(src.Content, header.ClientGenMarker)}
+	f := &file{pkg: pkg, universe: l.Universe, src: src.Content, fset: token.NewFileSet(), byClientGen: header.IsMarked(src.Content, header.ClientGenMarker)}
 	var err error
 	if f.ast, err = parser.ParseFile(f.fset, src.Path, src.Content, parser.SkipObjectResolution|parser.ParseComments); err == nil {
 		return f, nil
@@ -143,6 +143,7 @@ func (l *Loader) parse(pkg *Package, src *source.File) (*file, error) {
 type file struct {
 	pkg                            *Package
 	universe                       types.Universe
+	src                            []byte
 	fset                           *token.FileSet
 	ast                            *ast.File
 	byClientGen, holdsPlaceholders bool
