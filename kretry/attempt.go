@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/retry-gen/retry-gen/kretry/internal/deepcopy"
 	"github.com/retry-gen/retry-gen/kretry/internal/send"
 )
 
@@ -74,16 +75,33 @@ func (c *call) prepareFromRead(ctx context.Context, read reply) *outcome {
 
 // prepareUpdate runs mutate on the object that was read, and sets c.write.
 func (c *call) prepareUpdate(ctx context.Context, read reply, from source) *outcome {
-	base, err := c.snapshot(read.object)
+	if failure := c.checkPreconditions(read.object, read.onWire); failure != nil {
+		return unsent(from, failure)
+	}
+	// Encoding would be most of the cost of a no-op on a cached object. It can wait until
+	// after mutate, unless an outdated DeepCopy lets mutate edit the original too.
+	obj := deepCopy(read.object)
+	var base snapshot
+	var err error
+	exactCopy := deepcopy.IsExact(read.object, obj)
+	if !exactCopy {
+		base, err = c.snapshot(read.object)
+	}
+	if skipped, failure := c.runMutate(ctx, obj); skipped || failure != nil {
+		return unsent(from, failure).withCopyOf(read.object)
+	}
+	if exactCopy {
+		if !c.alwaysWrite && deepcopy.IsExact(read.object, obj) {
+			return &outcome{situation: situation{source: from}, object: obj}
+		}
+		base, err = c.snapshot(read.object)
+	}
 	if err != nil {
 		return unsent(from, notSendable(err))
 	}
-	if failure := c.checkPreconditions(base, read.onWire); failure != nil {
-		return unsent(from, failure)
-	}
-	edited, failure := c.edit(ctx, base)
-	if edited == nil {
-		return unsent(from, failure).withCopyOf(base.object)
+	edited, failure := c.checkEdited(read.object, obj)
+	if !c.needsWrite(base, edited) {
+		return unsent(from, failure).withCopyOf(read.object)
 	}
 	if c.write, err = c.newUpdate(base, *edited); err != nil {
 		return unsent(from, notSendable(err))
@@ -101,7 +119,7 @@ func (c *call) prepareCreate(ctx context.Context, notFound error, from source) *
 	if err != nil {
 		return unsent(from, notSendable(err))
 	}
-	switch edited, failure := c.runMutate(ctx, template); {
+	switch edited, failure := c.edit(ctx, template); {
 	case failure != nil:
 		return unsent(from, failure)
 	case edited == nil:

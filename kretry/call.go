@@ -56,9 +56,11 @@ func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err erro
 	c.started = time.Now()
 	c.configure(ctx, opts)
 	ctx = c.observeStart(ctx)
-	// If mutate panics, this is the failure that the observers see.
-	failure := failed(ReasonMutateFailed, nil, errPanicked)
+	var failure *callError
 	defer func() {
+		if obj == nil && failure == nil {
+			failure = failed(ReasonMutateFailed, nil, errPanicked) // for the observers
+		}
 		c.releaseTurns()
 		err = c.finish(failure)
 		if c.reportTo != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,8 +38,8 @@ var tooLargeForEtcd = []string{
 	"rpc error: code = ResourceExhausted desc = trying to send message larger than max",
 }
 
-// client-go refuses to build a request with these messages.
-var badNamespace = []string{"invalid namespace ", "an empty namespace may not be set"}
+// With these messages, client-go and controller-runtime refuse to build a request.
+var badNamespace = regexp.MustCompile(`^(invalid namespace |an empty namespace may not be set|namespace \S+ (of|provided for) the object )`)
 
 // classify says what a failed request means, taken alone. A read or a dry run
 // stores nothing, whatever became of it.
@@ -67,7 +68,7 @@ func classifyWrite(r send.Result) Reason {
 		return ReasonTransient
 	case strings.HasPrefix(status.Message, webhookDenial), hasAnyPrefix(status.Message, tooLargeForEtcd):
 		return ReasonRejected
-	case meta.IsNoMatchError(r.Err), hasAnyPrefix(r.Err.Error(), badNamespace):
+	case meta.IsNoMatchError(r.Err), badNamespace.MatchString(r.Err.Error()):
 		return ReasonRejected // the client sent nothing, and never will
 	case r.Delivery == send.NeverSent, r.Delivery == send.Untraced && neverConnected(r.Err):
 		return ReasonTransient

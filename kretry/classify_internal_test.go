@@ -67,6 +67,7 @@ func TestAWriteWasStoredUnlessItCertainlyWasNot(t *testing.T) {
 		{limiter, send.Answered, ReasonOutcomeUnknown},
 		{&meta.NoKindMatchError{}, send.Untraced, ReasonRejected},
 		{errors.New(`invalid namespace "a/b": [may not contain '/']`), send.NeverSent, ReasonRejected},
+		{errors.New("namespace a of the object web does not match the namespace b on the client"), send.Untraced, ReasonRejected},
 		{answered(http.StatusUnprocessableEntity, ""), send.Answered, ReasonRejected},
 		{answered(http.StatusRequestTimeout, ""), send.Answered, ReasonOutcomeUnknown},
 		{answered(499, ""), send.Answered, ReasonOutcomeUnknown},

@@ -137,10 +137,10 @@ func (c *call) editInBatch(ctx context.Context, v *batchValue, unsaved bool) (*o
 
 	c.uid = v.read.object.GetUID()
 	edited, err := c.edit(ctx, v.current)
-	switch {
-	case edited == nil && unsaved:
+	switch needsWrite := c.needsWrite(v.current, edited); {
+	case !needsWrite && unsaved:
 		return unsent(fromServer, err), batch.Follow
-	case edited == nil:
+	case !needsWrite:
 		return unsent(fromServer, err).withCopyOf(v.current.object), batch.Leave
 	case edited.sections["stringData"] != nil || len(c.changedOutOfScope(v.current, *edited)) > 0:
 		// The next mutate would see what a read would never show: a Secret's write-only

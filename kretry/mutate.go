@@ -10,40 +10,44 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// edit returns base as mutate would have it, or nil if there is nothing to write.
-func (c *call) edit(ctx context.Context, base snapshot) (*snapshot, *callError) {
-	edited, err := c.runMutate(ctx, base)
-	if edited == nil || !c.alwaysWrite && len(base.differences(*edited)) == 0 {
-		return nil, err
-	}
-	return edited, nil
-}
-
-// runMutate runs mutate on a copy of base. It returns nil, nil if mutate returns ErrSkip.
-func (c *call) runMutate(ctx context.Context, base snapshot) (*snapshot, *callError) {
+// runMutate runs mutate on obj. skipped says that it returned ErrSkip.
+func (c *call) runMutate(ctx context.Context, obj Object) (skipped bool, failure *callError) {
 	if ctx.Err() != nil {
-		return nil, canceled(ctx, nil)
+		return false, canceled(ctx, nil)
 	}
-	obj, began := deepCopy(base.object), time.Now()
 	c.expectMutate(c.firstRun)
+	began := time.Now()
 	err := c.mutate(obj)
 	if c.firstRun == 0 {
 		c.firstRun = time.Since(began)
 	}
 	switch {
 	case errors.Is(err, ErrIdentityChanged) && !errors.As(err, new(*callError)):
-		return nil, failed(ReasonIdentityChanged, nil, err) // an older adapter's own check
+		return false, failed(ReasonIdentityChanged, nil, err) // an older adapter's own check
 	case err != nil && slices.ContainsFunc(separate(err), func(part error) bool { return !errors.Is(part, ErrSkip) }):
-		return nil, failed(ReasonMutateFailed, nil, err)
+		return false, failed(ReasonMutateFailed, nil, err)
 	case ctx.Err() != nil:
-		return nil, canceled(ctx, nil)
-	case err != nil:
-		return nil, nil //nolint:nilerr // ErrSkip is no failure.
+		return false, canceled(ctx, nil)
 	}
-	if obj, err = normalized(obj); err != nil {
+	return err != nil, nil
+}
+
+// edit runs mutate on a copy of base. It returns nil, nil if mutate returns ErrSkip.
+func (c *call) edit(ctx context.Context, base snapshot) (*snapshot, *callError) {
+	obj := deepCopy(base.object)
+	if skipped, failure := c.runMutate(ctx, obj); skipped || failure != nil {
+		return nil, failure
+	}
+	return c.checkEdited(base.object, obj)
+}
+
+// checkEdited returns a snapshot of what mutate made of base, if that can be sent.
+func (c *call) checkEdited(base, obj Object) (*snapshot, *callError) {
+	obj, err := normalized(obj)
+	if err != nil {
 		return nil, notSendable(err)
 	}
-	if field := c.changedIdentity(base.object, obj); field != "" {
+	if field := c.changedIdentity(base, obj); field != "" {
 		return nil, failed(ReasonIdentityChanged, ErrIdentityChanged,
 			fmt.Errorf("%s differs; set the fields that you own rather than assigning the whole object or its metadata", field))
 	}
@@ -52,6 +56,11 @@ func (c *call) runMutate(ctx context.Context, base snapshot) (*snapshot, *callEr
 		return nil, notSendable(err)
 	}
 	return &edited, nil
+}
+
+// needsWrite is false if edited is nil, or would store nothing new.
+func (c *call) needsWrite(base snapshot, edited *snapshot) bool {
+	return edited != nil && (c.alwaysWrite || len(base.differences(*edited)) > 0)
 }
 
 // normalized turns values in an unstructured object that clients accept but

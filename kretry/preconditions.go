@@ -9,8 +9,8 @@ import (
 // checkPreconditions checks that current is the object that the caller means, in
 // a state that the caller allows, and pins its UID. onWire says that a server has
 // just sent it.
-func (c *call) checkPreconditions(current snapshot, onWire bool) *callError {
-	if err := c.checkIdentity(current.object); err != nil {
+func (c *call) checkPreconditions(current Object, onWire bool) *callError {
+	if err := c.checkIdentity(current); err != nil {
 		return err
 	}
 	// Services, among others, have no generation, so the spec itself is compared.
@@ -30,7 +30,7 @@ func (c *call) checkPreconditions(current snapshot, onWire bool) *callError {
 
 // showsOwnWrite reports whether current is what the call's unconfirmed write would
 // have left, so that an idempotent call does not take it for a rival's change.
-func (c *call) showsOwnWrite(current snapshot) bool {
+func (c *call) showsOwnWrite(current Object) bool {
 	return c.unconfirmed != nil && c.changedSince(c.unconfirmed.edited.object, current, false, "metadata") == ""
 }
 
@@ -50,16 +50,17 @@ func (c *call) checkIdentity(obj Object) *callError {
 
 // changedSince names the sections in which current differs from the caller's
 // earlier copy. It returns "" if there are none, or if earlier is nil.
-func (c *call) changedSince(earlier Object, current snapshot, onWire bool, ignored ...string) string {
+func (c *call) changedSince(earlier Object, current Object, onWire bool, ignored ...string) string {
 	// A real resourceVersion also vouches for a copy that an informer's transform
 	// has stripped. A fake's may never change.
-	if earlier == nil || onWire && earlier.GetResourceVersion() == current.object.GetResourceVersion() {
+	if earlier == nil || earlier == current || onWire && earlier.GetResourceVersion() == current.GetResourceVersion() {
 		return ""
 	}
-	before, err := c.snapshot(earlier)
-	if err != nil {
+	before, errBefore := c.snapshot(earlier)
+	now, errNow := c.snapshot(current)
+	if errBefore != nil || errNow != nil {
 		return "content"
 	}
-	changed := slices.DeleteFunc(before.differences(current), func(section string) bool { return slices.Contains(ignored, section) })
+	changed := slices.DeleteFunc(before.differences(now), func(section string) bool { return slices.Contains(ignored, section) })
 	return strings.Join(changed, " and ")
 }

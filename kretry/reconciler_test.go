@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
 
 	"github.com/retry-gen/retry-gen/kretry"
@@ -225,4 +226,28 @@ func TestAnUnchecked404FromASubresourceIsNotGone(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+// shallowCopied has a DeepCopy that is out of date.
+type shallowCopied struct{ corev1.ConfigMap }
+
+func (s *shallowCopied) DeepCopyObject() runtime.Object { return &shallowCopied{s.ConfigMap} }
+
+func TestAnEditToMemorySharedWithTheCacheIsWritten(t *testing.T) {
+	cached := &shallowCopied{corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "c"}, Data: map[string]string{"tier": "basic"}}}
+	var written string
+	_, err := kretry.Binding[*shallowCopied]{
+		Cached: func(context.Context, string) (*shallowCopied, error) { return cached, nil },
+		Get:    func(context.Context, string, metav1.GetOptions) (*shallowCopied, error) { return cached, nil },
+		Update: func(_ context.Context, obj *shallowCopied, _ metav1.UpdateOptions) (*shallowCopied, error) {
+			written = obj.Data["tier"]
+			return obj, nil
+		},
+	}.UpdateWithRetry(t.Context(), "c", func(obj *shallowCopied) error {
+		obj.Data["tier"] = "gold"
+		return nil
+	}, kretry.TrustCached())
+	if err != nil || written != "gold" {
+		t.Errorf("wrote %q: %v", written, err)
+	}
 }

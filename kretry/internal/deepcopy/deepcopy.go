@@ -1,0 +1,97 @@
+// Package deepcopy tells whether one value is an exact deep copy of another.
+//
+// A reconciler's call on a settled, cached object makes no request, so encoding the
+// object before and after mutate would be most of its cost. reflect.DeepEqual cannot
+// stand in: it would miss an edit to memory that an outdated DeepCopy left shared.
+package deepcopy
+
+import (
+	"bytes"
+	"maps"
+	"math"
+	"reflect"
+	"time"
+)
+
+// IsExact reports whether a and b are equal in every field and share no memory that
+// can be edited. It may be false for values that encode alike.
+func IsExact[T any](a, b T) bool { return sameType(reflect.ValueOf(a), reflect.ValueOf(b)) }
+
+// A location never changes, and copies of a time share it.
+var location = reflect.TypeFor[*time.Location]()
+
+func sameType(a, b reflect.Value) bool {
+	if !a.IsValid() || !b.IsValid() {
+		return a.IsValid() == b.IsValid()
+	}
+	return a.Type() == b.Type() && exact(a, b)
+}
+
+func exact(a, b reflect.Value) bool {
+	switch a.Kind() {
+	case reflect.String:
+		return a.String() == b.String()
+	case reflect.Float32, reflect.Float64:
+		return math.Float64bits(a.Float()) == math.Float64bits(b.Float())
+	case reflect.Struct:
+		for i := range a.NumField() {
+			if !exact(a.Field(i), b.Field(i)) {
+				return false
+			}
+		}
+		return true
+	case reflect.Interface:
+		return sameType(a.Elem(), b.Elem())
+	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Func, reflect.Chan:
+		if a.IsNil() || b.IsNil() {
+			return a.IsNil() == b.IsNil()
+		}
+		return exactReference(a, b)
+	case reflect.Array:
+		return exactElements(a, b)
+	}
+	return a.Equal(b)
+}
+
+func exactReference(a, b reflect.Value) bool {
+	shared := a.UnsafePointer() == b.UnsafePointer()
+	switch a.Kind() {
+	case reflect.Pointer:
+		if shared {
+			return a.Type() == location || a.Type().Elem().Size() == 0
+		}
+		// An unexported pointer is not followed, since it may lead round in a cycle.
+		return a.CanInterface() && exact(a.Elem(), b.Elem())
+	case reflect.Slice:
+		return a.Len() == b.Len() && (a.Len() == 0 || !shared && exactElements(a, b))
+	case reflect.Map:
+		return !shared && a.Len() == b.Len() && exactEntries(a, b)
+	}
+	return false
+}
+
+func exactElements(a, b reflect.Value) bool {
+	if a.Kind() == reflect.Slice && a.Type().Elem().Kind() == reflect.Uint8 {
+		return bytes.Equal(a.Bytes(), b.Bytes())
+	}
+	for i := range a.Len() {
+		if !exact(a.Index(i), b.Index(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+func exactEntries(a, b reflect.Value) bool {
+	if a.CanInterface() {
+		if labels, ok := a.Interface().(map[string]string); ok {
+			return maps.Equal(labels, b.Interface().(map[string]string))
+		}
+	}
+	for entry := a.MapRange(); entry.Next(); {
+		if !sameType(entry.Value(), b.MapIndex(entry.Key())) {
+			return false
+		}
+	}
+	return true
+}
