@@ -4,9 +4,11 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/batch"
+	"github.com/retry-gen/retry-gen/kretry/internal/deepcopy"
 )
 
 // A Coalescer lets concurrent calls to one object share a write. Make one for each
@@ -47,11 +49,16 @@ type batchKey struct {
 
 // batchValue passes from each caller in a batch to the next.
 type batchValue struct {
-	read reply
-	// current is original with the earlier callers' changes.
-	original, current snapshot
+	*batchRead
+	// current is the object with the earlier callers' changes. Nobody modifies it.
+	current snapshot
 	// create is the write of the first caller that creates a missing object.
 	create *write
+}
+
+type batchRead struct {
+	read     reply
+	original snapshot
 }
 
 type batchReply struct {
@@ -79,9 +86,7 @@ func (c *call) coalesce(ctx context.Context) *outcome {
 
 	var concluded *outcome
 	action := batch.Follow
-	store := &batchStore{objectClient: newObjectClient(c.endpoint, c.name), withoutTurns: c.withoutTurns}
-	store.options = c.options
-	c.share = batches.Join(ctx, key, c.deadline(), store, func(v batchValue, unsaved bool) (batchValue, batch.Action) {
+	c.share = batches.Join(ctx, key, c.deadline(), c.newBatchStore, func(v batchValue, unsaved bool) (batchValue, batch.Action) {
 		concluded, action = c.editInBatch(ctx, &v, unsaved)
 		return v, action
 	})
@@ -130,26 +135,58 @@ func (c *call) editInBatch(ctx context.Context, v *batchValue, unsaved bool) (*o
 		if out := c.prepareFromRead(ctx, v.read); out != nil {
 			return out, batch.Leave
 		}
-		c.write = c.newCreate(c.write.base, c.write.edited.detached())
+		c.write = c.newCreate(c.write.base, detached(c.write.edited))
 		v.create = c.write
 		return nil, batch.Change
 	}
 
 	c.uid = v.read.object.GetUID()
-	edited, err := c.edit(ctx, v.current)
-	switch needsWrite := c.needsWrite(v.current, edited); {
-	case !needsWrite && unsaved:
-		return unsent(fromServer, err), batch.Follow
-	case !needsWrite:
-		return unsent(fromServer, err).withCopyOf(v.current.object), batch.Leave
-	case edited.sections["stringData"] != nil || len(c.changedOutOfScope(v.current, *edited)) > 0:
+	edited, out := c.changeInBatch(ctx, v.current, unsaved)
+	switch {
+	case out != nil && out.source == fromServer && unsaved:
+		return out, batch.Follow
+	case out != nil:
+		return out.withCopyOf(v.current.object), batch.Leave
+	}
+	c.write = &write{request: updateRequest, source: fromBatch, base: v.current, edited: detached(edited)}
+	v.current = c.write.edited
+	return nil, batch.Change
+}
+
+// detached returns s with a copy of its object. mutate may have put its caller's own
+// maps in the object, and a batch can outlive that caller.
+func detached(s snapshot) snapshot {
+	s.object = deepCopy(s.object)
+	return s
+}
+
+// plainFields gives, for an endpoint, the Go fields whose changes it stores as they are.
+var plainFields = map[string][]string{"": {"ObjectMeta", "Spec", "Data"}, statusSubresource: {"Status"}}
+
+// changeInBatch returns what mutate makes of current, if the next caller can build on that.
+func (c *call) changeInBatch(ctx context.Context, current snapshot, unsaved bool) (snapshot, *outcome) {
+	obj := deepCopy(current.object)
+	if skipped, failure := c.runMutate(ctx, obj); skipped || failure != nil {
+		return snapshot{}, unsent(fromServer, failure)
+	}
+	// Once the batch has a write to make, a plain change joins it without being encoded.
+	if unsaved && c.changedIdentity(current.object, obj) == "" {
+		changed := deepcopy.ChangedFields(current.object, obj)
+		if len(changed) > 0 && !slices.ContainsFunc(changed, func(field string) bool { return !slices.Contains(plainFields[c.subresource], field) }) {
+			return snapshot{object: obj}, nil
+		}
+	}
+	current = c.encoded(current)
+	switch edited, failure := c.checkEdited(current.object, obj); {
+	case !c.needsWrite(current, edited):
+		return snapshot{}, unsent(fromServer, failure)
+	case edited.sections["stringData"] != nil || len(c.changedOutOfScope(current, *edited)) > 0:
 		// The next mutate would see what a read would never show: a Secret's write-only
 		// field, or a change that the endpoint may drop.
-		return goAlone(), batch.Leave
+		return snapshot{}, goAlone()
+	default:
+		return *edited, nil
 	}
-	c.write = &write{request: updateRequest, source: fromBatch, base: v.current, edited: *edited}
-	v.current = edited.detached()
-	return nil, batch.Change
 }
 
 func (c *call) sendInBatch(ctx context.Context) *outcome {
@@ -189,6 +226,13 @@ type batchStore struct {
 	write        *write
 }
 
+// newBatchStore runs on the batch's goroutine, and uses only what never changes in a call.
+func (c *call) newBatchStore() batch.Store[batchValue, batchReply] {
+	b := &batchStore{objectClient: newObjectClient(c.endpoint, c.name), withoutTurns: c.withoutTurns}
+	b.options = c.options
+	return b
+}
+
 func (b *batchStore) Load(ctx context.Context) batchValue {
 	b.began = time.Now()
 	read := b.read(ctx)
@@ -198,13 +242,13 @@ func (b *batchStore) Load(ctx context.Context) batchValue {
 		}
 	}
 	if read.err != nil {
-		return batchValue{read: read}
+		return batchValue{batchRead: &batchRead{read: read}}
 	}
 	original, err := b.snapshot(read.object)
 	if err != nil {
-		return batchValue{read: b.failedReply(ReasonRejected, err)}
+		return batchValue{batchRead: &batchRead{read: b.failedReply(ReasonRejected, err)}}
 	}
-	return batchValue{read: read, original: original, current: original}
+	return batchValue{batchRead: &batchRead{read, original}, current: original}
 }
 
 func (b *batchStore) Save(ctx context.Context, v batchValue) batchReply {
@@ -215,8 +259,11 @@ func (b *batchStore) Save(ctx context.Context, v batchValue) batchReply {
 		b.began = time.Now()
 		return batchReply{reply: b.send(ctx, b.write), original: v.original}
 	}
-	var err error
-	if b.write, err = b.newUpdate(v.original, v.current); err != nil {
+	edited, err := b.snapshot(v.current.object)
+	if err == nil {
+		b.write, err = b.newUpdate(v.original, edited)
+	}
+	if err != nil {
 		return batchReply{reply: b.failedReply(ReasonRejected, err)}
 	}
 	r := batchReply{reply: b.send(ctx, b.write), original: v.original}

@@ -272,3 +272,17 @@ func TestASecretsStringDataIsNotBuiltOn(t *testing.T) {
 		}
 	})
 }
+
+func TestALaterCallersChangeIsCheckedLikeTheFirst(t *testing.T) {
+	for reason, mutate := range map[kretry.Reason]func(*appsv1.Deployment) error{
+		kretry.ReasonPartialWrite:    ready(1),
+		kretry.ReasonIdentityChanged: func(d *appsv1.Deployment) error { d.Name = "other"; return nil },
+	} {
+		withQueue(t, func(_ *testing.T, c *queuedCalls) {
+			first, later := c.queue(add("a")), c.queue(mutate)
+			c.release()
+			c.wantSuccess(first)
+			c.want(reason, later)
+		})
+	}
+}

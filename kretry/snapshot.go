@@ -59,11 +59,15 @@ func (e *endpoint) snapshot(obj Object) (snapshot, error) {
 	return s, nil
 }
 
-// detached returns s with a copy of its object. mutate may have put its caller's own
-// maps in the object, and a batch can outlive that caller.
-func (s snapshot) detached() snapshot {
-	s.object = deepCopy(s.object)
-	return s
+// encoded completes a snapshot that holds only its object, as those in a batch may. If
+// the object has no JSON, the batch's write fails.
+func (e *endpoint) encoded(s snapshot) snapshot {
+	if s.sections != nil {
+		return s
+	}
+	complete, _ := e.snapshot(s.object)
+	complete.object = s.object
+	return complete
 }
 
 func (s snapshot) storage(section string) jsondiff.Storage {

@@ -54,6 +54,9 @@ func (e *endpoint) changedOutOfScope(before, after snapshot) []string {
 // checkStored judges by the answer, not by the type: a CRD without the status
 // subresource does store status through an update.
 func (e *endpoint) checkStored(w *write, answer Object) *callError {
+	if w.source == fromBatch {
+		return nil // a change that may be dropped is never merged
+	}
 	asked := e.changedOutOfScope(w.base, w.edited)
 	if len(asked) == 0 {
 		return nil
@@ -87,10 +90,13 @@ func (o *objectClient) storedSomething(w *write, original snapshot, r reply) boo
 		return true
 	}
 	stored, _ := o.snapshot(r.object)
-	if w.source == fromBatch && !slices.ContainsFunc(w.base.differences(w.edited), func(name string) bool {
-		return stored.storage(name).Survives(w.base.sections[name], w.edited.sections[name], stored.sections[name])
-	}) {
-		return false // only other callers' changes were stored
+	if w.source == fromBatch {
+		base, edited := o.encoded(w.base), o.encoded(w.edited)
+		if !slices.ContainsFunc(base.differences(edited), func(name string) bool {
+			return stored.storage(name).Survives(base.sections[name], edited.sections[name], stored.sections[name])
+		}) {
+			return false // only other callers' changes were stored
+		}
 	}
 	return len(withoutBookkeeping(original).differences(withoutBookkeeping(stored))) > 0
 }

@@ -19,7 +19,7 @@ import (
 const (
 	// Writes that follow each other at once leave another process no time to read
 	// and write. So after every few, the queue pauses for as long as one takes.
-	writesPerGap = 3
+	writesPerGap = 4
 	maxGap       = 60 * time.Millisecond
 )
 

@@ -57,7 +57,7 @@ func taking(d time.Duration, edit batch.Edit[string]) batch.Edit[string] {
 
 // join returns what was saved, or "left".
 func (j *journal) join(ctx context.Context, edit batch.Edit[string], sends int) (saved string) {
-	share := j.group.Join(ctx, key, time.Time{}, j, edit)
+	share := j.group.Join(ctx, key, time.Time{}, func() batch.Store[string, string] { return j }, edit)
 	if share == nil {
 		return "left"
 	}

@@ -27,9 +27,9 @@ const (
 type Edit[S any] func(value S, unsaved bool) (S, Action)
 
 type caller[S, R any] struct {
-	ctx   context.Context
-	store Store[S, R]
-	mu    *sync.Mutex
+	ctx      context.Context
+	newStore func() Store[S, R]
+	mu       *sync.Mutex
 
 	// The batch sends one offer at a time, and waits for its answer.
 	offers  chan offer[S]
@@ -58,9 +58,9 @@ type answer[S any] struct {
 // Join returns nil if no change of this caller will be saved: edit chose to leave
 // or took too long, ctx ended, deadline (unless zero) passed, or the load panicked.
 // Otherwise the caller must call [Share.Done].
-func (g *Group[K, S, R]) Join(ctx context.Context, key K, deadline time.Time, store Store[S, R], edit Edit[S]) (share *Share[R]) {
+func (g *Group[K, S, R]) Join(ctx context.Context, key K, deadline time.Time, newStore func() Store[S, R], edit Edit[S]) (share *Share[R]) {
 	c := &caller[S, R]{
-		ctx: ctx, store: store, mu: &g.mu,
+		ctx: ctx, newStore: newStore, mu: &g.mu,
 		offers: make(chan offer[S], 1), answers: make(chan answer[S], 1), saves: make(chan *save[R], 1), gone: make(chan struct{}),
 	}
 	g.enqueue(key, c)

@@ -14,7 +14,7 @@ func (g *Group[K, S, R]) run(key K) {
 	if len(callers) == 0 {
 		return
 	}
-	began, store := time.Now(), callers[0].store
+	began, store := time.Now(), callers[0].newStore()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(callers[0].ctx))
 
 	load := start(func() S { return store.Load(ctx) })

@@ -1,7 +1,7 @@
 // Package deepcopy tells whether one value is an exact deep copy of another.
 //
-// A reconciler's call on a settled, cached object makes no request, so encoding the
-// object before and after mutate would be most of its cost. reflect.DeepEqual cannot
+// A call on a settled, cached object makes no request, and one in a batch shares its
+// requests, so encoding the object would be most of their cost. reflect.DeepEqual cannot
 // stand in: it would miss an edit to memory that an outdated DeepCopy left shared.
 package deepcopy
 
@@ -16,6 +16,18 @@ import (
 // IsExact reports whether a and b are equal in every field and share no memory that
 // can be edited. It may be false for values that encode alike.
 func IsExact[T any](a, b T) bool { return sameType(reflect.ValueOf(a), reflect.ValueOf(b)) }
+
+// ChangedFields names the fields of the struct that a points to in which b, of the same
+// type, is no exact copy.
+func ChangedFields[T any](a, b T) (names []string) {
+	x, y := reflect.ValueOf(a).Elem(), reflect.ValueOf(b).Elem()
+	for i := range x.NumField() {
+		if !exact(x.Field(i), y.Field(i)) {
+			names = append(names, x.Type().Field(i).Name)
+		}
+	}
+	return names
+}
 
 // A location never changes, and copies of a time share it.
 var location = reflect.TypeFor[*time.Location]()

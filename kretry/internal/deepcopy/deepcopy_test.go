@@ -46,6 +46,15 @@ func TestTyped(t *testing.T) {
 	}
 }
 
+func TestChangedFields(t *testing.T) {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"a": "b"}}}
+	edited := pod.DeepCopy()
+	edited.Status.Reason = "changed"
+	if got := deepcopy.ChangedFields(pod, edited); len(got) != 1 || got[0] != "Status" {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestUnstructured(t *testing.T) {
 	u := &unstructured.Unstructured{Object: map[string]any{"null": nil, "list": []any{1.5}}}
 	if !deepcopy.IsExact(u, u.DeepCopy()) {
