@@ -18,9 +18,11 @@ import (
 
 const (
 	// Writes that follow each other at once leave another process no time to read
-	// and write. So after every few, the queue pauses for as long as one takes.
+	// and write. So after every few, the queue pauses for a write and a half.
 	writesPerGap = 4
 	maxGap       = 60 * time.Millisecond
+	// handOver is the part of a pause that waking the next caller takes anyway.
+	handOver = 2 * time.Millisecond
 )
 
 var objectQueues turn.Queues[objectKey, lastWrite]
@@ -132,7 +134,7 @@ func (o *objectClient) tellQueue(w *write, r reply) {
 	switch {
 	case r.err == nil:
 		if o.writesSinceGap = (o.writesSinceGap + 1) % writesPerGap; o.writesSinceGap == 0 {
-			o.gap = min(o.lastRequest, maxGap)
+			o.gap = min(max(o.lastRequest*3/2-handOver, 0), maxGap)
 		}
 		o.objectTurn.SetValue(lastWrite{
 			version: versionOf(r.object), result: copier(r.object), kind: o.kind, objectType: o.objectType, writesSinceGap: o.writesSinceGap,
