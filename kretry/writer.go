@@ -1,6 +1,7 @@
 package kretry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -31,6 +32,9 @@ type Writer[T Object] struct {
 	// invalid is why the defaults cannot work.
 	invalid error
 	results *recentResults
+	// unversioned holds the results of a plain fake, which stores a change without a new
+	// resourceVersion. Get cannot tell whether they are newer than the lister's objects.
+	unversioned *recentResults
 }
 
 // NewWriter implements generated constructors such as NewWidgetWriter. If one of
@@ -42,7 +46,10 @@ func (b WriterBinding[T]) NewWriter(opts ...CallOption) *Writer[T] {
 		s.refuse(errors.New("the writer was made with From, WithUID, WithGeneration, IfUnchanged, CreateFrom or WithReport, " +
 			"which concern one object; pass that option to the call"))
 	}
-	return &Writer[T]{binding: b, defaults: append(slices.Clone(opts), TrustCached()), invalid: s.invalid, results: newRecentResults()}
+	return &Writer[T]{
+		binding: b, defaults: append(slices.Clone(opts), TrustCached()), invalid: s.invalid,
+		results: newRecentResults(), unversioned: newRecentResults(),
+	}
 }
 
 // Get returns the cached object, or the writer's own last result if that is newer.
@@ -54,7 +61,7 @@ func (w *Writer[T]) Get(namespace, name string) (T, error) {
 	result := w.results.get(key)
 	cached, err := w.binding.Lister(namespace, name)
 	switch {
-	case result == nil, err != nil, isNil(cached), versionOf(result) == 0:
+	case result == nil, err != nil, isNil(cached):
 	case isAhead(result, cached):
 		return result.(T), nil
 	default:
@@ -63,19 +70,19 @@ func (w *Writer[T]) Get(namespace, name string) (T, error) {
 	return cached, err
 }
 
-// startFor returns the object that a call on obj starts from. A test's fixture has no
-// version to compare, so it gives way only if the caller passes on the last result.
+// startFor returns the object that a call on obj starts from. That is Get's, unless
+// the caller passes on the last result from a plain fake.
 func (w *Writer[T]) startFor(key types.NamespacedName, obj T) (T, error) {
 	known, err := w.Get(key.Namespace, key.Name)
-	if err == nil && isFixture(known) {
-		if result := w.results.get(key); isFixture(result) && reflect.DeepEqual(result, obj) {
-			return result.(T), nil
-		}
+	if result := w.unversioned.get(key); err == nil && isSameVersion(result, known) && reflect.DeepEqual(result, obj) {
+		return result.(T), nil
 	}
 	return known, err
 }
 
-func isFixture(obj Object) bool { return !isNil(obj) && obj.GetResourceVersion() == "" }
+func isSameVersion(a, b Object) bool {
+	return !isNil(a) && !isNil(b) && a.GetUID() == b.GetUID() && a.GetResourceVersion() == b.GetResourceVersion()
+}
 
 // Update applies mutate to the object that obj names.
 func (w *Writer[T]) Update(ctx context.Context, obj T, mutate func(T) error, opts ...CallOption) (T, error) {
@@ -99,11 +106,11 @@ func (w *Writer[T]) asRead(obj T, set func(T) error) T {
 		return obj
 	}
 	known, err := w.startFor(types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}, obj)
-	if err != nil || isNil(known) || known.GetUID() != obj.GetUID() || known.GetResourceVersion() != obj.GetResourceVersion() {
+	if err != nil || !isSameVersion(known, obj) {
 		return obj
 	}
-	if isFixture(obj) {
-		// With no version to tell by, obj counts as such a copy if it has the status already.
+	if obj.GetResourceVersion() == "" {
+		// A test's fixture has no version to tell by. It counts as such a copy if it has the status already.
 		if withStatus := deepCopy(obj).(T); set(withStatus) != nil || !reflect.DeepEqual(withStatus, obj) {
 			return obj
 		}
@@ -144,21 +151,29 @@ func (w *Writer[T]) call(ctx context.Context, endpointOf func(Binding[T]) *endpo
 	if e.writerDefaults = w.defaults; isREST {
 		e.connection = typed.GetClient() // so that it takes turns with other calls too
 	}
-	result, err := callTyped(ctx, e, key.Name, mutate, append(slices.Clip(opts), writerArgument(obj)))
+	var report *Report
+	result, err := callTyped(ctx, e, key.Name, mutate, append(slices.Clip(opts), writerArgument(obj), shareReport(&report)))
 	if isWorthKeeping(result, start) {
 		w.results.add(key, result)
+	} else if report.Changed() && isSameVersion(result, start) {
+		w.unversioned.add(key, result)
 	}
 	return result, err
 }
 
-// isWorthKeeping reports whether a later call could learn something from result.
-// start is nil if the cache lacked the object.
+// isWorthKeeping reports whether Get could learn something from result. start is nil
+// if the cache lacked the object.
 func isWorthKeeping(result, start Object) bool {
-	if isNil(result) || versionOf(result) == 0 {
-		// A dry run's result has no version either, and an aggregated server's may not be a number.
-		return isFixture(result) && isFixture(start)
-	}
-	return start == nil || versionOf(result) != versionOf(start) || awaitsDeletion(result)
+	// A dry run's result has no version, and an aggregated server's may not be a number.
+	return !isNil(result) && versionOf(result) != 0 && (start == nil || versionOf(result) != versionOf(start) || awaitsDeletion(result))
+}
+
+// shareReport is WithReport, but uses the caller's Report if there is one.
+func shareReport(report **Report) CallOption {
+	return callOption(func(s *settings) {
+		s.reportTo = cmp.Or(s.reportTo, new(Report))
+		*report = s.reportTo
+	})
 }
 
 // writerArgument pins the UID of the object that a writer's method was given.

@@ -28,16 +28,23 @@ func TestWriterUsesAFixtureAsItIs(t *testing.T) {
 	f.wantStored("edited-b")
 }
 
+// A plain fake never issues a resourceVersion, so a result has that of its fixture.
 func TestWriterGoesOnFromAResultThatReplacedAFixture(t *testing.T) {
-	f := onPlainFake(t)
-	d, err := f.writer.Update(t.Context(), f.current(), add("a"))
-	f.must(err)
-	for _, replicas := range []int32{0, 1} {
-		d, err = f.writer.SetStatus(t.Context(), d, setReadyReplicas(replicas))
-		f.must(err)
+	for _, version := range []string{"", "18"} {
+		t.Run("version "+version, func(t *testing.T) {
+			f := onPlainFake(t)
+			f.cached.Load().ResourceVersion = version
+			d, err := f.writer.Update(t.Context(), f.current(), add("a"))
+			f.must(err)
+			f.wantCurrent("")
+			for _, replicas := range []int32{0, 1, 2} {
+				d, err = f.writer.SetStatus(t.Context(), d, setReadyReplicas(replicas))
+				f.must(err)
+			}
+			f.wantRequests("put status status")
+			f.wantStored("a")
+		})
 	}
-	f.wantRequests("put status")
-	f.wantStored("a")
 }
 
 func TestWriterSetStatusOnAFixture(t *testing.T) {
