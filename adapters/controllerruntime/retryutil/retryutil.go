@@ -112,14 +112,23 @@ func newCall(ctx context.Context, c client.Client, obj client.Object) *call {
 
 func (c *call) run(ctx context.Context, method resource.Method, mutate func() error, opts []kretry.CallOption) error {
 	var edit func(client.Object) error
+	var versionRead string
 	if mutate != nil {
-		edit = func(current client.Object) error { return editAs(c.obj, withKind(current, c.kind), mutate) }
+		edit = func(current client.Object) error {
+			versionRead = current.GetResourceVersion()
+			return editAs(c.obj, withKind(current, c.kind), mutate)
+		}
 	}
 	stored, err := method(c.binding, ctx, c.name, edit, append(c.options, opts...)...)
-	if err == nil {
-		assign(c.obj, withKind(stored, c.kind))
+	if err != nil {
+		return err
 	}
-	return err
+	// A dry run's result has none, which would make the caller's next plain update unconditional.
+	if stored.GetResourceVersion() == "" {
+		stored.SetResourceVersion(versionRead)
+	}
+	assign(c.obj, withKind(stored, c.kind))
+	return nil
 }
 
 // isOlder is false unless both resourceVersions are numbers, as those of built-in

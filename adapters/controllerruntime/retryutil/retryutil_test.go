@@ -202,3 +202,16 @@ func TestRefusalsReachObservers(t *testing.T) {
 		}
 	}
 }
+
+// Without a resourceVersion, the caller's next plain update would overwrite a rival's.
+func TestADryRunLeavesTheResourceVersion(t *testing.T) {
+	for name, call := range calls {
+		server := newFake()
+		d, want := named("web"), read(t, server, "web").ResourceVersion
+		must(t, call(t.Context(), server, d, func() error { return nil },
+			kretry.AlwaysWrite(), kretry.WithUpdateOptions(metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}})))
+		if d.ResourceVersion != want {
+			t.Errorf("%s left the resourceVersion %q, want %q", name, d.ResourceVersion, want)
+		}
+	}
+}
