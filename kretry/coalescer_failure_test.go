@@ -25,11 +25,11 @@ func ensure(token string, otherwise error) func(*appsv1.Deployment) error {
 	}
 }
 
-// refuse rejects any update that holds the token, as a webhook would.
-func (f *fixture) refuse(token string, with error) {
+// refuse rejects any update that holds the token "!", as a webhook would.
+func (f *fixture) refuse(with error) {
 	f.clientset.PrependReactor("update", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		sent := action.(clienttesting.UpdateAction).GetObject().(*appsv1.Deployment)
-		return strings.Contains(tokens(sent), token), nil, with
+		return strings.Contains(tokens(sent), "!"), nil, with
 	})
 }
 
@@ -52,7 +52,7 @@ func TestAResultThatRestsOnAnothersChangeWaitsForTheWrite(t *testing.T) {
 		})
 		for _, failure := range []error{errInvalid, errConflict, errInternal} {
 			withQueue(t, func(_ *testing.T, c *queuedCalls) {
-				c.refuse("!", failure)
+				c.refuse(failure)
 				author, bystander := c.queue(add("a!"), kretry.NoWait()), c.queue(ensure("a", result))
 				c.release()
 				<-author.done
@@ -82,7 +82,7 @@ func TestAResultOnTheLiveObjectStandsAtOnce(t *testing.T) {
 
 func TestAfterARejectionCallersGoOneByOneAtNoCostInAttempts(t *testing.T) {
 	withQueue(t, func(_ *testing.T, c *queuedCalls) {
-		c.refuse("!", errInvalid)
+		c.refuse(errInvalid)
 		once := kretry.WithMaxAttempts(1)
 		a, bad, b := c.queue(add("a"), once), c.queue(add("!"), once), c.queue(add("b"), once)
 		c.release()
@@ -97,7 +97,7 @@ func TestAWebhooksConflictFailsOnlyItsCause(t *testing.T) {
 	for title, rivalIsBusy := range map[string]bool{"on a quiet object": false, "while a rival keeps writing": true} {
 		t.Run(title, func(t *testing.T) {
 			withQueue(t, func(_ *testing.T, c *queuedCalls) {
-				c.refuse("!", errConflict)
+				c.refuse(errConflict)
 				limit := 3
 				if rivalIsBusy {
 					c.reads.always, limit = after(c.rival, pass), 9

@@ -19,7 +19,7 @@ import (
 func withCoalescer(t *testing.T, test func(t *testing.T, f *fixture, coalesce kretry.Option)) {
 	t.Helper()
 	withFixture(t, func(t *testing.T, f *fixture) {
-		f.withLatency(10 * time.Millisecond)
+		f.withLatency()
 		test(t, f, kretry.WithCoalescer(kretry.NewCoalescer()))
 	})
 }
@@ -72,7 +72,7 @@ func TestOneCallersChangeDoesNotFailTheOthers(t *testing.T) {
 	tooLarge := &apierrors.StatusError{ErrStatus: metav1.Status{Code: 500, Message: "etcdserver: request is too large"}}
 	for answer, reason := range map[error]kretry.Reason{tooLarge: kretry.ReasonRejected, errConflict: kretry.ReasonConflict, errFromWebhook: kretry.ReasonRejected} {
 		withQueue(t, func(_ *testing.T, c *queuedCalls) {
-			c.refuse("!", answer)
+			c.refuse(answer)
 			bad := c.queue(add("!"), kretry.NoWait())
 			var others []*pending
 			for range 15 {

@@ -106,11 +106,13 @@ func (c *queuedCalls) wantSuccess(calls ...*pending) {
 	c.want(kretry.ReasonNone, calls...)
 }
 
-// withLatency makes every request take d, with the server's work in the middle.
-func (f *fixture) withLatency(d time.Duration) {
+const latency = 10 * time.Millisecond
+
+// withLatency delays every request, with the server's work in the middle.
+func (f *fixture) withLatency() {
 	slow := func(_ context.Context, serve func() error) error {
-		time.Sleep(d / 2)
-		defer time.Sleep(d / 2)
+		time.Sleep(latency / 2)
+		defer time.Sleep(latency / 2)
 		return serve()
 	}
 	f.reads.always, f.writes.always = slow, slow
@@ -168,7 +170,7 @@ func newClusters(t *testing.T, n int) (*clusters, []context.Context) {
 	var contexts []context.Context
 	for i := range n {
 		f := newFixture(t)
-		f.withLatency(10 * time.Millisecond)
+		f.withLatency()
 		all, contexts = append(all, f), append(contexts, context.WithValue(t.Context(), clusterKey{}, i))
 	}
 	return &all, contexts

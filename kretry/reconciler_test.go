@@ -108,17 +108,21 @@ func (f *fixture) cachedBinding(cached *appsv1.Deployment) kretry.Binding[*appsv
 
 func TestTrustCached(t *testing.T) {
 	for _, result := range []error{nil, kretry.ErrSkip, errFromMutate} {
-		for requests, opts := range map[string]func(*fixture) []kretry.CallOption{
-			"":    func(*fixture) []kretry.CallOption { return []kretry.CallOption{kretry.TrustCached()} },
-			"get": func(*fixture) []kretry.CallOption { return nil },
-			"get ": func(f *fixture) []kretry.CallOption {
-				return []kretry.CallOption{kretry.TrustCached(), kretry.From(f.live())}
-			},
-		} {
+		for _, tc := range []struct {
+			trusted, held bool
+			requests      string
+		}{{true, false, ""}, {false, false, "get"}, {true, true, "get"}} {
 			withFixture(t, func(t *testing.T, f *fixture) {
+				var opts []kretry.CallOption
+				if tc.trusted {
+					opts = append(opts, kretry.TrustCached())
+				}
+				if tc.held {
+					opts = append(opts, kretry.From(f.live()))
+				}
 				cached := f.live()
-				got, err := f.cachedBinding(cached).UpdateWithRetry(t.Context(), name, returning(result), opts(f)...)
-				if f.wantRequests(requests); errors.Is(result, errFromMutate) != (err != nil) || got == cached {
+				got, err := f.cachedBinding(cached).UpdateWithRetry(t.Context(), name, returning(result), opts...)
+				if f.wantRequests(tc.requests); errors.Is(result, errFromMutate) != (err != nil) || got == cached {
 					t.Errorf("mutate returned %v; got %v, and the cache's own object = %v", result, err, got == cached)
 				}
 			})

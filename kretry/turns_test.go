@@ -174,7 +174,7 @@ func TestANestedCallIsNotSlowedOnAFirstRunAndNeverDeadlocks(t *testing.T) {
 func TestAnUpdateCostsOneReadAndOneWrite(t *testing.T) {
 	for _, limited := range []bool{false, true} {
 		withFixture(t, func(_ *testing.T, f *fixture) {
-			if f.withLatency(10 * time.Millisecond); limited {
+			if f.withLatency(); limited {
 				f.withRateLimit()
 			}
 			f.together(64, func(int) (*appsv1.Deployment, error) { return f.update(add("a")) })
@@ -186,8 +186,7 @@ func TestAnUpdateCostsOneReadAndOneWrite(t *testing.T) {
 
 func TestTheQueueLeavesGapsForAnotherProcess(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
-		const latency = 10 * time.Millisecond
-		f.withLatency(latency)
+		f.withLatency()
 		done, successes := make(chan struct{}), 0
 		go func() {
 			defer close(done)

@@ -165,7 +165,7 @@ func (s *resettingServer) answer(framer *http2.Framer, stream uint32, method str
 	if method != http.MethodGet && !s.hasReset {
 		s.hasReset = true
 		if s.afterCommit {
-			s.apply(method, body)
+			_ = s.apply(method, body) // the client never gets the answer
 		}
 		return framer.WriteRSTStream(stream, http2.ErrCodeProtocol)
 	}

@@ -56,7 +56,7 @@ func wrapped(clientset versioned.Interface, namespace string) methods {
 	return methods{w.UpdateWithRetry, w.UpdateStatusWithRetry, w.CreateOrUpdateWithRetry, w.UpdateScaleWithRetry}
 }
 
-func leaf(clientset versioned.Interface, namespace string) methods {
+func typedClient(clientset versioned.Interface, namespace string) methods {
 	w := clientset.ExampleV1().Widgets(namespace)
 	return methods{
 		update: func(ctx context.Context, name string, mutate widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
@@ -147,11 +147,11 @@ func onFake(mode func(versioned.Interface, string) methods) func(*testing.T) *ba
 var backends = map[string]func(*testing.T) *backend{
 	"server/in-place":           onServer(typed(inPlace)),
 	"server/wrapper":            onServer(typed(wrapped)),
-	"server/leaf":               onServer(typed(leaf)),
+	"server/typedClient":        onServer(typed(typedClient)),
 	"server/controller-runtime": onServer(adapter),
 	"kretrytest/in-place":       onFake(inPlace),
 	"kretrytest/wrapper":        onFake(wrapped),
-	"kretrytest/leaf":           onFake(leaf),
+	"kretrytest/typedClient":    onFake(typedClient),
 }
 
 // onEveryBackend runs one suite everywhere, so that kretrytest cannot drift from

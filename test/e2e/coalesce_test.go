@@ -29,7 +29,7 @@ func TestCoalescer(t *testing.T) {
 	const writers = 32
 	shares := func(opts ...kretry.CallOption) func(*backend) {
 		return func(b *backend) {
-			if strings.Contains(b.Name(), "kretrytest/leaf") {
+			if strings.Contains(b.Name(), "kretrytest/typedClient") {
 				held := b.methods() // a fake typed client does not reveal its clientset
 				b.methods = func() methods { return held }
 			}

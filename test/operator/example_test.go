@@ -25,19 +25,19 @@ import (
 
 func TestTwoReplicasAndARival(t *testing.T) {
 	const widgets = 200
-	w := newWorld(t)
+	w := newTestNamespace(t)
 	w.createPool("10.0.0.0/24")
 	w.watchStatuses()
 	rival := newRival(w)
 	spoilOneWriteEach := func() {
 		for i := range widgets {
-			rival.ambush(widgetName(i), 1)
+			rival.winRaces(widgetName(i), 1)
 		}
 	}
 	spoilOneWriteEach()
 	// More losses than two replicas' calls retry in place, so that one must requeue.
 	const lossesInARow = 12
-	rival.ambush(widgetName(0), lossesInARow)
+	rival.winRaces(widgetName(0), lossesInARow)
 	replicas := []*replica{w.startReplica(rival.config(), time.Second), w.startReplica(rival.config(), time.Second)}
 	requests := func() int64 { return replicas[0].requests.Total() + replicas[1].requests.Total() }
 
@@ -84,7 +84,7 @@ func TestTwoReplicasAndARival(t *testing.T) {
 	}
 }
 
-func (w *world) awaitReason(name, reason string) {
+func (w *testNamespace) awaitReason(name, reason string) {
 	w.t.Helper()
 	eventually(w.t, name+" reports "+reason, func() error {
 		widget, err := w.widgets.Get(w.t.Context(), name, metav1.GetOptions{})
@@ -99,7 +99,7 @@ func (w *world) awaitReason(name, reason string) {
 // With no resync, and no handler on the pool, only the requeue brings a Widget back.
 func TestFailuresAreReportedAndRetried(t *testing.T) {
 	t.Parallel()
-	w, ctx := newWorld(t), t.Context()
+	w, ctx := newTestNamespace(t), t.Context()
 	r := w.startReplica(server.Config(), 0)
 
 	must(t, w.create(ctx, "first"))
@@ -121,7 +121,7 @@ func TestFailuresAreReportedAndRetried(t *testing.T) {
 // Another replica can finalize a Widget while this one is allocating for it.
 func TestLateAllocationIsReleased(t *testing.T) {
 	t.Parallel()
-	w, ctx := newWorld(t), t.Context()
+	w, ctx := newTestNamespace(t), t.Context()
 	w.createPool("10.0.0.0/24")
 	var overtaken atomic.Bool
 	allocated, config := make(chan error, 1), server.Config()
@@ -145,7 +145,7 @@ func TestLateAllocationIsReleased(t *testing.T) {
 // Another replica can allocate late and then crash, before this one's cache shows it.
 func TestAllocationThatTheCacheLacksIsReleased(t *testing.T) {
 	t.Parallel()
-	w, ctx := newWorld(t), t.Context()
+	w, ctx := newTestNamespace(t), t.Context()
 	w.createPool("10.0.0.0/24")
 	widget, err := w.widgets.Create(ctx, &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Name: "late", Finalizers: []string{"example.com/test"}}}, metav1.CreateOptions{})
 	must(t, errors.Join(err, w.remove(ctx, "late")))
@@ -175,7 +175,7 @@ func TestCommand(t *testing.T) {
 	if output, err := exec.Command("go", "build", "-o", binary, "github.com/retry-gen/retry-gen/examples/crd/cmd/operator").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	w := newWorld(t)
+	w := newTestNamespace(t)
 	w.createPool("10.0.0.0/24")
 	must(t, w.create(t.Context(), "only"))
 

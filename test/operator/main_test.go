@@ -57,23 +57,23 @@ func runUntilCleanup(t *testing.T, run func(context.Context) error) {
 	t.Cleanup(func() { must(t, <-done) })
 }
 
-// world is one test's namespace, as its user sees it.
-type world struct {
+// testNamespace is one test's namespace, as its user sees it.
+type testNamespace struct {
 	t         *testing.T
 	namespace string
 	widgets   exampleclient.WidgetInterface
 	pools     networkclient.AddressPoolInterface
 }
 
-func newWorld(t *testing.T) *world {
+func newTestNamespace(t *testing.T) *testNamespace {
 	client, namespace := versioned.NewForConfigOrDie(server.Config()), testserver.Namespace()
-	return &world{t, namespace, client.ExampleV1().Widgets(namespace), client.NetworkV1().AddressPools(namespace)}
+	return &testNamespace{t, namespace, client.ExampleV1().Widgets(namespace), client.NetworkV1().AddressPools(namespace)}
 }
 
 func widgetName(i int) string { return fmt.Sprintf("widget-%03d", i) }
 
 // forEach calls do for the names of n Widgets, several at a time.
-func (w *world) forEach(n int, do func(ctx context.Context, name string) error) {
+func (w *testNamespace) forEach(n int, do func(ctx context.Context, name string) error) {
 	w.t.Helper()
 	group, ctx := errgroup.WithContext(w.t.Context())
 	group.SetLimit(8)
@@ -83,16 +83,16 @@ func (w *world) forEach(n int, do func(ctx context.Context, name string) error) 
 	must(w.t, group.Wait())
 }
 
-func (w *world) create(ctx context.Context, name string) error {
+func (w *testNamespace) create(ctx context.Context, name string) error {
 	_, err := w.widgets.Create(ctx, &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 	return err
 }
 
-func (w *world) remove(ctx context.Context, name string) error {
+func (w *testNamespace) remove(ctx context.Context, name string) error {
 	return w.widgets.Delete(ctx, name, metav1.DeleteOptions{})
 }
 
-func (w *world) scaleUp(ctx context.Context, name string) error {
+func (w *testNamespace) scaleUp(ctx context.Context, name string) error {
 	_, err := w.widgets.UpdateWithRetry(ctx, name, func(widget *examplev1.Widget) error {
 		widget.Spec.Replicas++
 		return nil
@@ -100,19 +100,19 @@ func (w *world) scaleUp(ctx context.Context, name string) error {
 	return err
 }
 
-func (w *world) list() []examplev1.Widget {
+func (w *testNamespace) list() []examplev1.Widget {
 	list, err := w.widgets.List(w.t.Context(), metav1.ListOptions{})
 	must(w.t, err)
 	return list.Items
 }
 
-func (w *world) createPool(cidr string) {
+func (w *testNamespace) createPool(cidr string) {
 	pool := &networkv1.AddressPool{ObjectMeta: metav1.ObjectMeta{Name: operator.PoolName}, Spec: networkv1.AddressPoolSpec{CIDR: cidr}}
 	_, err := w.pools.Create(w.t.Context(), pool, metav1.CreateOptions{})
 	must(w.t, err)
 }
 
-func (w *world) allocations() map[string]string {
+func (w *testNamespace) allocations() map[string]string {
 	pool, err := w.pools.Get(w.t.Context(), operator.PoolName, metav1.GetOptions{})
 	must(w.t, err)
 	return pool.Status.Allocations

@@ -96,7 +96,7 @@ func (m *manager) logged(pattern string) []string {
 
 const errorLine = `^E\d{4} .*`
 
-func (w *world) awaitHeartbeats(n int) {
+func (w *testNamespace) awaitHeartbeats(n int) {
 	w.t.Helper()
 	heartbeats := versioned.NewForConfigOrDie(server.Config()).ExampleV1().Heartbeats(w.namespace)
 	eventually(w.t, "each Widget is ready and has its Heartbeat", func() error {
@@ -129,7 +129,7 @@ func TestKubebuilderExample(t *testing.T) {
 		"a rival": testManagerAndARival, "a lasting fight": testManagerReportsALastingFight, "no pool": testManagerWaitsForAPool,
 	} {
 		t.Run(title, func(t *testing.T) {
-			rival := newRival(newWorld(t))
+			rival := newRival(newTestNamespace(t))
 			test(t, rival, startManager(t, binary, rival))
 		})
 	}
@@ -137,11 +137,11 @@ func TestKubebuilderExample(t *testing.T) {
 
 func testManagerAndARival(t *testing.T, rival *rival, m *manager) {
 	const widgets = 20
-	w := rival.world
+	w := rival.testNamespace
 	w.createPool("10.0.0.0/24")
 	for _, change := range []func(context.Context, string) error{w.create, w.scaleUp} {
 		w.forEach(widgets, func(ctx context.Context, name string) error {
-			rival.ambush(name, 2)
+			rival.winRaces(name, 2)
 			return change(ctx, name)
 		})
 		w.awaitHeartbeats(widgets)
@@ -160,7 +160,7 @@ func testManagerAndARival(t *testing.T, rival *rival, m *manager) {
 	eventually(t, "reconciling a settled Widget costs no request", func() error {
 		const statusCallEnded = `"Finished".*example.com/v1.Widget" subresource="status".*/widget-001"`
 		requests, passes := m.requests.Load(), len(m.logged(statusCallEnded))
-		rival.ambush(widgetName(1), 1)
+		rival.winRaces(widgetName(1), 1)
 		rival.strike(t.Context(), widgetName(1))
 		eventually(t, "it is reconciled", func() error {
 			if len(m.logged(statusCallEnded)) == passes {
@@ -184,7 +184,7 @@ func testManagerAndARival(t *testing.T, rival *rival, m *manager) {
 func testManagerReportsALastingFight(t *testing.T, rival *rival, m *manager) {
 	rival.createPool("10.0.0.0/24")
 	// A call loses three or four times, as its first write is from a live or a cached object.
-	rival.ambush("contested", 8)
+	rival.winRaces("contested", 8)
 	must(t, rival.create(t.Context(), "contested"))
 	rival.awaitHeartbeats(1)
 

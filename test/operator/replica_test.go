@@ -25,7 +25,7 @@ type replica struct {
 	requests testserver.Counter
 }
 
-func (w *world) startReplica(config *rest.Config, resync time.Duration) *replica {
+func (w *testNamespace) startReplica(config *rest.Config, resync time.Duration) *replica {
 	journal, logger := newJournal()
 	r := &replica{journal: journal}
 	config.Wrap(r.requests.Wrap)
@@ -58,7 +58,7 @@ func awaitPasses(t *testing.T, replicas []*replica, widgets []examplev1.Widget, 
 
 // awaitReady waits until there are n Widgets, and each reports on its present
 // spec and on the address that the pool holds for it.
-func (w *world) awaitReady(n int) (widgets []examplev1.Widget) {
+func (w *testNamespace) awaitReady(n int) (widgets []examplev1.Widget) {
 	w.t.Helper()
 	eventually(w.t, "the Widgets are ready", func() error {
 		allocations := w.allocations()
@@ -81,7 +81,7 @@ func (w *world) awaitReady(n int) (widgets []examplev1.Widget) {
 
 // watchStatuses fails the test if a Widget is ever seen not ready, or its
 // observedGeneration goes back.
-func (w *world) watchStatuses() {
+func (w *testNamespace) watchStatuses() {
 	watch, err := w.widgets.Watch(w.t.Context(), metav1.ListOptions{ResourceVersion: "0"})
 	must(w.t, err)
 	runUntilCleanup(w.t, func(context.Context) error {

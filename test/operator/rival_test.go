@@ -19,25 +19,25 @@ import (
 // rival makes conflicts certain: it annotates a Widget just before an operator's
 // write to it leaves.
 type rival struct {
-	*world
+	*testNamespace
 	// conflicts counts the 409s that the operators got, whatever their cause.
 	conflicts atomic.Int64
 
 	mu sync.Mutex
-	// ambushes is how many writes to each Widget are still to be spoiled.
-	ambushes map[string]int
+	// racesLeft is how many writes to each Widget are still to be spoiled.
+	racesLeft map[string]int
 	// annotations holds the keys that each Widget must end up with.
 	annotations map[string][]string
 }
 
-func newRival(w *world) *rival {
-	return &rival{world: w, ambushes: map[string]int{}, annotations: map[string][]string{}}
+func newRival(w *testNamespace) *rival {
+	return &rival{testNamespace: w, racesLeft: map[string]int{}, annotations: map[string][]string{}}
 }
 
-func (r *rival) ambush(name string, writes int) {
+func (r *rival) winRaces(name string, writes int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.ambushes[name] = writes
+	r.racesLeft[name] = writes
 }
 
 // config returns the configuration for an operator that the rival stalks.
@@ -60,10 +60,10 @@ func (r *rival) config() *rest.Config {
 
 func (r *rival) strike(ctx context.Context, name string) {
 	r.mu.Lock()
-	due := r.ambushes[name] > 0
+	due := r.racesLeft[name] > 0
 	key := fmt.Sprint("rival-", len(r.annotations[name]))
 	if due {
-		r.ambushes[name]--
+		r.racesLeft[name]--
 		r.annotations[name] = append(r.annotations[name], key)
 	}
 	r.mu.Unlock()

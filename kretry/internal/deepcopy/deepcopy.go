@@ -72,7 +72,7 @@ func exactReference(a, b reflect.Value) bool {
 		if shared {
 			return a.Type() == location || a.Type().Elem().Size() == 0
 		}
-		// An unexported pointer is not followed, since it may lead round in a cycle.
+		// An unexported pointer is not followed, since it may be part of a cycle.
 		return a.CanInterface() && exact(a.Elem(), b.Elem())
 	case reflect.Slice:
 		return a.Len() == b.Len() && (a.Len() == 0 || !shared && exactElements(a, b))
