@@ -169,7 +169,7 @@ func (p Package) Imports(ctx context.Context, importPaths []string) (map[string]
 	for _, pkg := range listed {
 		// If go list found the directory, its error is about the files, which this run may regenerate.
 		if pkg.Dir == "" {
-			return nil, fmt.Errorf("%s: no such directory or package; correct the name, run client-gen first, or add its module (go list says: %s)",
+			return nil, fmt.Errorf("%s: no such directory or package; correct the name, run client-gen first, or import it and run go mod tidy (go list says: %s)",
 				pkg.ImportPath, strings.Join(strings.Fields(pkg.Error.Err), " "))
 		}
 		dir, err := Canonical(pkg.Dir)
