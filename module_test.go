@@ -24,7 +24,7 @@ const (
 )
 
 // ownRequirements are those that Kubernetes does not already force on users.
-var ownRequirements = []string{"github.com/cenkalti/backoff/v4", "github.com/evanphx/json-patch/v5"}
+var ownRequirements = []string{"github.com/cenkalti/backoff/v4"}
 
 func must(t *testing.T, err error) {
 	t.Helper()
