@@ -76,6 +76,7 @@ func TestRuntimeImports(t *testing.T) {
 	allowed := append([]string{
 		rootModule + "/kretry", "k8s.io/api", "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/klog/v2", "k8s.io/utils",
 		"github.com/go-logr/logr", "golang.org/x/time/rate",
+		"gopkg.in/evanphx/json-patch.v4", // for kretrytest, whose users link it through client-go's fakes
 	}, ownRequirements...)
 	checked := 0
 	must(t, filepath.WalkDir("kretry", func(path string, _ fs.DirEntry, err error) error {
