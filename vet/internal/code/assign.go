@@ -132,23 +132,12 @@ func (p *Package) Lineage(body ast.Node, expr ast.Expr) []*types.Var {
 	return []*types.Var{v}
 }
 
-// ErrorComparisons returns the places that compare or type-assert call's error,
-// before its variable is assigned again. Comparisons with nil are left out.
-func (p *Package) ErrorComparisons(call *ast.CallExpr) []ast.Node {
-	err := p.ErrorTarget(call)
-	if err == nil {
-		return nil
-	}
+// Comparisons returns the places in root that compare or type-assert v.
+// Comparisons with nil are left out.
+func (p *Package) Comparisons(root ast.Node, v *types.Var) []ast.Node {
 	var found []ast.Node
-	declaration := p.Declaration(call)
-	end := declaration.End()
-	for _, assignment := range p.AssignmentsTo(declaration, err) {
-		if assignment.Node.Pos() > call.End() {
-			end = min(end, assignment.Node.End())
-		}
-	}
-	for ident := range All[*ast.Ident](declaration) {
-		if p.Uses[ident] != err || ident.Pos() < call.End() || ident.Pos() > end {
+	for ident := range All[*ast.Ident](root) {
+		if v == nil || p.Uses[ident] != v {
 			continue
 		}
 		switch parent := p.Parent(ident).(type) {

@@ -84,6 +84,14 @@ func (p *Package) Declaration(node ast.Node) ast.Node {
 	return cursor.Node()
 }
 
+// Block returns the innermost block, case or file around node.
+func (p *Package) Block(node ast.Node) ast.Node {
+	for cursor := range p.Cursor(node).Parent().Enclosing((*ast.BlockStmt)(nil), (*ast.CaseClause)(nil), (*ast.CommClause)(nil), (*ast.File)(nil)) {
+		return cursor.Node()
+	}
+	return nil
+}
+
 // InTest reports whether node is in a _test.go file.
 func (p *Package) InTest(node ast.Node) bool {
 	return strings.HasSuffix(p.Fset.File(node.Pos()).Name(), "_test.go")

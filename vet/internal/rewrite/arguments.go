@@ -23,11 +23,18 @@ func (l *plan) findSetup() error {
 		}
 		if len(l.keptMentions(l.literal, l.Var(declared.Target))) == 0 {
 			l.dropped = append(l.dropped, statement)
-		} else if code.Any(statement, func(ident *ast.Ident) bool { return ident.Name == l.object.Name() }) && !l.inPlace {
-			return errors.New("mutate's parameter would hide a name that is used before the Get")
+		} else if l.namesObject(statement) && (!l.inPlace || l.keyOwner(declared.Value) == nil) {
+			return errors.New("it uses the object before the Get, and mutate runs after it")
 		}
 	}
 	return nil
+}
+
+// namesObject goes by name, since mutate's parameter hides any other variable of that name.
+func (l *plan) namesObject(statement ast.Stmt) bool {
+	return code.Any(statement, func(ident *ast.Ident) bool {
+		return ident.Name == l.object.Name() || l.original != nil && ident.Name == l.original.Name()
+	})
 }
 
 // arguments returns the context, the key or name, and the client, which move in
@@ -43,7 +50,7 @@ func (l *plan) checkArguments() error {
 	for _, request := range []*sites.Request{l.get, l.update} {
 		signature := l.TypeOf(request.Fun).(*types.Signature)
 		switch {
-		case !code.From(code.TypeName(signature.Params().At(0).Type()), "context", "Context"), request.Typed && (signature.Variadic() || len(request.Args) != 3):
+		case !code.From(code.TypeName(signature.Params().At(0).Type()), "context", "Context"), request.Typed && !l.fitsKretry(request):
 			return errors.New("its client is not a typed or controller-runtime client")
 		case request.Typed && !isEmptyLiteral(request.Args[2]), !request.Typed && len(request.Args) >= signature.Params().Len():
 			return errors.New("it passes options to a request")
@@ -66,6 +73,17 @@ func (l *plan) checkArguments() error {
 	return nil
 }
 
+// fitsKretry reports whether a typed client's method is as kretry.Updater declares it.
+func (l *plan) fitsKretry(request *sites.Request) bool {
+	signature, second := l.TypeOf(request.Fun).(*types.Signature), l.object.Type()
+	if request == l.get {
+		second = types.Typ[types.String]
+	}
+	return types.NewMethodSet(l.TypeOf(request.Method.X)).Lookup(nil, request.Method.Sel.Name) != nil && !l.isValue() &&
+		!signature.Variadic() && signature.Params().Len() == 3 && types.Identical(signature.Params().At(1).Type(), second) &&
+		signature.Results().Len() == 2 && types.Identical(signature.Results().At(0).Type(), l.object.Type())
+}
+
 func (l *plan) isEmptyContext(expr ast.Expr) bool {
 	return l.CallTo(expr, "context", "TODO", "Background") != nil
 }
@@ -73,6 +91,9 @@ func (l *plan) isEmptyContext(expr ast.Expr) bool {
 // canMove reports whether expr has one value, whenever and however often it is evaluated.
 func (l *plan) canMove(expr ast.Expr) bool {
 	assignments := code.Assignments(l.literal)
+	for step := range code.All[*ast.IncDecStmt](l.literal) {
+		assignments = append(assignments, code.Assignment{Node: step, Target: step.X})
+	}
 	return l.hasNoEffect(expr) && !code.Any(expr, func(part ast.Expr) bool {
 		if v := l.Var(part); v != nil && !v.IsField() && (code.Within(v, l.literal) || !l.keepsDeclarationOf(v)) {
 			value := l.setupValue(v)

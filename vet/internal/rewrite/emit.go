@@ -19,8 +19,12 @@ func (l *plan) method() string {
 	return "Update"
 }
 
+// hasGeneratedMethod is false for a struct that embeds a client, because the
+// promoted method would bypass the struct's own Get and Update.
 func (l *plan) hasGeneratedMethod() bool {
-	return l.get.Typed && code.Member(l.TypeOf(l.get.Method.X), l.method()+"WithRetry") != nil
+	client := l.TypeOf(l.get.Method.X)
+	method := code.Member(client, l.method()+"WithRetry")
+	return l.get.Typed && types.IsInterface(client) && method != nil && sites.IsEntryPoint(method.Type())
 }
 
 // target names the function that replaces the loop.
@@ -96,6 +100,7 @@ func (l *plan) head(f *file) string {
 // movedText returns expr's source, with the values of the variables that are
 // declared in the literal in place of their names.
 func (l *plan) movedText(f *file, expr ast.Expr) string {
+	f.moved = append(f.moved, expr)
 	var text strings.Builder
 	from := expr.Pos()
 	for ident := range code.All[*ast.Ident](expr) {

@@ -27,6 +27,8 @@ type file struct {
 	edits  []analysis.TextEdit
 	// added maps the path of each new import to its name.
 	added map[string]string
+	// moved is the expressions that have been copied to a new place, comments and all.
+	moved []ast.Expr
 }
 
 var (
@@ -57,12 +59,12 @@ func (f *file) replaceStatement(statement ast.Stmt, text string) {
 	f.replace(statement.Pos(), end, f.comments(statement.Pos(), statement.End())+text)
 }
 
-// comments returns the comments between two positions, each ending its line.
+// comments returns the comments between two positions that have not moved, each ending its line.
 func (f *file) comments(from, to token.Pos) string {
 	var text strings.Builder
 	for _, group := range f.syntax.Comments {
 		for _, comment := range group.List {
-			if from <= comment.Pos() && comment.Pos() < to {
+			if from <= comment.Pos() && comment.Pos() < to && !slices.ContainsFunc(f.moved, func(expr ast.Expr) bool { return code.Within(comment, expr) }) {
 				text.WriteString(comment.Text + "\n")
 			}
 		}

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
@@ -21,15 +22,41 @@ func (l *plan) isKeyOfObject(key ast.Expr) bool {
 	if l.wasReadWith(key) {
 		return true
 	}
+	// since is where the key and the object begin to depend on each other.
+	since, spelled := l.call.Pos(), key
 	if definition, ok := l.Definition(l.declaration, l.Var(key)); ok && definition.Value != nil && l.keepsIdentity(l.Var(key)) {
-		key = definition.Value
+		since, spelled = definition.Node.Pos(), definition.Value
 	}
-	owner := l.keyOwner(key)
-	if owner == nil || !l.keepsIdentity(l.RootVar(owner)) {
+	owner := l.keyOwner(spelled)
+	if owner == nil || !l.isFixed(owner) {
 		return false
 	}
-	definition, ok := l.Definition(l.declaration, l.object)
-	return l.Var(owner) == l.object || ok && definition.Value != nil && l.Same(l.Original(definition.Value), owner)
+	if l.Var(owner) != l.object {
+		definition, ok := l.Definition(l.declaration, l.object)
+		if !ok || definition.Value == nil || !l.Same(l.Original(definition.Value), owner) {
+			return false
+		}
+		since = min(since, definition.Node.Pos())
+	}
+	return !l.readsAnother(since, key, l.object) && !l.readsAnother(since, key, l.RootVar(owner))
+}
+
+// readsAnother reports whether, between since and the loop, a Get may fill v with
+// another object than key names.
+func (l *plan) readsAnother(since token.Pos, key ast.Expr, v *types.Var) bool {
+	return code.Any(l.declaration, func(call *ast.CallExpr) bool {
+		get := l.Request(call)
+		return get != nil && get.Verb == "Get" && since < get.Pos() && get.Pos() < l.call.Pos() && l.survives(call) &&
+			l.RootVar(get.Object) == v && !l.Same(get.Args[1], key) && l.RootVar(l.keyOwner(get.Args[1])) != v
+	})
+}
+
+// isFixed reports whether expr, a key or an object, is in a variable that keeps its
+// identity, under indexes that do not change.
+func (l *plan) isFixed(expr ast.Expr) bool {
+	return l.keepsIdentity(l.RootVar(expr)) && !code.Any(expr, func(element *ast.IndexExpr) bool {
+		return l.Types[element.Index].Value == nil && !l.keepsIdentity(l.Var(element.Index))
+	})
 }
 
 // keepsIdentity reports whether v, an object or a key, names one object throughout the function.
@@ -86,9 +113,13 @@ func (l *plan) metadataOwner(expr ast.Expr, field string) ast.Expr {
 // wasReadWith reports whether every way to the loop passes a successful Get of
 // key into the object, as at the top of a Reconcile.
 func (l *plan) wasReadWith(key ast.Expr) bool {
-	for _, earlier := range l.Requests(l.Enclosing(l.call).Body) {
-		if earlier.Verb != "Get" || earlier.End() > l.call.Pos() || !l.Same(earlier.Args[1], key) || !l.keepsIdentity(l.RootVar(key)) ||
-			l.Var(code.Bare(earlier.Object)) != l.object {
+	function := l.Enclosing(l.call)
+	if function == nil {
+		return false
+	}
+	for _, earlier := range l.Requests(function.Body) {
+		if earlier.Verb != "Get" || earlier.End() > l.call.Pos() || !l.Same(earlier.Args[1], key) || !l.isFixed(key) ||
+			l.Var(code.Bare(earlier.Object)) != l.object || l.readsAnother(earlier.Pos(), key, l.object) {
 			continue
 		}
 		statement, err := l.statementOf(earlier)

@@ -67,13 +67,20 @@ func (l *plan) checkEdits() error {
 			return errors.New("it assigns another object to " + l.object.Name())
 		case use.SetsIdentity():
 			return errors.New("it assigns the whole object, its metadata or its identity")
-		case section == "" && use.Effect == code.MayEdit && !code.Is[*ast.CallExpr](use.Node) && l.escapes(use.Node):
+		case section == "" && code.Is[*ast.CallExpr](use.Node) && l.Request(use.Node.(*ast.CallExpr)) != nil:
+			return errors.New("it reads the object twice")
+		case use.Effect == code.MayEdit && !code.Is[*ast.CallExpr](use.Node) && (section == "" || l.takesAddress(use.Node)) && l.escapes(use.Node):
 			return errors.New("it keeps a pointer to the object")
 		case use.Effect == code.Edits && section != "" && section != "Object" && (section == "Status") != (l.update.Endpoint == sites.Status):
 			return errors.New("it edits " + section + ", which this write may not store")
 		}
 	}
 	return nil
+}
+
+// takesAddress reports whether node takes the address of a part of the object.
+func (l *plan) takesAddress(node ast.Node) bool {
+	return code.Any(node, func(address *ast.UnaryExpr) bool { return address.Op == token.AND && l.RootVar(address) == l.object })
 }
 
 // escapes reports whether node may store a pointer in something that outlives an attempt.

@@ -50,7 +50,7 @@ func (l *plan) findOwner() error {
 	case l.keepsDeclarationOf(l.object) && (declaration == nil || usedOutside):
 		return errors.New("it reads into an object from elsewhere, and is not a controller-runtime Get with that object's own key")
 	case kind == nil || types.IsInterface(l.object.Type()) || !kind.Exported() && kind.Pkg() != l.Pkg ||
-		kind.Name() == "Unstructured" || kind.Name() == "PartialObjectMetadata":
+		kind.Name() == "Unstructured" || kind.Name() == "PartialObjectMetadata" || kind.Type().(*types.Named).TypeParams() != nil:
 		return errors.New("the object's Go type does not tell its kind")
 	case declaration != nil:
 		l.dropped = append(l.dropped, declaration)
@@ -69,10 +69,10 @@ func (l *plan) canHoist(declaration ast.Stmt) bool {
 		!code.Any(l.declaration, func(ident *ast.Ident) bool { return ident.Name == l.object.Name() && l.ObjectOf(ident) != l.object })
 }
 
-// dropKey removes an outer key that only the Get used, since retryutil needs none.
+// dropKey removes an outer key that only dropped Gets used, since retryutil needs none.
 func (l *plan) dropKey() {
 	key := l.Var(l.get.Args[1])
-	if declaration := l.removableDeclaration(key); declaration != nil && !code.Within(key, l.literal) && len(l.keptMentions(l.declaration, key)) == 0 {
+	if declaration := l.removableDeclaration(key); declaration != nil && !code.Within(key, l.literal) && !l.isStillRead(l.declaration, key) {
 		l.dropped = append(l.dropped, declaration)
 	}
 }

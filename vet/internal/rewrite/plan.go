@@ -20,6 +20,8 @@ type plan struct {
 	literal *ast.FuncLit
 	// declaration is the top-level declaration that holds the loop.
 	declaration ast.Node
+	// plans is this plan and the earlier ones for its file.
+	plans []*plan
 
 	get, update *sites.Request
 	// read and write are those requests with the handling of their errors.
@@ -58,19 +60,20 @@ func newPlan(p *sites.Package, loop *sites.Loop, earlier []*plan) (*plan, error)
 		return nil, errors.New("it has its own test of which errors to retry")
 	}
 	l := &plan{Package: p, call: loop.Node.(*ast.CallExpr), declaration: p.Declaration(loop.Node)}
+	l.plans = append(slices.Clone(earlier), l)
 	var ok bool
 	if l.literal, ok = l.call.Args[len(l.call.Args)-1].(*ast.FuncLit); !ok {
 		return nil, errors.New("its function is not a literal")
 	}
 	for _, step := range []func() error{
 		l.findRequests, l.checkBackoff, l.findHandlers, l.findObject, l.findSetup, l.checkArguments,
-		l.checkCalls, l.checkEdits, l.findSkips, l.checkErrorVariables, l.checkResult,
+		l.checkCalls, l.checkEdits, l.findSkips, l.checkErrorVariables, l.checkResult, l.checkUnused, l.checkDotImports,
 	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	return l, l.checkUnused(earlier)
+	return l, nil
 }
 
 func (l *plan) findRequests() error {

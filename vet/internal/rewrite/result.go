@@ -13,13 +13,18 @@ import (
 
 // checkResult makes sure that the statement around the loop can take what the new call returns.
 func (l *plan) checkResult() error {
-	if len(l.ErrorComparisons(l.call)) > 0 {
+	if slices.ContainsFunc(l.Comparisons(l.declaration, l.resultTarget()), l.mayRunLater) {
 		return errors.New("its error is compared or type-asserted afterwards, and retry-gen wraps errors")
 	}
-	if l.inPlace && !l.read.ignoresNotFound {
-		return nil
+	// A goto may not jump over the declarations that a rewrite adds.
+	if code.Any(l.declaration, func(branch *ast.BranchStmt) bool { return branch.Tok == token.GOTO }) {
+		return errors.New("its function has a goto")
 	}
 	statement := l.Parent(l.call)
+	// With defer or go, the new call's arguments would be evaluated too early.
+	if l.inPlace && !l.read.ignoresNotFound && !code.Is[*ast.DeferStmt](statement) && !code.Is[*ast.GoStmt](statement) {
+		return nil
+	}
 	inBlock := statementsIn(l.Parent(statement)) != nil
 	switch statement := statement.(type) {
 	case *ast.ReturnStmt:
@@ -36,6 +41,16 @@ func (l *plan) checkResult() error {
 		}
 	}
 	return errors.New("its result is not simply assigned or returned")
+}
+
+// resultTarget returns the variable that gets the loop's error, or nil. For a loop
+// that is returned it is the function's result, which a deferred call can read.
+func (l *plan) resultTarget() *types.Var {
+	if !code.Is[*ast.ReturnStmt](l.Parent(l.call)) {
+		return l.ErrorTarget(l.call)
+	}
+	results := l.Enclosing(l.call).Signature.Results()
+	return results.At(results.Len() - 1)
 }
 
 // errorTest returns the condition of "if err := loop; err != nil {}", or nil.

@@ -5,6 +5,7 @@ package rewrite
 
 import (
 	"go/ast"
+	"slices"
 
 	"golang.org/x/tools/go/analysis"
 
@@ -37,15 +38,13 @@ func New(explain *bool) *analysis.Analyzer {
 func rewriteFile(pass *analysis.Pass, syntax *ast.File, explain bool) error {
 	p := sites.Of(pass)
 	f := &file{Package: p, syntax: syntax, added: map[string]string{}}
-	var rewritten []*plan
-	for _, loop := range p.Loops {
-		if !code.Within(loop.Node, syntax) || code.Silenced(pass, loop.Node.Pos(), name) {
-			continue
-		}
-		if next, refusal := newPlan(p, loop, rewritten); refusal == nil {
-			rewritten = append(rewritten, next)
-		} else if explain {
-			pass.Reportf(loop.Node.Pos(), "left alone: %v", refusal)
+	loops := slices.DeleteFunc(slices.Clone(p.Loops), func(loop *sites.Loop) bool {
+		return !code.Within(loop.Node, syntax) || code.Silenced(pass, loop.Node.Pos(), name)
+	})
+	rewritten, refusals := planAll(p, loops)
+	for _, loop := range loops {
+		if explain && refusals[loop] != nil {
+			pass.Reportf(loop.Node.Pos(), "left alone: %v", refusals[loop])
 		}
 	}
 	if len(rewritten) == 0 {
@@ -64,4 +63,23 @@ func rewriteFile(pass *analysis.Pass, syntax *ast.File, explain bool) error {
 		fixes = nil
 	}
 	return nil
+}
+
+// planAll goes over the loops until no more can be rewritten. One rewrite can
+// remove what stood in the way of another, which a second run would then make.
+func planAll(p *sites.Package, loops []*sites.Loop) (plans []*plan, refusals map[*sites.Loop]error) {
+	refusals = map[*sites.Loop]error{}
+	for pending := slices.Clone(loops); ; {
+		planned := len(plans)
+		pending = slices.DeleteFunc(pending, func(loop *sites.Loop) bool {
+			next, refusal := newPlan(p, loop, plans)
+			if refusals[loop] = refusal; refusal == nil {
+				plans = append(plans, next)
+			}
+			return refusal == nil
+		})
+		if len(plans) == planned {
+			return plans, refusals
+		}
+	}
 }

@@ -7,7 +7,10 @@ import (
 	"go/types"
 	"slices"
 
+	"golang.org/x/tools/go/ast/edge"
+
 	"github.com/retry-gen/retry-gen/vet/internal/code"
+	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
 // checkErrorVariables makes sure that nothing misses the assignments of the
@@ -39,23 +42,43 @@ func (l *plan) checkErrorVariables() error {
 // isReadLater reports whether code that runs after the loop may read the outer variable v.
 func (l *plan) isReadLater(v *types.Var) bool {
 	function := l.Enclosing(l.call)
-	if function == nil || !code.Within(v, function.Node) ||
-		code.Any(function.Body, func(deferred *ast.DeferStmt) bool { return l.Mentions(deferred, v) }) {
+	if function == nil || !code.Within(v, function.Node) || v.Kind() == types.ResultVar && !code.Is[*ast.ReturnStmt](l.Parent(l.call)) {
 		return true
 	}
-	if code.Is[*ast.ReturnStmt](l.Parent(l.call)) {
+	return code.Any(function.Body, func(ident *ast.Ident) bool {
+		return l.Uses[ident] == v && l.survives(ident) && !l.isRedeclared(ident) && l.mayRunLater(ident)
+	})
+}
+
+// mayRunLater reports whether node, in the same declaration, can take effect after the loop.
+func (l *plan) mayRunLater(node ast.Node) bool {
+	if code.Within(node, l.literal) {
 		return false
 	}
-	for range l.Cursor(l.call).Enclosing((*ast.ForStmt)(nil), (*ast.RangeStmt)(nil)) {
+	if address, ok := l.Parent(node).(*ast.UnaryExpr); ok && address.Op == token.AND {
 		return true
 	}
-	return v.Kind() == types.ResultVar || code.Any(function.Body, func(ident *ast.Ident) bool { return l.Uses[ident] == v && ident.Pos() > l.call.End() })
+	follows := node.Pos() > l.call.End()
+	for cursor := range l.Cursor(node).Enclosing() {
+		switch outer := cursor.Node().(type) {
+		case *ast.DeferStmt:
+			return true
+		case *ast.FuncLit:
+			// A closure runs at any time, unless it is the attempt of another loop.
+			if !code.Within(l.call, outer) && !slices.ContainsFunc(l.Loops, func(loop *sites.Loop) bool { return loop.Node == l.Parent(outer) }) {
+				return true
+			}
+		case *ast.ForStmt, *ast.RangeStmt:
+			follows = follows || code.Within(l.call, outer)
+		}
+	}
+	returns := code.Is[*ast.ReturnStmt](l.Parent(l.call)) && code.Within(node, l.Enclosing(l.call).Node)
+	return follows && !returns
 }
 
 // checkUnused refuses a rewrite that, with the earlier ones, takes away the last
 // use of a variable, which would not compile.
-func (l *plan) checkUnused(earlier []*plan) error {
-	plans := append(slices.Clone(earlier), l)
+func (l *plan) checkUnused() error {
 	for ident := range code.All[*ast.Ident](l.declaration) {
 		v := l.Var(ident)
 		if v == nil || l.keeps(ident) || v.Kind() != types.LocalVar || v == l.object {
@@ -68,37 +91,61 @@ func (l *plan) checkUnused(earlier []*plan) error {
 		case !l.keepsDeclarationOf(v) && len(l.keptMentions(l.literal, v)) == 0:
 			continue
 		}
-		if !l.isStillRead(scope, v, plans) || v == l.redeclare && l.keepsDeclarationOf(v) && !l.isReadOutside(v, plans) {
+		if !l.isStillRead(scope, v) || l.keepsDeclarationOf(v) && !l.isReadOutside(v) {
 			return errors.New("the rewrite would leave " + v.Name() + " unused")
 		}
 	}
 	return nil
 }
 
-func (l *plan) isStillRead(scope ast.Node, v *types.Var, plans []*plan) bool {
-	return code.Any(scope, func(ident *ast.Ident) bool { return l.isKeptRead(ident, v, plans) })
+// checkDotImports is like checkUnused for dot imports, which the drivers do not remove.
+func (l *plan) checkDotImports() error {
+	syntax := l.Parent(l.declaration).(*ast.File)
+	for _, spec := range syntax.Imports {
+		if spec.Name == nil || spec.Name.Name != "." {
+			continue
+		}
+		scope := l.PkgNameOf(spec).Imported().Scope()
+		if !code.Any(syntax, func(ident *ast.Ident) bool {
+			return l.Uses[ident] != nil && l.Uses[ident] == scope.Lookup(ident.Name) && l.survives(ident) &&
+				l.Cursor(ident).ParentEdgeKind() != edge.SelectorExpr_Sel
+		}) {
+			return errors.New("the rewrite would leave the dot import of " + spec.Path.Value + " unused")
+		}
+	}
+	return nil
+}
+
+func (l *plan) isStillRead(scope ast.Node, v *types.Var) bool {
+	return code.Any(scope, func(ident *ast.Ident) bool { return l.isKeptRead(ident, v) })
 }
 
 // isReadOutside reports whether v is read outside the mutates that declare their own.
-func (l *plan) isReadOutside(v *types.Var, plans []*plan) bool {
-	return code.Any(l.declaration, func(ident *ast.Ident) bool {
-		return l.isKeptRead(ident, v, plans) &&
-			!slices.ContainsFunc(plans, func(other *plan) bool { return other.redeclare == v && code.Within(ident, other.literal) })
+func (l *plan) isReadOutside(v *types.Var) bool {
+	return code.Any(l.declaration, func(ident *ast.Ident) bool { return l.isKeptRead(ident, v) && !l.isRedeclared(ident) })
+}
+
+// isRedeclared reports whether ident will name a mutate's own error variable.
+func (l *plan) isRedeclared(ident *ast.Ident) bool {
+	return slices.ContainsFunc(l.plans, func(other *plan) bool {
+		return other.redeclare == l.Var(ident) && code.Within(ident, other.literal)
 	})
 }
 
-func (l *plan) isKeptRead(ident *ast.Ident, v *types.Var, plans []*plan) bool {
-	if l.Uses[ident] != v {
-		return false
-	}
-	if assignment, ok := l.Parent(ident).(*ast.AssignStmt); ok && slices.Contains(assignment.Lhs, ast.Expr(ident)) {
-		return false
-	}
-	return !slices.ContainsFunc(plans, func(other *plan) bool { return !other.keeps(ident) && !other.moves(ident) })
+func (l *plan) isKeptRead(ident *ast.Ident, v *types.Var) bool {
+	return l.Uses[ident] == v && l.Cursor(ident).ParentEdgeKind() != edge.AssignStmt_Lhs && l.survives(ident)
 }
 
-// moves reports whether ident is in an argument of the new call.
-func (l *plan) moves(ident *ast.Ident) bool {
+// survives reports whether node is still somewhere in the file after its rewrites.
+func (l *plan) survives(node ast.Node) bool {
+	return !slices.ContainsFunc(l.plans, func(other *plan) bool {
+		inHead := code.Within(node, other.call) && node.Pos() < other.literal.Pos()
+		return inHead || !other.keeps(node) && !other.moves(node)
+	})
+}
+
+// moves reports whether node is a name in an argument of the new call.
+func (l *plan) moves(node ast.Node) bool {
 	ctx, key, client := l.arguments()
 	if declared, ok := l.soleDeclaration(l.hoisted); ok {
 		key = declared.Value
@@ -111,7 +158,7 @@ func (l *plan) moves(ident *ast.Ident) bool {
 			if value := l.setupValue(l.Var(part)); value != nil {
 				return holds(value)
 			}
-			return part == ident
+			return part == node
 		})
 	}
 	return slices.ContainsFunc([]ast.Expr{ctx, key, client}, holds)

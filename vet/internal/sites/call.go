@@ -25,13 +25,19 @@ type Call struct {
 	StatusOnly bool
 }
 
-// Call recognises every entry point by what they share: it takes
-// ...kretry.CallOption and returns an error. It returns nil for any other call.
+// IsEntryPoint recognises the type of every entry point by what they share: it
+// takes ...kretry.CallOption and returns an error.
+func IsEntryPoint(t types.Type) bool {
+	signature, ok := t.(*types.Signature)
+	return ok && code.From(variadicType(signature), code.Kretry, "CallOption") && code.EndsInError(signature.Results())
+}
+
+// Call returns nil unless expr calls an entry point.
 func (p *Package) Call(expr *ast.CallExpr) *Call {
-	signature, ok := p.TypeOf(expr.Fun).(*types.Signature)
-	if !ok || !code.From(variadicType(signature), code.Kretry, "CallOption") || !code.EndsInError(signature.Results()) {
+	if !IsEntryPoint(p.TypeOf(expr.Fun)) {
 		return nil
 	}
+	signature := p.TypeOf(expr.Fun).(*types.Signature)
 	call := &Call{CallExpr: expr, Name: p.CalleeName(expr), Kind: signature.Results().At(0).Type()}
 	switch strings.TrimSuffix(call.Name, "WithRetry") {
 	case "Update", "CreateOrUpdate":

@@ -31,3 +31,21 @@ func cases(held *Widget) {
 		Log(err)
 	}
 }
+
+func eitherSource(held *Widget, local bool) bool {
+	var err error
+	if local {
+		err = Check(held)
+	} else {
+		_, err = Widgets.UpdateWithRetry(Ctx, "a", Check)
+	}
+	return err == errBusy
+}
+
+func afterTheIf() (err error) {
+	if _, err = Widgets.UpdateWithRetry(Ctx, "a", Check); err == nil {
+		return nil
+	}
+	Log(err == errBusy) // want `wraps every error`
+	return err
+}
