@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"go/ast"
 	"go/types"
 	"slices"
 
@@ -28,17 +29,30 @@ func findAccumulation(p *sites.Package, call *sites.Call) []analysis.Diagnostic 
 	var found []analysis.Diagnostic
 	assignments := code.Assignments(call.Mutate.Body)
 	for _, assignment := range assignments {
-		// With no subject, the target may be a part of the object itself.
-		if !grows(assignment) || !call.Captured(p.RootVar(assignment.Target)) || call.Subject == nil && p.Var(assignment.Target) == nil {
+		if !grows(assignment) || !call.Captured(p.RootVar(assignment.Target)) || mayBeInObject(p, call, assignment.Target) {
 			continue
 		}
 		reset := slices.ContainsFunc(assignments, func(other code.Assignment) bool {
 			return !grows(other) && (p.Same(other.Target, assignment.Target) || p.Var(code.Bare(other.Target)) == p.RootVar(assignment.Target))
 		})
-		if !reset {
+		if !reset && !clearsOrSearches(p, call.Mutate.Body, assignment.Target) {
 			found = append(found, finding(assignment.Node,
 				"mutate runs again after a conflict, so %s collects duplicates; reset it at the start of mutate", types.ExprString(assignment.Target)))
 		}
 	}
 	return found
+}
+
+// mayBeInObject reports whether slice may be a part of retryutil's object, which
+// is filled afresh before each run.
+func mayBeInObject(p *sites.Package, call *sites.Call, slice ast.Expr) bool {
+	return p.Var(slice) == nil && (call.Subject == nil || slices.Contains(p.Lineage(p.Declaration(call.CallExpr), slice), call.Subject))
+}
+
+// clearsOrSearches reports whether body empties what holds slice, or looks for an
+// element in it, presumably so as not to add it twice.
+func clearsOrSearches(p *sites.Package, body ast.Node, slice ast.Expr) bool {
+	return code.Any(body, func(call *ast.CallExpr) bool {
+		return code.StartsWith(p.CalleeName(call), "Clear", "Delete", "Contains", "Index", "Has") && p.Mentions(call, p.RootVar(slice))
+	})
 }

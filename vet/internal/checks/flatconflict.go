@@ -3,6 +3,7 @@ package checks
 import (
 	"go/ast"
 	"go/token"
+	"strings"
 
 	"golang.org/x/tools/go/analysis"
 
@@ -54,10 +55,10 @@ func flattened(p *sites.Package, exits []flow.Exit) []analysis.Diagnostic {
 	return found
 }
 
-// wrapInstead offers %w, if call is fmt.Errorf with a literal format and one error.
+// wrapInstead offers %w, if call is fmt.Errorf with one error and a literal format that wraps nothing yet.
 func wrapInstead(p *sites.Package, call *ast.CallExpr) []analysis.SuggestedFix {
 	format, ok := call.Args[0].(*ast.BasicLit)
-	if !ok || p.CallTo(call, "fmt") == nil {
+	if !ok || p.CallTo(call, "fmt") == nil || strings.Contains(format.Value, "%w") {
 		return nil
 	}
 	var edits []analysis.TextEdit

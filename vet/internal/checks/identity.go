@@ -33,8 +33,14 @@ func findIdentityChanges(p *sites.Package, call *sites.Call) []analysis.Diagnost
 	return found
 }
 
-// mayRestate reports whether use may set the name or namespace that the object has anyway.
+// mayRestate reports whether use may set the name or namespace that the object has
+// anyway. The namespace is often out of sight, in the client.
 func mayRestate(p *sites.Package, call *sites.Call, use code.Use) bool {
-	return !use.Sets("ObjectMeta", "UID") && (strings.HasPrefix(call.Name, "CreateOrUpdate") ||
-		code.Any(call.CallExpr, func(expr ast.Expr) bool { return !code.Within(expr, call.Mutate.Node) && p.Same(expr, use.Value) }))
+	if !use.Sets("ObjectMeta", "Name") {
+		return use.Sets("ObjectMeta", "Namespace")
+	}
+	source := p.RootVar(use.Value)
+	return strings.HasPrefix(call.Name, "CreateOrUpdate") || code.Any(call.CallExpr, func(expr ast.Expr) bool {
+		return !code.Within(expr, call.Mutate.Node) && (p.Same(expr, use.Value) || source != nil && p.Var(expr) == source)
+	})
 }

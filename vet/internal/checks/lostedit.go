@@ -36,9 +36,14 @@ func findLostEdit(p *sites.Package, call *sites.Call) []analysis.Diagnostic {
 		return []analysis.Diagnostic{finding(first.Node,
 			"assigning to %[1]s does not change the object that is written, so the call succeeds and stores nothing; set the fields of %[1]s", name)}
 	}
+	if code.Any(call.Mutate.Body, func(inner *ast.CallExpr) bool {
+		return !code.Within(call.Subject, call.Mutate.Node) && mayReach(p, inner, call.Subject)
+	}) {
+		return nil // A closure may edit retryutil's object.
+	}
 	for ident := range code.All[*ast.Ident](call.Mutate.Body) {
 		other := p.Var(ident)
-		if other == nil || other.IsField() || !holdsKind(call, other) || mayAlias(p, call, other) {
+		if other == nil || other.IsField() || !holdsKind(call, other) || mayAlias(p, p.Declaration(call.CallExpr), call.Subject, other) {
 			continue
 		}
 		changes := p.Changes(call.Mutate.Body, other)
@@ -55,10 +60,11 @@ func holdsKind(call *sites.Call, v *types.Var) bool {
 	return types.Identical(t, code.Pointee(call.Subject.Type())) || types.Identical(t, code.Pointee(call.Kind))
 }
 
-// mayAlias reports whether retryutil's object and other can be two names for one object.
-func mayAlias(p *sites.Package, call *sites.Call, other *types.Var) bool {
-	return slices.ContainsFunc(code.Assignments(p.Declaration(call.CallExpr)), func(assignment code.Assignment) bool {
+// mayAlias reports whether root assigns a to b or b to a, so that they can be two
+// names for one object.
+func mayAlias(p *sites.Package, root ast.Node, a, b *types.Var) bool {
+	return b != nil && slices.ContainsFunc(code.Assignments(root), func(assignment code.Assignment) bool {
 		target, value := p.Var(assignment.Target), p.Var(code.Bare(assignment.Value))
-		return target == other && value == call.Subject || target == call.Subject && value == other
+		return target == a && value == b || target == b && value == a
 	})
 }

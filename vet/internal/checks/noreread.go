@@ -26,7 +26,7 @@ func findMissingRereads(p *sites.Package, loop *sites.Loop) []analysis.Diagnosti
 			continue
 		}
 		outer := staleOrigin(p, loop.Body(), write, object)
-		if outer == nil || neverRead(p, p.Declaration(loop.Node), outer, write) {
+		if outer == nil || neverRead(p, p.Declaration(loop.Node), outer, write) || refreshesAlias(p, loop, outer) {
 			continue
 		}
 		if loop.Retriable != nil && p.Func(loop.Retriable) != nil && p.Mentions(p.Func(loop.Retriable).Body, outer) {
@@ -86,7 +86,7 @@ func staleOrigin(p *sites.Package, body *ast.BlockStmt, write ast.Node, object a
 			}
 		}
 	}
-	if code.Any(body, func(call *ast.CallExpr) bool { return call != write && mayRefreshCaptured(p, call, origin) }) {
+	if code.Any(body, func(call *ast.CallExpr) bool { return call != write && mayReach(p, call, origin) }) {
 		return nil
 	}
 	return origin
@@ -113,6 +113,15 @@ func mayRefresh(p *sites.Package, v *types.Var, use code.Use) bool {
 	return !isFunc || mayRead(p, call)
 }
 
+// refreshesAlias reports whether loop may refresh the object in v through another outer variable.
+func refreshesAlias(p *sites.Package, loop *sites.Loop, v *types.Var) bool {
+	return code.Any(loop.Body(), func(ident *ast.Ident) bool {
+		alias := p.Var(ident)
+		return mayAlias(p, p.Declaration(loop.Node), v, alias) && !code.Within(alias, loop.Attempt) &&
+			slices.ContainsFunc(p.Changes(loop.Body(), alias), func(use code.Use) bool { return mayRefresh(p, alias, use) })
+	})
+}
+
 // mayRead reports whether call could fetch an object: it gets a context or a
 // client, or it can fail.
 func mayRead(p *sites.Package, call *ast.CallExpr) bool {
@@ -123,9 +132,9 @@ func mayRead(p *sites.Package, call *ast.CallExpr) bool {
 		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return code.ReachesServer(p.TypeOf(arg)) })
 }
 
-// mayRefreshCaptured reports whether call runs a function that can reach v
+// mayReach reports whether call runs a function that can reach v
 // without being given it.
-func mayRefreshCaptured(p *sites.Package, call *ast.CallExpr, v *types.Var) bool {
+func mayReach(p *sites.Package, call *ast.CallExpr, v *types.Var) bool {
 	if function := p.Func(call.Fun); function != nil {
 		return p.Mentions(function.Body, v)
 	}
@@ -146,6 +155,16 @@ func neverRead(p *sites.Package, function ast.Node, v *types.Var, write *ast.Cal
 	}
 	return !slices.ContainsFunc(p.Changes(function, v), func(use code.Use) bool {
 		call, isCall := use.Node.(*ast.CallExpr)
-		return use.SetsVersion() || isCall && call != write && p.Request(call) != nil
+		return use.SetsVersion() || isCall && call != write && fills(p, call)
+	})
+}
+
+// fills reports whether call is a request, or a function of the package that
+// gets an object into one of its parameters.
+func fills(p *sites.Package, call *ast.CallExpr) bool {
+	helper := p.Func(call.Fun)
+	return p.Request(call) != nil || helper != nil && slices.ContainsFunc(p.Requests(helper.Body), func(r *sites.Request) bool {
+		object := p.Var(code.Bare(r.Object))
+		return r.Verb == "Get" && object != nil && object.Kind() == types.ParamVar
 	})
 }

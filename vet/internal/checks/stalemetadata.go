@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"go/ast"
 	"slices"
 
 	"golang.org/x/tools/go/analysis"
@@ -18,16 +19,17 @@ var staleMetadata = &Check{
 func findStaleMetadata(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic {
 	var found []analysis.Diagnostic
 	for _, update := range p.Updates(loop.Body()) {
-		// The last assignment decides which version is sent.
+		// The last assignment or read decides which version is sent.
 		versions := slices.DeleteFunc(p.Changes(loop.Body(), p.RootVar(update.Object)), func(use code.Use) bool {
-			return !use.SetsVersion() || use.Node.Pos() > update.Pos()
+			return use.Node == update.CallExpr || !mayRefresh(p, p.RootVar(update.Object), use) || !leadsTo(p, use.Node, update)
 		})
 		if len(versions) == 0 {
 			continue
 		}
+		// A version that is copied alone is a precondition that the author chose.
 		last := versions[len(versions)-1]
-		if last.Sets("ObjectMeta", "ResourceVersion") {
-			continue // A copied version is a precondition that the author chose.
+		if !last.Sets() && !last.Sets("ObjectMeta") {
+			continue
 		}
 		if outer := staleOrigin(p, loop.Body(), last.Node, last.Value); outer != nil {
 			found = append(found, finding(last.Node,
@@ -36,4 +38,22 @@ func findStaleMetadata(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic
 		}
 	}
 	return found
+}
+
+// leadsTo reports whether to can run after from in one attempt: it comes later,
+// in no other branch of the same statement, and from's branch does not return.
+func leadsTo(p *sites.Package, from, to ast.Node) bool {
+	for cursor := range p.Cursor(from).Enclosing() {
+		switch node := cursor.Node(); {
+		case code.Within(to, node):
+			test, isIf := node.(*ast.IfStmt)
+			isSwitch := code.Is[*ast.CaseClause](p.Block(from)) && code.Is[*ast.CaseClause](p.Block(to)) && p.Block(from) != p.Block(to)
+			return from.Pos() < to.Pos() && !isSwitch && (!isIf || !code.Within(from, test.Body))
+		case code.Is[*ast.BlockStmt](node), code.Is[*ast.CaseClause](node):
+			if last, _ := cursor.LastChild(); code.Is[*ast.ReturnStmt](last.Node()) || code.Is[*ast.BranchStmt](last.Node()) {
+				return false
+			}
+		}
+	}
+	return false
 }

@@ -28,7 +28,11 @@ func findStatusInUpdate(p *sites.Package, loop *sites.Loop) []analysis.Diagnosti
 	}
 	read, changesStatus := false, false
 	for _, v := range p.Lineage(loop.Body(), update.Object) {
-		read = code.Within(v, loop.Attempt)
+		definition, _ := p.Definition(loop.Body(), v)
+		read = code.StartsWith(p.CalleeName(definition.Value), "Get") && code.EndsInError(p.TypeOf(definition.Value))
+		if !code.Within(v, loop.Attempt) && code.Any(loop.Body(), func(call *ast.CallExpr) bool { return mayReach(p, call, v) }) {
+			return nil
+		}
 		for _, use := range p.Changes(loop.Body(), v) {
 			switch {
 			case use.Node.Pos() > update.Pos(), use.Node == update.CallExpr, use.Value == update.CallExpr:
@@ -41,7 +45,7 @@ func findStatusInUpdate(p *sites.Package, loop *sites.Loop) []analysis.Diagnosti
 			}
 		}
 	}
-	// An object from outside may bring other changes with it.
+	// An object that was not just read may bring other changes with it.
 	if !read || !changesStatus || slices.ContainsFunc(p.Requests(loop.Body()), func(r *sites.Request) bool { return r.Endpoint == sites.Status }) {
 		return nil
 	}

@@ -119,7 +119,11 @@ func (p *Package) followMethod(cursor inspector.Cursor, fields []string) Use {
 	name := p.CalleeName(call)
 	ofMetadata := From(p.Callee(call), MetaV1) || From(p.Callee(call), MetaV1+"/unstructured") && !strings.HasSuffix(name, "Content")
 	if ofMetadata && IsObject(p.TypeOf(p.Receiver(call))) && StartsWith(name, "Get", "Set") {
-		fields = []string{"ObjectMeta", name[len("Get"):]}
+		// Any other section holds metadata of its own, as a pod template does.
+		if len(fields) == 0 || fields[0] == "ObjectMeta" || fields[0] == "Unstructured" {
+			fields = []string{"ObjectMeta"}
+		}
+		fields = append(fields, name[len("Get"):])
 		if StartsWith(name, "Set") && len(call.Args) == 1 {
 			return Use{Effect: Edits, Node: call, Fields: fields, Value: call.Args[0]}
 		}
@@ -134,8 +138,16 @@ func (p *Package) followMethod(cursor inspector.Cursor, fields []string) Use {
 			use = Use{Effect: MayEdit, Node: use.Node}
 		}
 		return use
+	case p.copiesReceiver(call):
+		return Use{Effect: MayEdit, Node: call, Fields: fields}
 	}
 	return Use{Effect: changeBy(name, fields), Node: call, Fields: fields}
+}
+
+// copiesReceiver reports whether a method works on a copy, as time.Time's Add does.
+func (p *Package) copiesReceiver(call *ast.CallExpr) bool {
+	method, ok := p.Callee(call).(*types.Func)
+	return ok && !sharesMemory(method.Signature().Recv().Type())
 }
 
 func (p *Package) followArgument(argument inspector.Cursor, use Use) Use {

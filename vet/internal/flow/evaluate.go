@@ -5,7 +5,6 @@ import (
 	"go/token"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 )
@@ -50,7 +49,7 @@ func (w *walker) evaluateMessage(call *ast.CallExpr, s *state) Value {
 		return NonNil
 	}
 	if format, constant := w.Text(call.Args[0]); w.CallTo(call, "fmt") != nil {
-		if !constant || strings.Contains(format, "%[") || strings.Contains(format, "%*") {
+		if !constant || reordering.MatchString(format) {
 			return Unknown
 		}
 		for i, verb := range Verbs(format) {
@@ -63,7 +62,11 @@ func (w *walker) evaluateMessage(call *ast.CallExpr, s *state) Value {
 	return Flattened
 }
 
-var directive = regexp.MustCompile(`%[-+# 0-9.]*[a-zA-Z%]`)
+var (
+	directive = regexp.MustCompile(`%[-+# 0-9.]*[a-zA-Z%]`)
+	// reordering matches an explicit index or a *, with which the nth verb need not take the nth operand.
+	reordering = regexp.MustCompile(`%[-+# 0-9.]*[*\[]`)
+)
 
 // Verbs returns, for each operand of a format, the offset of its verb's letter.
 func Verbs(format string) []int {

@@ -3,6 +3,7 @@ package example
 
 import (
 	"context"
+	"time"
 
 	"github.com/retry-gen/retry-gen/kretry"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,8 +18,10 @@ type Widget struct {
 }
 
 type WidgetSpec struct {
-	Size int
-	Args []string
+	Size     int
+	Template struct{ metav1.ObjectMeta }
+	Start    time.Time
+	Args     []string
 }
 
 type WidgetStatus struct {

@@ -1,6 +1,8 @@
 package accumulate
 
 import (
+	"slices"
+
 	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
 
 	. "example"
@@ -27,4 +29,25 @@ func cases(held *Widget, holder struct{ widget *Widget }) (removed, reset []stri
 		return nil
 	})
 	return removed, reset
+}
+
+func noDuplicates(seen []string, byName map[string][]string) {
+	Widgets.UpdateWithRetry(Ctx, "a", func(w *Widget) error {
+		clear(byName)
+		for _, arg := range w.Spec.Args {
+			byName[arg] = append(byName[arg], arg)
+			if !slices.Contains(seen, arg) {
+				seen = append(seen, arg)
+			}
+		}
+		return nil
+	})
+}
+
+func pointerIntoTheObject(held *Widget) {
+	spec := &held.Spec
+	retryutil.Update(Ctx, C, held, func() error {
+		spec.Args = append(spec.Args, "a")
+		return nil
+	})
 }

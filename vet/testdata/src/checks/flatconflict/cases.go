@@ -60,3 +60,19 @@ func intact(w *Widget) {
 		return nil
 	})
 }
+
+func formats(w *Widget, errSave error) {
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if err := C.Update(Ctx, w); err != nil {
+			return fmt.Errorf("%.*s: %w", 8, w.Name, err)
+		}
+		return nil
+	})
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if err := C.Update(Ctx, w); err != nil {
+			return fmt.Errorf("%w: %s", errSave, fmt.Sprint(err)) // want `only the text`
+		}
+		return nil
+	})
+
+}

@@ -2,6 +2,7 @@ package identity
 
 import (
 	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
+	"github.com/retry-gen/retry-gen/kretry"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	. "example"
@@ -37,3 +38,21 @@ func cases(held, desired *Widget, name string) {
 		return nil
 	})
 }
+
+func sameIdentity(key struct{ Name string }, namespace string) {
+	Widgets.UpdateWithRetry(Ctx, "a", func(w *Widget) error {
+		w.Spec.Template.SetName("pod")
+		w.SetName("b") // want `ErrIdentityChanged`
+		return nil
+	})
+	Widgets.UpdateWithRetry(Ctx, "a", func(w *Widget) error {
+		w.Namespace = namespace
+		return nil
+	})
+	byKey(key, func(w *Widget) error {
+		w.Name = key.Name
+		return nil
+	})
+}
+
+func byKey(any, func(*Widget) error, ...kretry.CallOption) error { return nil }

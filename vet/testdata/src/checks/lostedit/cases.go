@@ -66,3 +66,12 @@ func kept(held *Widget, edit func(*Widget) *Widget) {
 		return nil
 	})
 }
+
+func editedByAClosure(held, summary *Widget) {
+	grow := func() { held.Spec.Size++ }
+	retryutil.Update(Ctx, C, held, func() error {
+		grow()
+		summary.Spec.Size = held.Spec.Size
+		return nil
+	})
+}

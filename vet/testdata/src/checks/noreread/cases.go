@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	. "example"
 )
@@ -116,4 +117,24 @@ func noConflictToRetry(w *Widget) {
 	_ = retry.OnError(retry.DefaultRetry, func(err error) bool { return !apierrors.IsConflict(err) }, func() error { return C.Update(Ctx, w) })
 	unversioned := &Widget{Spec: WidgetSpec{Size: 1}}
 	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { return C.Update(Ctx, unversioned) })
+}
+
+func refreshedUnderAnotherName(w *Widget) {
+	var object client.Object = w
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if err := C.Get(Ctx, Key, object); err != nil {
+			return err
+		}
+		return C.Update(Ctx, w)
+	})
+
+}
+
+func readOnceByAHelper() {
+	w := &Widget{}
+	_ = reload(w)
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		return C.Update(Ctx, w) // want `that w had`
+	})
+
 }

@@ -60,3 +60,48 @@ func cases(desired *Widget) {
 		return C.Update(Ctx, w)
 	})
 }
+
+func neverSent(desired *Widget) {
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		w := &Widget{}
+		w.ObjectMeta = desired.ObjectMeta
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return err
+		}
+		return C.Update(Ctx, w)
+	})
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			*w = *desired
+			return Check(w)
+		}
+		return C.Update(Ctx, w)
+	})
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		w := &Widget{}
+		err := C.Get(Ctx, Key, w)
+		if err != nil {
+			*w = *desired
+			err = Check(w)
+		} else {
+			err = C.Update(Ctx, w)
+		}
+		return err
+	})
+
+}
+
+func sometimesSent(desired *Widget) {
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return err
+		}
+		if w.Status.Ready {
+			w.ObjectMeta = desired.ObjectMeta // want `that of desired`
+		}
+		return C.Update(Ctx, w)
+	})
+
+}

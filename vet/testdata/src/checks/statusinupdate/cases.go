@@ -67,3 +67,24 @@ type gadget struct {
 	metav1.ObjectMeta
 	Status string
 }
+
+func moreThanStatus(spec WidgetSpec, held *Widget, edit func()) {
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return err
+		}
+		next := &Widget{ObjectMeta: w.ObjectMeta, Spec: spec}
+		next.Status = w.Status
+		return C.Update(Ctx, next)
+	})
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if err := C.Get(Ctx, Key, held); err != nil {
+			return err
+		}
+		edit()
+		held.Status.Ready = true
+		return C.Update(Ctx, held)
+	})
+
+}

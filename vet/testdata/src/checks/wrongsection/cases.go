@@ -51,3 +51,17 @@ type gadget struct {
 	metav1.ObjectMeta
 	Status string
 }
+
+func valueReceiver() {
+	Widgets.UpdateStatusWithRetry(Ctx, "a", func(w *Widget) error {
+		w.Status.Ready = w.Spec.Start.Add(1).IsZero()
+		return nil
+	})
+}
+
+func nestedMetadata() {
+	Widgets.UpdateStatusWithRetry(Ctx, "a", func(w *Widget) error {
+		w.Spec.Template.SetLabels(nil) // want `change Spec`
+		return nil
+	})
+}
