@@ -2,6 +2,7 @@ package vet_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -74,6 +75,9 @@ func TestDrivers(t *testing.T) {
 		{"alone", []string{vet}, []string{"wholestatus"}, 3},
 		{"go vet", []string{"go", "vet", "-vettool=" + vet}, []string{"wholestatus"}, 1},
 		{"flags", []string{vet, "-wholestatus.enable", "-lostedit=false"}, []string{"lostedit"}, 3},
+		{"optional check alone", []string{vet, "-wholestatus"}, slices.DeleteFunc(slices.Collect(maps.Keys(want)), func(check string) bool {
+			return check == "wholestatus"
+		}), 3},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			output, exitCode := run(t, "", slices.Concat(test.command, paths)...)

@@ -6,6 +6,7 @@
 package main
 
 import (
+	"flag"
 	"go/token"
 
 	"golang.org/x/tools/go/analysis"
@@ -20,13 +21,19 @@ func main() {
 	for _, check := range checks.All {
 		enabled := !check.Optional
 		analyzer := check.Analyzer(func(pass *analysis.Pass, pos token.Pos) bool {
-			return enabled && !code.Silenced(pass, pos, checks.Linter)
+			return (enabled || isChosen(check.Name)) && !code.Silenced(pass, pos, checks.Linter)
 		})
 		if check.Optional {
-			analyzer.Doc += " (only with -" + check.Name + ".enable)"
+			analyzer.Doc += " (off by default; add it with -" + check.Name + ".enable)"
 			analyzer.Flags.BoolVar(&enabled, "enable", false, "run this check, which is off by default")
 		}
 		analyzers = append(analyzers, analyzer)
 	}
 	multichecker.Main(analyzers...)
+}
+
+// isChosen reports whether the driver's flag for a check, as in -wholestatus, asks for it by name.
+func isChosen(check string) bool {
+	value, ok := flag.Lookup(check).Value.(flag.Getter)
+	return ok && value.Get() == true
 }
