@@ -15,7 +15,10 @@ import (
 func embeddedClient(ctx context.Context, e *env.Env) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		w := &examplev1.Widget{}
-		key := types.NamespacedName{Namespace: e.Held.Namespace, Name: e.Held.Name}
+		key := types.NamespacedName{
+			Namespace: e.Held.Namespace, // in a key that moves
+			Name:      e.Held.Name,
+		}
 		if err := e.Get(ctx, key, w); err != nil {
 			return err
 		}

@@ -25,6 +25,7 @@ var All = map[string]env.Loop{
 	"goneIsFine":             goneIsFine,
 	"readsInHelper":          readsInHelper,
 	"onlyReadMayFindNothing": onlyReadMayFindNothing,
+	"sharedKey":              sharedKey,
 	"anyKind":                anyKind,
 	"objectInField":          objectInField,
 }

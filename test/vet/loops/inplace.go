@@ -94,3 +94,24 @@ func readAtTheTop(ctx context.Context, e *env.Env) error {
 	}
 	return err
 }
+
+func sharedKey(ctx context.Context, e *env.Env) error {
+	w := e.Held
+	key := client.ObjectKeyFromObject(w)
+	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if err := e.Get(ctx, key, w); err != nil {
+			return err
+		}
+		w.Spec.Replicas++
+		return e.Update(ctx, w)
+	}); err != nil {
+		return err
+	}
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if err := e.Get(ctx, key, w); err != nil {
+			return err
+		}
+		w.Status.Replicas++
+		return e.Status().Update(ctx, w)
+	})
+}

@@ -14,7 +14,10 @@ import (
 )
 
 func embeddedClient(ctx context.Context, e *env.Env) error {
-	_, err := ctrlretry.UpdateStatus(ctx, ctrlretry.For(e.Client), types.NamespacedName{Namespace: e.Held.Namespace, Name: e.Held.Name}, func(w *examplev1.Widget) error {
+	_, err := ctrlretry.UpdateStatus(ctx, ctrlretry.For(e.Client), types.NamespacedName{
+		Namespace: e.Held.Namespace, // in a key that moves
+		Name:      e.Held.Name,
+	}, func(w *examplev1.Widget) error {
 		w.Status.Replicas++
 		switch w.Spec.ClassName {
 		case env.Frozen:

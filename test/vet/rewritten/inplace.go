@@ -86,3 +86,17 @@ func readAtTheTop(ctx context.Context, e *env.Env) error {
 	}
 	return err
 }
+
+func sharedKey(ctx context.Context, e *env.Env) error {
+	w := e.Held
+	if err := retryutil.Update(ctx, e.Client, w, func() error {
+		w.Spec.Replicas++
+		return nil
+	}); err != nil {
+		return err
+	}
+	return retryutil.UpdateStatus(ctx, e.Client, w, func() error {
+		w.Status.Replicas++
+		return nil
+	})
+}

@@ -61,6 +61,9 @@ func (l *plan) checkEdits() error {
 	if len(changes) == 0 {
 		return errors.New("it edits nothing, and retry-gen would skip the write")
 	}
+	if !l.get.Typed && !l.inPlace && l.usesTypeMeta() {
+		return errors.New("it uses the object's apiVersion or kind, which a cache fills in and a live read does not")
+	}
 	for _, use := range changes {
 		switch section := use.Section(); {
 		case use.Effect == code.Rebinds:
@@ -76,6 +79,13 @@ func (l *plan) checkEdits() error {
 		}
 	}
 	return nil
+}
+
+func (l *plan) usesTypeMeta() bool {
+	return slices.ContainsFunc(slices.Concat(l.keptMentions(l.literal, l.object), l.keptMentions(l.literal, l.original)), func(ident *ast.Ident) bool {
+		selector, ok := l.Parent(ident).(*ast.SelectorExpr)
+		return ok && slices.Contains(append(l.Embedded(selector), selector.Sel.Name), "TypeMeta")
+	})
 }
 
 // takesAddress reports whether node takes the address of a part of the object.

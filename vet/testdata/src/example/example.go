@@ -12,6 +12,7 @@ import (
 )
 
 type Widget struct {
+	metav1.TypeMeta
 	metav1.ObjectMeta
 	Spec   WidgetSpec
 	Status WidgetStatus

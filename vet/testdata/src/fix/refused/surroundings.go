@@ -231,3 +231,14 @@ func methodsNeedAPointer(s store) error {
 		return err
 	})
 }
+
+func usesItsKind() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `apiVersion or kind`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return err
+		}
+		w.Labels["owner"] = w.Kind
+		return C.Update(Ctx, w)
+	})
+}
