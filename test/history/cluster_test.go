@@ -61,7 +61,7 @@ func newCluster(t *testing.T, s setup) *cluster {
 	c.direct = widgets.Clientset(t, s.server.Config()).ExampleV1().Widgets(s.namespace)
 	for range slices.Max(clientOf[:]) + 1 {
 		config := testserver.OwnConnection(c.proxy.Config())
-		config.Wrap(countByContext)
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return countByContext{next} })
 		if s.rateLimited {
 			config.QPS, config.Burst = rest.DefaultQPS, rest.DefaultBurst
 		}
@@ -74,14 +74,18 @@ func newCluster(t *testing.T, s setup) *cluster {
 type counterKey struct{}
 
 // countByContext counts each request in its context's Counter, if there is one.
-func countByContext(next http.RoundTripper) http.RoundTripper {
-	return testserver.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
-		if requests, ok := req.Context().Value(counterKey{}).(*testserver.Counter); ok {
-			return requests.Wrap(next).RoundTrip(req)
-		}
-		return next.RoundTrip(req)
-	})
+type countByContext struct{ next http.RoundTripper }
+
+func (c countByContext) RoundTrip(req *http.Request) (*http.Response, error) {
+	if requests, ok := req.Context().Value(counterKey{}).(*testserver.Counter); ok {
+		return requests.Wrap(c.next).RoundTrip(req)
+	}
+	return c.next.RoundTrip(req)
 }
+
+// WrappedRoundTripper lets a call see that the client is built on net/http, as it
+// would without the counting.
+func (c countByContext) WrappedRoundTripper() http.RoundTripper { return c.next }
 
 // checkRounds checks n histories, which must between them have each of the events.
 func (c *cluster) checkRounds(n uint64, events ...string) {

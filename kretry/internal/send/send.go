@@ -53,6 +53,10 @@ type Tracer struct {
 
 // Do calls request, which must pass its context on to the client.
 func (t *Tracer) Do(ctx context.Context, request func(context.Context) error) Result {
+	// Some clients would fail in silence, which leaves a write in doubt.
+	if ctx.Err() != nil {
+		return Result{Err: ctx.Err(), Delivery: NeverSent}
+	}
 	seen := &events{}
 	err := request(seen.record(ctx))
 	result := Result{Err: err, Delivery: t.delivery(ctx, seen, err), RetryAfter: time.Duration(seen.retryAfter.Load())}

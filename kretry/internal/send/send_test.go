@@ -78,12 +78,27 @@ func TestAContextsCauseIsNoAnswer(t *testing.T) {
 }
 
 func TestAFirstRequestThatItsContextEndsInSilence(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
 	for firesHooks, want := range map[bool]send.Delivery{false: send.Unknown, true: send.NeverSent} {
-		if got := (&send.Tracer{FiresHooks: firesHooks}).Do(ctx, failWith(ctx.Err())); got.Delivery != want {
+		ctx, cancel := context.WithCancel(t.Context())
+		got := (&send.Tracer{FiresHooks: firesHooks}).Do(ctx, func(context.Context) error {
+			cancel()
+			return ctx.Err()
+		})
+		if got.Delivery != want {
 			t.Errorf("with FiresHooks = %v: %+v", firesHooks, got)
 		}
+	}
+}
+
+func TestNothingIsSentUnderADoneContext(t *testing.T) {
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cancel(errFailed)
+	got := new(send.Tracer).Do(ctx, func(context.Context) error {
+		t.Error("the client was called")
+		return nil
+	})
+	if got.Delivery != send.NeverSent || errors.Is(got.Err, errFailed) || !errors.Is(got.Err, context.Canceled) {
+		t.Errorf("got %+v", got)
 	}
 }
 
