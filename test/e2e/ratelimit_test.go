@@ -49,9 +49,11 @@ func TestAWriteThatTheRateLimiterStops(t *testing.T) {
 			reads = 0
 		}
 		overEachTransport(t, w.title+" is canceled in the queue", func(p *proxied) {
-			ctx, cancel := context.WithCancel(p.Context())
-			defer cancel()
-			p.wantOwnResult(w.call(ctx, p.fixture, p.client(allowRequests(reads, cancel))), kretry.ReasonCanceled)
+			// As in an errgroup, the cause is not the error that the limiter returns.
+			ctx, cancel := context.WithCancelCause(p.Context())
+			defer cancel(nil)
+			client := p.client(allowRequests(reads, func() { cancel(errors.New("a sibling failed")) }))
+			p.wantOwnResult(w.call(ctx, p.fixture, client), kretry.ReasonCanceled)
 			want(p, "requests", len(p.requests()), reads)
 		})
 		if w.title == "coalesced" {

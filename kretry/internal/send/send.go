@@ -96,14 +96,15 @@ func fromRateLimiter(err error) bool {
 	return strings.Contains(err.Error(), "client rate limiter Wait returned an error")
 }
 
-// endedBy reports whether err may be nothing but the cause of a done context.
+// endedBy reports whether err may be nothing but a done context's error, which
+// client-go returns, or its cause, which net/http returns.
 func endedBy(ctx context.Context, err error) bool {
 	if err == nil || ctx.Err() == nil {
 		return false
 	}
 	cause := context.Cause(ctx)
 	// errors.Is cannot find a value that cannot be compared.
-	return !reflect.ValueOf(cause).Comparable() || errors.Is(err, cause)
+	return !reflect.ValueOf(cause).Comparable() || errors.Is(err, cause) || errors.Is(err, ctx.Err())
 }
 
 // events are recorded on the transport's goroutines.

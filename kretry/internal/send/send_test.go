@@ -79,13 +79,15 @@ func TestAContextsCauseIsNoAnswer(t *testing.T) {
 
 func TestAFirstRequestThatItsContextEndsInSilence(t *testing.T) {
 	for firesHooks, want := range map[bool]send.Delivery{false: send.Unknown, true: send.NeverSent} {
-		ctx, cancel := context.WithCancel(t.Context())
-		got := (&send.Tracer{FiresHooks: firesHooks}).Do(ctx, func(context.Context) error {
-			cancel()
-			return ctx.Err()
-		})
-		if got.Delivery != want {
-			t.Errorf("with FiresHooks = %v: %+v", firesHooks, got)
+		for returned, errorOf := range map[string]func(context.Context) error{"error": context.Context.Err, "cause": context.Cause} {
+			ctx, cancel := context.WithCancelCause(t.Context())
+			got := (&send.Tracer{FiresHooks: firesHooks}).Do(ctx, func(ctx context.Context) error {
+				cancel(errFailed)
+				return errorOf(ctx)
+			})
+			if got.Delivery != want {
+				t.Errorf("with FiresHooks = %v and the context's %s: %+v", firesHooks, returned, got)
+			}
 		}
 	}
 }
