@@ -36,7 +36,7 @@ test-plugin: ## Build golangci-lint with retry-vet's checks, and test it
 soak: server ## Check 100,000 operations under faults, and memory and goroutines (11 minutes)
 	cd test && go test -count=1 -timeout 60m -run '^TestSoak$$' -v ./history -soak=100000
 
-bench: server ## Measure the generator, the engine and contention, each beside its peers (12 minutes)
+bench: server ## Measure the generator, the engine and contention, each beside its peers (15 minutes)
 	@mkdir -p bin
 	{ go test -C test -timeout 60m -run '^$$' -bench . ./generator && \
 	  go test -run '^$$' -bench . -benchmem ./kretry && \
