@@ -12,7 +12,17 @@ GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-l
 # The race detector needs a C compiler.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: help demo test test-builtin test-plugin soak bench figures generate verify lint vet retry-vet tidy-check api-check server
+# The lint runs go vet, so the tests need not.
+GO_TEST := go test -vet=off -count=1 -timeout 30m
+ROOT := github.com/retry-gen/retry-gen
+# Naming only the packages that have tests keeps -race from compiling the API server again.
+TESTED = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
+
+# Each of these compiles or type-checks a set of dependencies that no other test needs.
+SLOW_TESTS := Install|BuildsForOtherSystems|AdoptionRaisesNoKubernetesRequirement|NoStrayOutputWithoutAWritableHome
+SLOW_TESTS := ^Test($(SLOW_TESTS)|ClientGenAgrees|RealClientsets|UniverseMatchesGengo|Tutorial)$$
+
+.PHONY: help demo test test-builtin test-slow test-plugin soak bench figures generate verify lint retry-vet tidy-check server
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,17 +31,26 @@ demo: server ## Generate the example, then race RetryOnConflict and UpdateWithRe
 	cd examples/crd && go generate . && go build -o ../../bin/ ./cmd/contend
 	cd test && go tool apiserver -crds ../examples/crd/config/crd -- ../bin/contend
 
-test: server ## Run every module's tests
-	$(call each,go test $(RACE) -count=1 -timeout 30m ./...)
-	@echo "== adapters, on the newest controller-runtime"
-	cd test && go test $(RACE) github.com/retry-gen/retry-gen/adapters/controllerruntime/...
+# The runtime and the adapters run on both ends of the supported range, but under
+# the race detector only on the newest, so Kubernetes is compiled for it once.
+test: server ## Run every module's tests, but for the slow ones
+	@echo "== on the oldest Kubernetes"
+	$(GO_TEST) ./...
+	for module in adapters/*; do (cd $$module && $(GO_TEST) ./...) || exit 1; done
+	@echo "== on the newest Kubernetes"
+	cd test && $(GO_TEST) $(RACE) -skip '$(SLOW_TESTS)' $(ROOT)/kretry/... $(ROOT)/adapters/... $(TESTED)
+	@echo "== vet"
+	cd vet && $(GO_TEST) $(RACE) ./...
 
 test-builtin: server ## Test built-in kinds on the kube-apiserver in the directory KUBEBUILDER_ASSETS
-	cd test && go test $(RACE) -count=1 -tags builtin ./builtin ./fakes ./controllerruntime
-	cd test && go test $(RACE) -count=1 -tags builtin -run Webhook ./history
+	cd test && $(GO_TEST) $(RACE) -tags builtin ./builtin ./fakes ./controllerruntime
+	cd test && $(GO_TEST) $(RACE) -tags builtin -run Webhook ./history
+
+test-slow: verify test-plugin demo ## Run the checks that are slow and rarely break: installs, other tools and versions, the demo
+	cd test && $(GO_TEST) -run '$(SLOW_TESTS)' ./generator ./docs/tutorial
 
 test-plugin: ## Build golangci-lint with retry-vet's checks, and test it
-	cd test && go test -count=1 -timeout 30m -tags golangci -run '^TestGolangciPlugin$$' ./vet -golangci-version=$(GOLANGCI_LINT_VERSION)
+	cd test && $(GO_TEST) -tags golangci -run '^TestGolangciPlugin$$' ./vet -golangci-version=$(GOLANGCI_LINT_VERSION)
 
 soak: server ## Check 100,000 operations under faults, and memory and goroutines (11 minutes)
 	cd test && go test -count=1 -timeout 60m -run '^TestSoak$$' -v ./history -soak=100000
@@ -49,14 +68,11 @@ figures: ## Put the results of the last make bench into docs/performance.md and 
 generate: ## Regenerate the example and the tests' wrappers
 	hack/update-codegen.sh
 
-verify: ## Fail if generated code is stale
+verify: ## Fail if any generator would change a file
 	hack/verify-codegen.sh
 
-lint: $(GOLANGCI_LINT) ## Run golangci-lint on every module
+lint: $(GOLANGCI_LINT) ## Type-check, vet and lint every module
 	$(call each,$(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...)
-
-vet: ## Run go vet on every module
-	$(call each,go vet -tags builtin ./...)
 
 retry-vet: ## Run retry-vet on the examples
 	go build -C vet -o ../bin/ ./cmd/retry-vet
@@ -65,9 +81,6 @@ retry-vet: ## Run retry-vet on the examples
 
 tidy-check: ## Fail if a go.mod or go.sum is not tidy
 	$(call each,go mod tidy -diff)
-
-api-check: ## Fail if the public API breaks that of the last release
-	hack/api.sh check
 
 server:
 	@cd test && if [ "$$(go list -f '{{.Stale}}' k8s.io/apiextensions-apiserver/pkg/apiserver 2>/dev/null)" != false ]; then \

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"testing"
 
@@ -53,5 +54,22 @@ func TestNoStrayOutputWithoutAWritableHome(t *testing.T) {
 	cmd.Env = append(cmd.Environ(), "HOME="+home, "XDG_CACHE_HOME="+home, "LocalAppData="+home)
 	if out, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile(`^retry-gen \S+\n$`).Match(out) {
 		t.Errorf("got %q (%v)", out, err)
+	}
+}
+
+// TestCommittedOutputIsCurrent is the part of "make verify" that needs no other generator.
+func TestCommittedOutputIsCurrent(t *testing.T) {
+	t.Parallel()
+	for _, dir := range []string{"examples/crd", "test/internal/wrapped"} {
+		dir = filepath.Join(gentest.Root(), dir)
+		directives, err := os.ReadFile(filepath.Join(dir, "generate.go"))
+		gentest.Must(t, err)
+		runs := regexp.MustCompile(`(?m)^//go:generate go tool retry-gen (.*)`).FindAllStringSubmatch(string(directives), -1)
+		if len(runs) == 0 {
+			t.Errorf("%s does not run retry-gen", dir)
+		}
+		for _, run := range runs {
+			gentest.Run(t, dir, retryGen(t), append(strings.Fields(run[1]), "--verify")...)
+		}
 	}
 }
