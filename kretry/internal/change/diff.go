@@ -1,0 +1,153 @@
+package change
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Change is the difference between two snapshots of one object.
+type Change struct {
+	before, after Snapshot
+	// Sections names, in order, the top-level members that would be stored differently.
+	Sections []string
+}
+
+// Diff ignores apiVersion and kind, which the client sets.
+func Diff(before, after Snapshot) Change {
+	c := Change{before: before, after: after}
+	for name := range keys(before.sections, after.sections) {
+		old, wanted := c.section(name)
+		bothEmpty := (before.builtIn || name == "status") && holdsNothing(old) && holdsNothing(wanted)
+		if name != "apiVersion" && name != "kind" && !bothEmpty && !c.storage(name).equal(old, wanted) {
+			c.Sections = append(c.Sections, name)
+		}
+	}
+	slices.Sort(c.Sections)
+	return c
+}
+
+// IsEmpty reports whether the server would store both snapshots alike.
+func (c Change) IsEmpty() bool { return len(c.Sections) == 0 }
+
+func (c Change) section(name string) (before, after value) {
+	return member(c.before.sections, name), member(c.after.sections, name)
+}
+
+func (c Change) storage(section string) storage {
+	if c.before.builtIn || section == "metadata" {
+		return asProtobuf
+	}
+	return asJSON
+}
+
+// A Field is the place of one scalar, or of a list's order. It finds a list's element by
+// its key, so it is the same place in every version of the object.
+type Field string
+
+const (
+	stepMark = "\x00"
+	// privateMark ends the part of a step that may be shown.
+	privateMark = "\x01"
+)
+
+// String leaves out the values in lists of scalars, which may be secret.
+func (f Field) String() string {
+	var name strings.Builder
+	for step := range strings.SplitSeq(string(f), stepMark) {
+		shown, _, isElement := strings.Cut(step, privateMark)
+		if !isElement && name.Len() > 0 {
+			name.WriteByte('.')
+		}
+		name.WriteString(shown)
+	}
+	return name.String()
+}
+
+// IsWithin reports whether f is at or under a path such as "metadata.labels".
+func (f Field) IsWithin(path string) bool {
+	return strings.HasPrefix(string(f)+stepMark, strings.ReplaceAll(path, ".", stepMark)+stepMark)
+}
+
+// An Edit is what happens to a field. The zero Edit is that of a field that stays.
+type Edit int
+
+// The edits.
+const (
+	Added Edit = iota + 1
+	Replaced
+	Removed
+)
+
+// Edits holds every field that a change touches.
+type Edits map[Field]Edit
+
+// Find returns the first field, by name, that matches.
+func (e Edits) Find(matches func(Field, Edit) bool) (first Field, found bool) {
+	for _, field := range slices.Sorted(maps.Keys(e)) {
+		if matches(field, e[field]) {
+			return field, true
+		}
+	}
+	return "", false
+}
+
+// Edits lists the change field by field.
+func (c Change) Edits() Edits {
+	edits := Edits{}
+	for _, name := range c.Sections {
+		before, after := c.section(name)
+		c.walker(name).collect(edits, Field(name), name, before, after)
+	}
+	return edits
+}
+
+// A walker holds what is the same throughout one section.
+type walker struct {
+	storage
+	mergeKeys mergeKeys
+}
+
+func (c Change) walker(section string) walker {
+	return walker{c.storage(section), mergeKeysOf(c.before.goType)}
+}
+
+// collect adds the edits at and under field, which is the member called name or an element of it.
+func (w walker) collect(edits Edits, field Field, name string, before, after value) {
+	if w.equal(before, after) {
+		return
+	}
+	oldChildren, oldOrder := w.children(name, before)
+	newChildren, newOrder := w.children(name, after)
+	for step := range keys(oldChildren, newChildren) {
+		w.collect(edits, field+stepMark+Field(step), step, member(oldChildren, step), member(newChildren, step))
+	}
+	oldOrder = slices.DeleteFunc(oldOrder, func(step string) bool { return member(newChildren, step) == absent{} })
+	newOrder = slices.DeleteFunc(newOrder, func(step string) bool { return member(oldChildren, step) == absent{} })
+	switch {
+	case !slices.Equal(oldOrder, newOrder):
+		edits[field] = Replaced
+	case len(oldChildren) > 0 && holdsNothing(after), len(newChildren) > 0 && holdsNothing(before), len(oldChildren)*len(newChildren) > 0:
+		// The children's edits say it all.
+	case isUnset(before) && !isUnset(after), before == absent{}:
+		edits[field] = Added
+	case isUnset(after):
+		edits[field] = Removed
+	default:
+		edits[field] = Replaced
+	}
+}
+
+// children returns an object's members, or a list's elements by their steps and the order of those.
+func (w walker) children(name string, v value) (children object, order []string) {
+	elements, ok := v.(list)
+	if !ok {
+		children, _ = v.(object)
+		return children, nil
+	}
+	children, order = make(object, len(elements)), w.mergeKeys.steps(name, elements)
+	for i, step := range order {
+		children[step] = elements[i]
+	}
+	return children, order
+}

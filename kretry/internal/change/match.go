@@ -1,0 +1,142 @@
+package change
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// mergeKeys holds a Go type's patchMergeKey tags, by the JSON name of their lists.
+type mergeKeys map[string][]string
+
+var mergeKeysByType sync.Map
+
+func mergeKeysOf(t reflect.Type) mergeKeys {
+	if known, ok := mergeKeysByType.Load(t); ok {
+		return known.(mergeKeys)
+	}
+	found := mergeKeys{}
+	found.gather(t, map[reflect.Type]bool{})
+	mergeKeysByType.Store(t, found)
+	return found
+}
+
+func (m mergeKeys) gather(t reflect.Type, seen map[reflect.Type]bool) {
+	if seen[t] {
+		return
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		m.gather(t.Elem(), seen)
+	case reflect.Struct:
+		for i := range t.NumField() {
+			field := t.Field(i)
+			if key := field.Tag.Get("patchMergeKey"); key != "" {
+				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+				m[name] = append(m[name], key)
+			}
+			m.gather(field.Type, seen)
+		}
+	}
+}
+
+// keyOf returns the member that identifies an element of the named list, or "".
+func (m mergeKeys) keyOf(name string, element value) string {
+	members, _ := element.(object)
+	for _, key := range slices.Concat(m[name], []string{"uid", "name", "type"}) {
+		if v := members[key]; v != nil && v != "" && !isObject(v) && !isList(v) {
+			return key
+		}
+	}
+	return ""
+}
+
+// identity is "" for an object that has no key, and for a list.
+func (m mergeKeys) identity(name string, element value) string {
+	if key := m.keyOf(name, element); key != "" {
+		return fmt.Sprintf("[%s=%v]%s", key, element.(object)[key], privateMark)
+	}
+	if isObject(element) || isList(element) {
+		return ""
+	}
+	return fmt.Sprintf("[]%s%#v", privateMark, element)
+}
+
+// steps names each element by its identity, and by how many before it have the same one.
+func (m mergeKeys) steps(name string, elements list) []string {
+	steps, seen := make([]string, len(elements)), map[string]int{}
+	for i, element := range elements {
+		identity := m.identity(name, element)
+		if steps[i] = fmt.Sprint(identity, "#", seen[identity]); identity == "" {
+			steps[i] = fmt.Sprintf("[%d]%s", seen[identity], privateMark)
+		}
+		seen[identity]++
+	}
+	return steps
+}
+
+const inserted = -1
+
+// match returns, for each element of after, the index that it had in before, or inserted.
+// The stored element there may hold unknown fields, which must stay with it.
+func (w walker) match(name string, before, after list) []int {
+	origins, taken := slices.Repeat([]int{inserted}, len(after)), make([]bool, len(before))
+	pair := func(i, j int) bool {
+		ok := i >= 0 && j >= 0 && i < len(before) && j < len(after) && !taken[i] && origins[j] == inserted && w.equal(before[i], after[j])
+		if ok {
+			origins[j], taken[i] = i, true
+		}
+		return ok
+	}
+	// Elements that look alike may differ in unknown fields, so those that stayed put come first.
+	for j := range after {
+		if !pair(j, j) && len(before) != len(after) {
+			break
+		}
+	}
+	for fromEnd := 1; pair(len(before)-fromEnd, len(after)-fromEnd); {
+		fromEnd++
+	}
+
+	pairBy := func(label func(value) string) {
+		waiting := map[string][]int{}
+		for i, element := range before {
+			if !taken[i] {
+				l := label(element)
+				waiting[l] = append(waiting[l], i)
+			}
+		}
+		delete(waiting, "")
+		for j, element := range after {
+			if origins[j] != inserted {
+				continue
+			}
+			if l := label(element); len(waiting[l]) > 0 {
+				origins[j], waiting[l] = waiting[l][0], waiting[l][1:]
+				taken[origins[j]] = true
+			}
+		}
+	}
+	pairBy(func(element value) string {
+		content, _ := json.Marshal(element) // it was decoded, so it encodes
+		return string(content)
+	})
+	pairBy(func(element value) string { return w.mergeKeys.identity(name, element) })
+
+	// An element without a key takes the place of one that followed the same neighbor.
+	next := 0
+	for j, element := range after {
+		if origins[j] == inserted && next < len(before) && !taken[next] &&
+			w.mergeKeys.identity(name, element) == "" && w.mergeKeys.identity(name, before[next]) == "" {
+			origins[j], taken[next] = next, true
+		}
+		if origins[j] != inserted {
+			next = origins[j] + 1
+		}
+	}
+	return origins
+}

@@ -1,0 +1,289 @@
+package change
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// A Basis says how far the snapshot that a change starts from shows what is stored.
+type Basis int
+
+const (
+	// Live lacks only what the Go type lacks. An object that it shows as blank is taken to be absent.
+	Live Basis = iota
+	// LiveWithBlanks is Live with the other guess: that every blank object is stored.
+	LiveWithBlanks
+	// Held may also lack whatever a cache's transform dropped.
+	Held
+)
+
+// ErrUnseen says that a change to a Held object could destroy what that object does not show.
+var ErrUnseen = errors.New("the change removes an object that may hold more than the cached copy shows")
+
+// Patch returns a patch that makes the change to the resourceVersion that it started
+// from. Where the patch rests on a guess about the stored object, a wrong guess fails it.
+//
+// It is a merge patch if that will do, since one needs no guess about which parents are
+// stored. But a merge patch replaces a whole list, and can neither store a null nor test.
+func (c Change) Patch(basis Basis) (types.PatchType, []byte, error) {
+	p := &patcher{before: c.before, basis: basis}
+	for _, name := range c.Sections {
+		p.walker = c.walker(name)
+		before, after := c.section(name)
+		p.edit(path{name}, before, after)
+	}
+	if p.removesUnseen {
+		return "", nil, ErrUnseen
+	}
+	// A test would turn every lost race into a 422.
+	metadata, _ := c.before.sections["metadata"].(object)
+	if version, ok := metadata["resourceVersion"]; ok {
+		p.emit("replace", path{"metadata", "resourceVersion"}, version)
+	}
+	if p.needsJSONPatch {
+		body, err := json.Marshal(p.operations)
+		return types.JSONPatchType, body, err
+	}
+	body, err := json.Marshal(mergePatch(p.operations))
+	return types.MergePatchType, body, err
+}
+
+// A path holds members' names as strings, and elements' indexes as ints.
+type path []value
+
+func (p path) to(step value) path { return append(slices.Clip(p), step) }
+
+var escapeStep = strings.NewReplacer("~", "~0", "/", "~1")
+
+// MarshalText returns the path as a JSON pointer.
+func (p path) MarshalText() (pointer []byte, _ error) {
+	for _, step := range p {
+		name, isMember := step.(string)
+		if !isMember {
+			name = strconv.Itoa(step.(int))
+		}
+		pointer = append(append(pointer, '/'), escapeStep.Replace(name)...)
+	}
+	return pointer, nil
+}
+
+type operation struct {
+	Op    string `json:"op"`
+	From  path   `json:"from,omitempty"`
+	Path  path   `json:"path"`
+	Value *value `json:"value,omitempty"`
+}
+
+func mergePatch(operations []operation) object {
+	patch := object{}
+	for _, op := range operations {
+		if op.Op == "test" {
+			continue
+		}
+		parent, last := patch, len(op.Path)-1
+		for _, step := range op.Path[:last] {
+			if parent[step.(string)] == nil {
+				parent[step.(string)] = object{}
+			}
+			parent = parent[step.(string)].(object)
+		}
+		parent[op.Path[last].(string)] = op.Value // nil for a removal
+	}
+	return patch
+}
+
+type patcher struct {
+	walker
+	before Snapshot
+	basis  Basis
+
+	operations     []operation
+	needsJSONPatch bool
+	removesUnseen  bool
+}
+
+func (p *patcher) emit(op string, at path, v value) {
+	p.operations = append(p.operations, operation{Op: op, Path: at, Value: &v})
+}
+
+// set gives a member or an element a whole new value, or removes it.
+func (p *patcher) set(at path, v value) {
+	p.needsJSONPatch = p.needsJSONPatch || containsLeaf(v, func(leaf value) bool { return leaf == nil })
+	switch _, isElement := at[len(at)-1].(int); {
+	case v == absent{}:
+		p.operations = append(p.operations, operation{Op: "remove", Path: at})
+	case isElement:
+		p.emit("replace", at, v)
+	default:
+		p.emit("add", at, v) // it also replaces
+	}
+}
+
+func (p *patcher) edit(at path, before, after value) {
+	if p.equal(before, after) {
+		return
+	}
+	held := p.basis == Held
+	members, _ := before.(object)
+	switch {
+	case isObject(before) && isObject(after) && p.mayBeAbsent(at, members):
+		// The zero values go too, or a required one would be missing.
+		p.needsJSONPatch = p.needsJSONPatch || held && !changesEveryLeaf(members, after.(object))
+		p.emit("test", at, nil)
+		p.set(at, after)
+	case isObject(before) && (isObject(after) || after == absent{} && p.before.emptiesInPlace(at)):
+		wanted, _ := after.(object)
+		for _, key := range slices.Sorted(keys(members, wanted)) {
+			p.edit(at.to(key), member(members, key), member(wanted, key))
+		}
+	case isList(before) && isList(after):
+		p.editList(at, before.(list), after.(list))
+	case isUnset(before) && (isObject(after) && p.basis != LiveWithBlanks || isList(after) && held):
+		p.needsJSONPatch = p.needsJSONPatch || held
+		p.emit("test", at, nil) // it passes for a member that is absent
+		p.set(at, after)
+	default:
+		p.removesUnseen = p.removesUnseen || held && isObject(before)
+		if held && isList(before) {
+			p.testLength(at, len(before.(list)))
+		}
+		p.set(at, after)
+	}
+}
+
+// mayBeAbsent reports whether the Go type would show the same members if none were stored.
+// The server's own Go type writes out a built-in kind's blank objects.
+func (p *patcher) mayBeAbsent(at path, members object) bool {
+	_, isElement := at[len(at)-1].(int)
+	if isElement || at[0] == "metadata" || p.before.builtIn || p.basis == LiveWithBlanks {
+		return false
+	}
+	return !containsLeaf(members, isNotZero) && asJSON.equal(members, p.before.decodedAt(at, absent{}))
+}
+
+// isNotZero spares most objects the trip through the Go type. A quantity's zero is "0",
+// and a duration's is "0s".
+func isNotZero(leaf value) bool {
+	return !slices.Contains(list{nil, false, int64(0), "", "0", "0s"}, leaf)
+}
+
+// changesEveryLeaf reports whether sending all of after overwrites only scalars that were edited.
+func changesEveryLeaf(before, after object) bool {
+	for key, wanted := range after {
+		members, wasObject := before[key].(object)
+		if wasObject && isObject(wanted) && changesEveryLeaf(members, wanted.(object)) {
+			continue
+		}
+		if isObject(wanted) || isList(wanted) || wanted == before[key] {
+			return false
+		}
+	}
+	return true
+}
+
+// emptiesInPlace reports whether an object is removed member by member, which keeps
+// those that are not shown. That leaves {} behind, so it is done only where {} means nothing.
+func (s Snapshot) emptiesInPlace(at path) bool {
+	return at[0] == "metadata" && len(at) == 2 || len(at) == 1 && s.decodedAt(at, object{}) == absent{}
+}
+
+// decodedAt returns what the Go type shows at a path if v is all that is stored.
+func (s Snapshot) decodedAt(at path, v value) value {
+	for _, step := range slices.Backward(at) {
+		if name, isMember := step.(string); isMember {
+			parent := object{}
+			setMember(parent, name, v)
+			v = parent
+		} else {
+			v = list{v}
+		}
+	}
+	s.sections = v.(object)
+	obj, err := s.Object()
+	if err != nil {
+		return nil
+	}
+	decoded, _ := Take(obj) // it was decoded, so it encodes
+	v = decoded.sections
+	for _, step := range at {
+		members, _ := v.(object)
+		if elements, _ := v.(list); len(elements) > 0 {
+			v = elements[0]
+		} else {
+			name, _ := step.(string)
+			v = member(members, name)
+		}
+	}
+	return v
+}
+
+func (p *patcher) editList(at path, before, after list) {
+	p.needsJSONPatch = true
+	name, _ := at[len(at)-1].(string)
+	if p.basis == Held {
+		p.testLength(at, len(before))
+	}
+	origins := p.match(name, before, after)
+	edited := map[int]value{}
+	for j, i := range origins {
+		if i != inserted {
+			edited[i] = after[j]
+		}
+	}
+	// From the end, so that each index is still that of the stored list.
+	for i, element := range slices.Backward(before) {
+		wanted, kept := edited[i]
+		if kept && p.equal(element, wanted) {
+			continue
+		}
+		p.testKey(at.to(i), name, element)
+		if kept {
+			p.edit(at.to(i), element, wanted)
+		} else {
+			p.set(at.to(i), absent{})
+		}
+	}
+	unplaced := slices.Sorted(maps.Keys(edited))
+	for j, i := range origins {
+		if i == inserted {
+			p.emit("add", at.to(j), after[j])
+			continue
+		}
+		ahead := slices.Index(unplaced, i)
+		if ahead > 0 {
+			p.operations = append(p.operations, operation{Op: "move", From: at.to(j + ahead), Path: at.to(j)})
+		}
+		copy(unplaced[1:], unplaced[:ahead])
+		unplaced = unplaced[1:]
+	}
+}
+
+// testLength fails the patch if a transform dropped elements. JSON patch has no such test,
+// so it appends a marker, looks for it at the expected index, and takes it away.
+func (p *patcher) testLength(at path, length int) {
+	p.needsJSONPatch = true
+	const marker = "end-of-list"
+	p.emit("add", at.to("-"), marker)
+	p.emit("test", at.to(length), marker)
+	p.set(at.to(length), absent{})
+}
+
+// The server's test compares bytes, so it suits only strings that have one spelling in JSON.
+var plainString = regexp.MustCompile(`^[\w ./:-]+$`)
+
+// testKey fails the patch if a transform put another element at this index.
+func (p *patcher) testKey(at path, name string, element value) {
+	if key := p.mergeKeys.keyOf(name, element); key != "" {
+		at, element = at.to(key), element.(object)[key]
+	}
+	if text, _ := element.(string); p.basis == Held && plainString.MatchString(text) {
+		p.emit("test", at, text)
+	}
+}

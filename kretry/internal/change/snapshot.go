@@ -1,0 +1,105 @@
+// Package change works out what differs between two versions of an object, and how to
+// make that change, and no other, to the object that the server stores. That object may
+// hold more than the Go type shows. The package has no client, clock or context.
+package change
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// A Snapshot is an object's JSON at one moment. Changes are judged by the JSON, since
+// that is what the server sees. It shares no memory that can be edited with the object.
+type Snapshot struct {
+	// sections are the top-level members, such as metadata, spec, status and data.
+	sections object
+	goType   reflect.Type
+	builtIn  bool
+}
+
+// Take fails if obj has no JSON.
+func Take(obj runtime.Object) (Snapshot, error) {
+	s := Snapshot{goType: reflect.TypeOf(obj), builtIn: isBuiltIn(obj)}
+	var err error
+	switch content, untyped := obj.(runtime.Unstructured); {
+	case untyped:
+		s.sections, err = throughJSON(content.UnstructuredContent())
+	case s.builtIn:
+		// Protobuf stores strings that are not UTF-8, which JSON would make alike.
+		s.sections, err = runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+	default:
+		s.sections, err = throughJSON(obj)
+	}
+	// The server stores these spellings alike.
+	metadata, _ := s.sections["metadata"].(object)
+	maps.DeleteFunc(metadata, func(_ string, field value) bool { return holdsNothing(field) })
+	for _, name := range []string{"data", "binaryData"} {
+		entries, _ := s.sections[name].(object)
+		for key, entry := range entries {
+			if s.builtIn && entry == nil && obj.GetObjectKind().GroupVersionKind().Group == "" {
+				entries[key] = "" // a nil []byte
+			}
+		}
+	}
+	return s, err
+}
+
+func throughJSON(source value) (sections object, err error) {
+	data, err := json.Marshal(source)
+	if err != nil {
+		return nil, err
+	}
+	err = utiljson.Unmarshal(data, &sections)
+	return sections, err
+}
+
+// Object returns a new object that holds what the snapshot does.
+func (s Snapshot) Object() (runtime.Object, error) {
+	obj := reflect.New(s.goType.Elem()).Interface().(runtime.Object)
+	if holder, untyped := obj.(runtime.Unstructured); untyped {
+		holder.SetUnstructuredContent(runtime.DeepCopyJSON(s.sections)) // its UnmarshalJSON insists on a kind
+		return obj, nil
+	}
+	if s.builtIn {
+		return obj, runtime.DefaultUnstructuredConverter.FromUnstructured(s.sections, obj)
+	}
+	data, err := json.Marshal(s.sections)
+	if err != nil {
+		return nil, err
+	}
+	return obj, utiljson.Unmarshal(data, obj)
+}
+
+// IsText reports whether every string is UTF-8. A patch spoils one that is not, even if
+// it does not touch it.
+func (s Snapshot) IsText() bool {
+	return !containsLeaf(s.sections, func(leaf value) bool {
+		text, _ := leaf.(string)
+		return !utf8.ValidString(text)
+	})
+}
+
+// IsBuiltIn reports whether the object's kind is one of Kubernetes' own.
+func (s Snapshot) IsBuiltIn() bool { return s.builtIn }
+
+// builtInGroups have a dot in their name, as every custom resource's group does.
+var builtInGroups = []string{
+	"admissionregistration.k8s.io", "certificates.k8s.io", "coordination.k8s.io", "discovery.k8s.io", "events.k8s.io",
+	"flowcontrol.apiserver.k8s.io", "networking.k8s.io", "node.k8s.io", "rbac.authorization.k8s.io", "resource.k8s.io",
+	"scheduling.k8s.io", "storage.k8s.io",
+}
+
+func isBuiltIn(obj runtime.Object) bool {
+	if _, untyped := obj.(runtime.Unstructured); !untyped {
+		return strings.HasPrefix(reflect.TypeOf(obj).Elem().PkgPath(), "k8s.io/api/")
+	}
+	kind := obj.GetObjectKind().GroupVersionKind()
+	return kind.Kind != "" && (!strings.Contains(kind.Group, ".") || slices.Contains(builtInGroups, kind.Group))
+}
