@@ -27,8 +27,13 @@ type journal struct {
 	saves []string
 }
 
-func (j *journal) Load(context.Context) string {
-	time.Sleep(time.Millisecond)
+// Load returns early if ctx ends, as a client does. The batch waits for it even
+// when every caller has left.
+func (j *journal) Load(ctx context.Context) string {
+	select {
+	case <-time.After(time.Millisecond):
+	case <-ctx.Done():
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.value
@@ -130,6 +135,14 @@ func TestTheOthersEditAgainWithoutACallerThatLeft(t *testing.T) {
 			return appending("c")(value, unsaved)
 		}, "ac")
 	}), "ac")
+}
+
+func TestTheLoadEndsWhenTheLastCallerLeaves(t *testing.T) {
+	wantSaves(t, inOneBatch(t, func(ctx context.Context, j *journal) {
+		ctx, cancel := context.WithCancel(ctx)
+		time.AfterFunc(time.Millisecond/2, cancel)
+		j.expect(ctx, appending("a"), "left")
+	}))
 }
 
 func TestSlowEditsDoNotHoldUpTheSave(t *testing.T) {

@@ -27,9 +27,11 @@ const (
 type Edit[S any] func(value S, unsaved bool) (S, Action)
 
 type caller[S, R any] struct {
-	ctx      context.Context
-	newStore func() Store[S, R]
-	mu       *sync.Mutex
+	ctx context.Context
+	// expires is the deadline of ctx, or zero.
+	joined, expires time.Time
+	newStore        func() Store[S, R]
+	mu              *sync.Mutex
 
 	// The batch sends one offer at a time, and waits for its answer.
 	offers  chan offer[S]
@@ -40,6 +42,8 @@ type caller[S, R any] struct {
 	// gone is closed, and left is set, when the caller is no longer in any batch.
 	gone chan struct{}
 	left bool
+	// stayed is how long the caller had been there when it left.
+	stayed time.Duration
 }
 
 type offer[S any] struct {
@@ -57,20 +61,21 @@ type answer[S any] struct {
 //
 // Join returns nil if no change of this caller will be saved: edit chose to leave
 // or took too long, ctx ended, deadline (unless zero) passed, or the load panicked.
-// Otherwise the caller must call [Share.Done].
+// Otherwise the caller must call [Share.Done]. The deadline is put off while the
+// queue moves, as in [turn.Queues.Wait].
 func (g *Group[K, S, R]) Join(ctx context.Context, key K, deadline time.Time, newStore func() Store[S, R], edit Edit[S]) (share *Share[R]) {
 	c := &caller[S, R]{
-		ctx: ctx, newStore: newStore, mu: &g.mu,
+		ctx: ctx, joined: time.Now(), newStore: newStore, mu: &g.mu,
 		offers: make(chan offer[S], 1), answers: make(chan answer[S], 1), saves: make(chan *save[R], 1), gone: make(chan struct{}),
 	}
+	c.expires, _ = ctx.Deadline()
 	g.enqueue(key, c)
 	defer func() {
 		if share == nil { // also if edit panics
 			c.leave()
 		}
 	}()
-	expired := turn.After(deadline)
-	for {
+	for limit := time.Until(deadline); ; {
 		select {
 		case o := <-c.offers:
 			value, action := edit(o.value, o.unsaved)
@@ -84,9 +89,20 @@ func (g *Group[K, S, R]) Join(ctx context.Context, key K, deadline time.Time, ne
 			return nil
 		case <-ctx.Done():
 			return c.withdraw()
-		case <-expired:
-			return c.withdraw()
+		case <-turn.After(deadline):
+			if deadline = g.turns.LastMove(key).Add(limit); !deadline.After(time.Now()) {
+				return c.withdraw()
+			}
 		}
+	}
+}
+
+func (c *caller[S, R]) hasLeft() bool {
+	select {
+	case <-c.gone:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -111,7 +127,7 @@ func (c *caller[S, R]) leave() {
 
 func (c *caller[S, R]) leaveLocked() {
 	if !c.left {
-		c.left = true
+		c.left, c.stayed = true, time.Since(c.joined)
 		close(c.gone)
 	}
 }

@@ -9,6 +9,8 @@
 //   - A batch is closed before it loads, so nobody sees a value from before it joined.
 //   - An edit function runs on its caller's goroutine, and never after Join returns.
 //   - If a caller leaves before the save, the others edit again without its change.
+//   - If that happens twice, there is a backlog. The callers with the most time left
+//     then go first, and the batch saves well before their time is up.
 //   - An edit that takes too long is left out, and the batch goes on.
 //   - The load and the save are canceled only when every caller has left.
 package batch
@@ -80,7 +82,7 @@ func (g *Group[K, S, R]) TryAlone(key K) *turn.Turn[struct{}] {
 }
 
 // WaitAlone waits for a turn in which the caller loads and saves by itself. It
-// returns nil if ctx ends first, or if deadline is not zero and passes first.
+// returns nil when [turn.Queues.Wait] does.
 func (g *Group[K, S, R]) WaitAlone(ctx context.Context, key K, deadline time.Time) *turn.Turn[struct{}] {
 	t, _ := g.turns.Wait(ctx, key, RequestPatience, deadline)
 	return t
@@ -131,14 +133,11 @@ func (g *Group[K, S, R]) postpone(key K, callers []*caller[S, R]) {
 // close ends the admission to the key's next batch, and returns its callers.
 func (g *Group[K, S, R]) close(key K) []*caller[S, R] {
 	g.mu.Lock()
+	defer g.mu.Unlock()
 	callers := slices.DeleteFunc(g.open[key].callers, func(c *caller[S, R]) bool { return c.left })
 	if delete(g.open, key); len(g.open) == 0 {
 		g.open = nil // a map keeps its buckets
 	}
-	if len(callers) > MaxSize {
-		g.openFor(key).callers, callers = slices.Clone(callers[MaxSize:]), callers[:MaxSize]
-	}
-	g.mu.Unlock()
 	return callers
 }
 

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -30,23 +31,32 @@ func (g *Group[K, S, R]) run(key K) {
 
 	patience := RequestPatience + 2*time.Since(began) // a slow store is not stuck
 	var edited S
+	var served []*caller[S, R]
 	expected := 0 // in the next batch, if these callers come straight back
 	s := &save[R]{do: func() R {
 		t.Expect(patience)
 		result := store.Save(ctx, edited)
-		expected = len(callers) + g.waiting(key)
+		expected = len(served) + g.waiting(key)
 		return result
 	}}
-	for committed := false; !committed; {
+	var postponed []*caller[S, R]
+	for round, limit := 1, maxEditing; ; round++ {
 		t.Expect(patience)
-		var authors, postponed []*caller[S, R]
-		edited, authors, postponed = editInOrder(load.result, callers)
-		callers = callers[:len(callers)-len(postponed)]
-		g.postpone(key, postponed)
-		committed = g.commit(s, callers, authors)
+		var authors []*caller[S, R]
+		edited, authors, served = editInOrder(load.result, callers, limit)
+		leaver := g.commit(s, served, authors)
+		if leaver == nil {
+			break
+		}
+		if round > 1 {
+			var short []*caller[S, R]
+			callers, short, limit = splitByTimeLeft(callers, leaver.stayed)
+			postponed = append(postponed, short...)
+		}
 	}
+	g.postpone(key, append(postponed, callers[len(served):]...))
 
-	awaitDeparture(callers, nil)
+	awaitDeparture(served, nil)
 	cancel()
 	s.wait()
 	store.Close()
@@ -65,19 +75,46 @@ func awaitDeparture[S, R any](callers []*caller[S, R], interrupt <-chan struct{}
 	return false
 }
 
-// editInOrder passes value through the callers' edits. It returns the result, the
-// callers that changed it, and those for which there was no time.
-func editInOrder[S, R any](value S, callers []*caller[S, R]) (edited S, authors, postponed []*caller[S, R]) {
-	began, overrun := time.Now(), time.NewTimer(EditPatience)
+// splitByTimeLeft sets aside the half of the callers whose time is up first, since they
+// would spoil one round of edits after another as they leave. The others may edit for
+// half of the time that they all have, which leaves the rest for the save. A caller
+// without a deadline is expected to be canceled after usualStay, unless it has outlasted that.
+func splitByTimeLeft[S, R any](callers []*caller[S, R], usualStay time.Duration) (long, short []*caller[S, R], limit time.Duration) {
+	now := time.Now()
+	timeLeft := func(c *caller[S, R]) time.Duration { return cmp.Or(c.expires, c.joined.Add(usualStay)).Sub(now) }
+	var times []time.Duration
+	for _, c := range callers {
+		if timeLeft(c) > 0 {
+			times = append(times, timeLeft(c))
+		}
+	}
+	if len(times) == 0 {
+		return callers, nil, maxEditing
+	}
+	slices.Sort(times)
+	median := times[len(times)/2]
+	for _, c := range callers {
+		if left := timeLeft(c); left > 0 && left < median {
+			short = append(short, c)
+		} else {
+			long = append(long, c)
+		}
+	}
+	return long, short, min(median/2, maxEditing)
+}
+
+// editInOrder passes value through the callers' edits, until limit has passed or the
+// first author, who has waited longest, has left. It returns the result, the callers
+// that changed it, and those that it reached, who are at least one.
+func editInOrder[S, R any](value S, callers []*caller[S, R], limit time.Duration) (edited S, authors, reached []*caller[S, R]) {
+	end, overrun := time.Now().Add(limit), time.NewTimer(EditPatience)
 	defer overrun.Stop()
 	for i, c := range callers {
-		if time.Since(began) >= maxEditing {
-			return value, authors, callers[i:]
+		if i == MaxSize || i > 0 && !time.Now().Before(end) || len(authors) > 0 && authors[0].hasLeft() {
+			return value, authors, callers[:i]
 		}
-		select {
-		case <-c.gone:
+		if c.hasLeft() {
 			continue
-		default:
 		}
 		c.offers <- offer[S]{value: value, unsaved: len(authors) > 0}
 		overrun.Reset(EditPatience)
@@ -87,25 +124,31 @@ func editInOrder[S, R any](value S, callers []*caller[S, R]) (edited S, authors,
 				value, authors = a.value, append(authors, c)
 			}
 		case <-c.gone:
+			// In a backlog, one caller after another runs out of time during its edit.
+			// To notice that, the round is spoiled while there is nothing to lose.
+			if len(authors) == 0 && c.ctx.Err() != nil {
+				authors = append(authors, c)
+			}
 		case <-overrun.C:
 			c.leave()
 		}
 	}
-	return value, authors, nil
+	return value, authors, callers
 }
 
-// commit hands the save to the callers. It refuses if an author has left or is
-// about to, since that caller is told that its change was not saved.
-func (g *Group[K, S, R]) commit(s *save[R], callers, authors []*caller[S, R]) bool {
+// commit hands the save to the callers, and returns nil. If an author has left or is
+// about to, it returns that one instead, who is told that its change was not saved.
+func (g *Group[K, S, R]) commit(s *save[R], callers, authors []*caller[S, R]) (leaver *caller[S, R]) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if slices.ContainsFunc(authors, func(c *caller[S, R]) bool { return c.left || c.ctx.Err() != nil }) {
-		for _, c := range authors {
-			if c.ctx.Err() != nil {
-				c.leaveLocked()
-			}
+	for _, c := range authors {
+		if c.left || c.ctx.Err() != nil {
+			c.leaveLocked()
+			leaver = c
 		}
-		return false
+	}
+	if leaver != nil {
+		return leaver
 	}
 	for _, c := range callers {
 		if len(authors) == 0 {
@@ -114,5 +157,5 @@ func (g *Group[K, S, R]) commit(s *save[R], callers, authors []*caller[S, R]) bo
 			c.saves <- s
 		}
 	}
-	return true
+	return nil
 }

@@ -1,6 +1,9 @@
 // Package turn lets the goroutines that want one key take turns, first come,
 // first served.
 //
+// The exception is a waiter whose context would end during its turn. Under overload
+// the oldest waiter is always such a one, so those that can still finish go first.
+//
 // A turn is not a lock. A holder says how long its next step may take, and if it
 // overruns, the next waiter goes on without it. So a holder that hangs, or that
 // waits for a turn behind itself, delays the queue but never stops it.
@@ -16,6 +19,9 @@ import (
 	"time"
 )
 
+// Under overload, a queue works this many times as long as it pauses.
+const workPerPause = 20
+
 // Queues has a queue for each key that is in use. The zero value is ready to use.
 type Queues[K comparable, V any] struct {
 	mu     sync.Mutex
@@ -30,6 +36,9 @@ type queue[V any] struct {
 	value   V
 	// overrun is armed only while there are waiters.
 	overrun *time.Timer
+	// turnLength is the longest of the recent turns.
+	turnLength time.Duration
+	pausedAt   time.Time
 }
 
 // A Turn is one goroutine's place in a queue. Its methods do nothing on a nil
@@ -39,8 +48,10 @@ type Turn[V any] struct {
 	patience time.Duration
 	// granted receives the pause that the previous holder asked for.
 	granted chan time.Duration
-	// due is when the holder's current step should have ended.
-	due time.Time
+	// expires is the deadline of the waiter's context, or zero.
+	expires time.Time
+	// began is the start of the turn, and due is when its current step should have ended.
+	began, due time.Time
 }
 
 // Try returns the turn for key if nobody holds it, and otherwise nil. The
@@ -60,7 +71,7 @@ func (qs *Queues[K, V]) try(key K, patience time.Duration) *Turn[V] {
 			qs.queues = nil // a map keeps its buckets
 		}
 	}}
-	q.holder = &Turn[V]{queue: q, due: time.Now().Add(patience)}
+	q.holder = &Turn[V]{queue: q, began: time.Now(), due: time.Now().Add(patience)}
 	if qs.queues == nil {
 		qs.queues = map[K]*queue[V]{}
 	}
@@ -70,7 +81,8 @@ func (qs *Queues[K, V]) try(key K, patience time.Duration) *Turn[V] {
 
 // Wait is like [Queues.Try], but waits for the turn. It also returns the value
 // that was last left in the queue. The turn is nil if ctx ends first, or if
-// deadline is not zero and passes first.
+// deadline is not zero and passes first. Whenever the turn changes hands, the deadline
+// is put off to leave as much time as at first, since a queue that moves is no failure.
 func (qs *Queues[K, V]) Wait(ctx context.Context, key K, patience time.Duration, deadline time.Time) (*Turn[V], V) {
 	qs.mu.Lock()
 	if t := qs.try(key, patience); t != nil {
@@ -79,12 +91,13 @@ func (qs *Queues[K, V]) Wait(ctx context.Context, key K, patience time.Duration,
 	}
 	q := qs.queues[key]
 	t := &Turn[V]{queue: q, patience: patience, granted: make(chan time.Duration, 1)}
+	t.expires, _ = ctx.Deadline()
 	if q.waiters = append(q.waiters, t); len(q.waiters) == 1 {
 		q.watchHolder()
 	}
 	qs.mu.Unlock()
 
-	granted := t.await(ctx, deadline)
+	granted := qs.await(ctx, key, t, deadline)
 
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
@@ -110,21 +123,38 @@ func After(deadline time.Time) <-chan time.Time {
 	return time.After(time.Until(deadline))
 }
 
-func (t *Turn[V]) await(ctx context.Context, deadline time.Time) (granted bool) {
-	select {
-	case pause := <-t.granted:
-		if pause == 0 {
-			return true
-		}
-		select {
-		case <-time.After(pause):
-			return true
-		case <-ctx.Done():
-		}
-	case <-ctx.Done():
-	case <-After(deadline):
+// LastMove returns when the current turn for key began, or the zero time.
+func (qs *Queues[K, V]) LastMove(key K) time.Time {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	if q := qs.queues[key]; q != nil {
+		return q.holder.began
 	}
-	return false
+	return time.Time{}
+}
+
+func (qs *Queues[K, V]) await(ctx context.Context, key K, t *Turn[V], deadline time.Time) (granted bool) {
+	for limit := time.Until(deadline); ; {
+		select {
+		case pause := <-t.granted:
+			return pause == 0 || sleep(ctx, pause)
+		case <-ctx.Done():
+			return false
+		case <-After(deadline):
+			if deadline = qs.LastMove(key).Add(limit); !deadline.After(time.Now()) {
+				return false
+			}
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) (completed bool) {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // Expect says that the holder has made progress, and that its next step may take
@@ -148,6 +178,7 @@ func (t *Turn[V]) SetValue(value V) {
 }
 
 // Done passes the turn on. The next waiter, if there is one, goes on after pause.
+// Most pauses are left out while waiters are running out of time.
 func (t *Turn[V]) Done(pause time.Duration) {
 	t.whileHolding(func(q *queue[V]) { q.remove(t, pause) })
 }
@@ -172,11 +203,39 @@ func (q *queue[V]) remove(t *Turn[V], pause time.Duration) {
 		q.holder = nil
 		q.forget()
 	default:
-		q.holder, q.waiters[0], q.waiters = q.waiters[0], nil, q.waiters[1:]
-		q.holder.due = time.Now().Add(pause + q.holder.patience)
-		q.holder.granted <- pause
+		q.handOver(pause)
 	}
 	q.watchHolder()
+}
+
+func (q *queue[V]) handOver(pause time.Duration) {
+	now := time.Now()
+	q.turnLength = max(now.Sub(q.holder.began), q.turnLength*3/4)
+	next := q.nextWaiter(now.Add(pause + 2*q.turnLength))
+	if next > 0 && now.Sub(q.pausedAt) < workPerPause*pause {
+		pause = 0
+	}
+	if pause > 0 {
+		q.pausedAt = now
+	}
+	q.holder = q.waiters[next]
+	q.waiters = slices.Delete(q.waiters, next, next+1)
+	q.holder.began, q.holder.due = now.Add(pause), now.Add(pause+q.holder.patience)
+	q.holder.granted <- pause
+}
+
+// nextWaiter returns the index of the first waiter whose context outlasts end or,
+// if there is none, of the one that has the most time left.
+func (q *queue[V]) nextWaiter(end time.Time) (index int) {
+	for i, w := range q.waiters {
+		if w.expires.IsZero() || w.expires.After(end) {
+			return i
+		}
+		if w.expires.After(q.waiters[index].expires) {
+			index = i
+		}
+	}
+	return index
 }
 
 func (q *queue[V]) watchHolder() {

@@ -110,6 +110,37 @@ func TestAWaiterThatLeavesPassesItsPlaceOn(t *testing.T) {
 	})
 }
 
+func TestADeadlineCountsFromTheQueuesLastMove(t *testing.T) {
+	inQueue(t, func(t *testing.T, qs *queues, holder *turn.Turn[string]) {
+		began := time.Now()
+		first, limited := enqueue(t.Context(), qs, time.Time{}), enqueue(t.Context(), qs, began.Add(3*time.Second))
+		time.Sleep(2 * time.Second)
+		holder.Done(0)
+		<-first.done
+		if <-limited.done; limited.turn != nil || time.Since(began) != 5*time.Second {
+			t.Errorf("it stopped waiting after %v, with the turn %v", time.Since(began), limited.turn)
+		}
+		first.turn.Done(0)
+	})
+}
+
+func TestAWaiterThatCouldNotFinishLetsTheNextGoFirst(t *testing.T) {
+	inQueue(t, func(t *testing.T, qs *queues, holder *turn.Turn[string]) {
+		ctx, cancel := context.WithTimeout(t.Context(), 1500*time.Millisecond)
+		defer cancel()
+		hurried, next := enqueue(ctx, qs, time.Time{}), enqueue(t.Context(), qs, time.Time{})
+		time.Sleep(time.Second)
+		if holder.Done(0); !hurried.waiting() || next.waiting() {
+			t.Fatal("a turn takes a second, so it should not go to a waiter with half of one")
+		}
+		next.turn.Done(0)
+		if <-hurried.done; hurried.turn == nil {
+			t.Error("a waiter that is alone should get the turn, however little time it has")
+		}
+		hurried.turn.Done(0)
+	})
+}
+
 func TestOneHolderAtATimeWhoeverLeaves(t *testing.T) {
 	inQueue(t, func(t *testing.T, qs *queues, holder *turn.Turn[string]) {
 		holder.Done(0)
