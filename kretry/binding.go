@@ -20,25 +20,29 @@ type Object interface {
 
 // Binding ties one kind's client to the retry engine. Generated code and
 // adapters fill it in, always with keyed fields; other code has no need of it.
-// A function is nil if the client lacks that verb.
+// A function is nil if the client lacks that verb. One that has Patch alone always patches.
 type Binding[T Object] struct {
 	// Kind names the kind in errors, logs and metrics: "apps/v1.Deployment".
 	// It is unique among the kinds of one Client.
 	Kind string
 	// Namespace is empty for a cluster-scoped kind.
 	Namespace string
-	// Client identifies the connection and credentials behind the functions.
-	// It is only ever compared: calls whose Client is equal take turns, and a
-	// Coalescer merges them. Neither happens if it is nil or cannot be compared.
+	// Client is what the functions belong to: a typed client, its REST client or its
+	// clientset, or controller-runtime's client. Its type tells fakes and decorators
+	// apart, and a Coalescer merges the calls whose Client is equal.
 	Client any
+	// Connection is equal for the clients that reach one server with one set of
+	// credentials, whose calls take turns. If it is nil, it is found from Client.
+	Connection any
 	// Defaults is the policy that the context and the call may override.
 	Defaults []Option
 	// Invalid, if not nil, ends every call with [ErrInvalidOption] before any
 	// request. It lets an adapter's own refusal reach observers.
 	Invalid error
-	// AlwaysPatch implies [WithPatch], for a client that cannot PUT. Update and
-	// UpdateStatus may then be nil.
-	AlwaysPatch bool
+	// Ready, if not nil, runs before each request, which is not made after an error.
+	Ready func(ctx context.Context) error
+	// JSON is needed only if Client is not built on a REST client.
+	JSON JSONClient
 	// Cached, if not nil, reads from a cache for the call's first attempt. The object
 	// is never modified, and is trusted as [TrustCached] says. After a NotFound,
 	// CreateOrUpdate creates without a read. After any other error the call uses Get.
@@ -52,6 +56,7 @@ type Binding[T Object] struct {
 	Update       func(ctx context.Context, obj T, opts metav1.UpdateOptions) (T, error)
 	UpdateStatus func(ctx context.Context, obj T, opts metav1.UpdateOptions) (T, error)
 	Patch        func(ctx context.Context, name string, patchType types.PatchType, data []byte, opts metav1.PatchOptions, subresources ...string) (T, error)
+	Delete       func(ctx context.Context, name string, opts metav1.DeleteOptions) error
 }
 
 // UpdateWithRetry implements the generated method of the same name.

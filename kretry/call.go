@@ -5,152 +5,183 @@ import (
 	"errors"
 	"slices"
 	"time"
-
-	"github.com/cenkalti/backoff/v4"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // call is the state of one call. Only the caller's goroutine uses it.
 type call struct {
-	objectClient
+	target
 	settings
-	mutate func(Object) error
 
-	// uid is the only one that may be written to, once it is known.
-	uid types.UID
-	// held is an object for the next attempt to start from instead of reading:
-	// From's, or the result of the caller ahead in the queue.
-	held      Object
-	cacheRead bool
-	// write is the latest attempt's, which a resend repeats.
-	write *write
-	// firstRun is how long mutate took the first time.
-	firstRun time.Duration
+	editor editor
+	store  store
+	budget budget
+	cache  *cache // nil unless the endpoint has one
 
 	history history
-	// lastFailure led to the latest backoff, and unchecked to the latest read again.
-	lastFailure, unchecked *outcome
-	// unconfirmed is the first write that may have been stored, and unconfirmedErr its failure.
-	unconfirmed    *write
-	unconfirmedErr error
-
-	started time.Time
-	backOff backoff.BackOff
-	waits   int
-	report  Report
+	// write is the latest attempt's, which a resend repeats.
+	write *write
+	// doubt is the failure of the first write that may have been stored.
+	doubt  error
+	report Report
 }
 
-// outcome is how one step of the loop ended.
-type outcome struct {
-	situation
-	// object and err are what the call returns if it stops here.
-	object Object
-	err    *callError
-	// reply is set if a request failed.
-	reply reply
+// A target is the object that a call is about, and the way to write it. It does not change
+// once the call has begun, so a batch may share it.
+type target struct {
+	*endpoint
+	name    string
+	options writeOptions
+}
+
+func newCall(e *endpoint, name string) *call {
+	c := &call{target: target{endpoint: e, name: name}}
+	c.editor.target, c.editor.settings, c.budget.settings = &c.target, &c.settings, &c.settings
+	return c
+}
+
+func newUpdate[T Object](e *endpoint, name string, mutate func(T) error) *call {
+	c := newCall(e, name)
+	if mutate != nil {
+		c.editor.change = mutating(func(obj Object) error { return mutate(obj.(T)) })
+	}
+	return c
+}
+
+func typed[T Object](obj Object, err error) (T, error) {
+	result, _ := obj.(T)
+	return result, err
 }
 
 var errPanicked = errors.New("the call panicked")
 
 func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err error) {
-	c.started = time.Now()
+	started := time.Now()
 	c.configure(ctx, opts)
 	ctx = c.observeStart(ctx)
-	var failure *callError
+	failure := failed(ReasonMutateFailed, nil, errPanicked) // for the observers
 	defer func() {
-		if obj == nil && failure == nil {
-			failure = failed(ReasonMutateFailed, nil, errPanicked) // for the observers
-		}
-		c.releaseTurns()
 		err = c.finish(failure)
-		if c.reportTo != nil {
-			*c.reportTo = c.report
-		}
-		c.observeEnd(ctx, err)
+		c.observeEnd(ctx, err, time.Since(started))
 	}()
 	switch {
 	case c.invalid != nil:
 		failure = failed(ReasonInvalidOption, ErrInvalidOption, c.invalid)
 	case ctx.Err() != nil:
 		failure = canceled(ctx, nil)
+	case c.editor.unedited != nil:
+		obj, failure = c.editor.unedited, nil
 	default:
+		c.stackStores()
+		defer c.store.release()
 		obj, failure = c.loop(ctx)
+		c.cache.learn(obj, c.write, c.report, c.history.inDoubt, failure)
+		if c.verb == verbDelete {
+			failure = c.settleDelete(failure)
+		}
 	}
 	return obj, nil
+}
+
+func (c *call) stackStores() {
+	turns := &heldTurns{}
+	c.editor.turns = turns
+	c.store = newLive(&c.target, turns)
+	if !c.withoutTurns && !c.noWait && !c.options.dryRun() {
+		c.store = newQueued(c.store, &c.target, turns, &c.budget)
+	}
+	if c.mayShareWrite() {
+		c.store = newBatched(c.store, &c.target, turns, &c.budget)
+	}
+	first := &held{store: c.store}
+	switch {
+	case c.held != nil:
+		first.offer(stateOf(c.held))
+	case c.cached != nil:
+		c.cache = &cache{target: &c.target, passed: c.passed}
+		c.editor.cache, first.first, first.trusted = c.cache, c.cache.lookUp, c.trustCached
+	}
+	c.store = first
 }
 
 // loop is the engine. It performs a step, asks decide what follows, and backs off
 // if that is a retry or a resend.
 func (c *call) loop(ctx context.Context) (Object, *callError) {
-	var out *outcome
 	for next := stepRetry; ; {
-		out = c.perform(ctx, next, out)
-		next, c.history = decide(out.situation, c.history, c.policy(ctx, out))
-		if c.history.inDoubt && c.unconfirmedErr == nil {
-			c.unconfirmed, c.unconfirmedErr = c.write, out.reply.err
+		obj, f := c.perform(ctx, next)
+		if f == nil {
+			return obj, nil
 		}
-		if !keepsTurn(out.situation, next) {
-			c.releaseTurns()
+		next, c.history = decide(f.facts, c.history, c.policy(ctx, f))
+		if c.history.inDoubt && c.doubt == nil {
+			c.editor.unconfirmed, c.doubt = c.write, f.cause
+		}
+		// A call that gave up its turn on the way to its write would find its object superseded again.
+		if next != stepResend && (next != stepRepeat || c.write == nil) {
+			c.store.release()
 		}
 		switch next {
 		case stepStop:
-			return out.object, out.err
-		case stepStopUnchecked:
-			return nil, c.notChecked(c.unchecked.err, out.reply.err)
+			return obj, &f.err
 		case stepCancel:
-			return nil, canceled(ctx, out.reply.err)
-		case stepGiveUp, stepRetry, stepResend:
-			c.lastFailure = out
-			if err := c.backOffBefore(ctx, next, out); err != nil {
+			return nil, canceled(ctx, f.cause)
+		case stepRepeat:
+			c.logRepeat(ctx, f.reason)
+		default:
+			if err := c.backOffBefore(ctx, next, f); err != nil {
 				return nil, err
 			}
-		case stepReadAgain, stepGoAlone:
-			c.unchecked = out
-			c.logRepeat(ctx, out)
 		}
 	}
 }
 
-func (c *call) perform(ctx context.Context, next step, previous *outcome) *outcome {
-	c.began = time.Now()
-	switch next {
-	case stepResend:
-		return c.sendWrite(ctx)
-	case stepSendPatch:
-		c.write.do, c.write.patchInstead = c.write.patchInstead, nil
-		return c.sendWrite(ctx)
-	case stepExplainNotFound:
-		return c.explainNotFound(ctx, previous)
-	case stepRetry:
-		c.report.Attempts++
+// perform reads, mutates and writes once, or only writes if it is to resend.
+func (c *call) perform(ctx context.Context, next step) (Object, *failure) {
+	c.editor.turns.began = time.Now()
+	if next == stepRetry {
+		c.budget.attempts++
 	}
-	return c.attempt(ctx)
+	if next == stepResend {
+		c.write.resent = true
+	} else {
+		c.write = nil
+		d, f := c.store.prepare(ctx, &c.editor)
+		if f != nil {
+			return nil, f
+		}
+		if c.write = d.write; d.write == nil {
+			return d.result.object, nil
+		}
+	}
+	answer, f := c.store.write(ctx, c.write)
+	if f != nil {
+		return nil, f
+	}
+	return c.accept(c.write, answer)
 }
 
-func (c *call) policy(ctx context.Context, out *outcome) policy {
-	p := policy{idempotent: c.idempotent, mayCreate: c.mayCreate(), trustCached: c.trustCached, canceled: ctx.Err() != nil}
-	if !asksClassifier(out.situation, c.history, p) {
+func (c *call) policy(ctx context.Context, f *failure) policy {
+	p := policy{idempotent: c.idempotent || c.verb == verbDelete, mayCreate: c.editor.mayCreate(), canceled: ctx.Err() != nil}
+	if !asksClassifier(f.facts, p) {
 		return p
 	}
 	for _, classifier := range slices.Backward(c.classifiers) {
-		if p.opinion = classifier(out.reply.err); p.opinion != DecisionNone {
+		if p.opinion = classifier(f.cause); p.opinion != DecisionNone {
 			break
 		}
 	}
 	return p
 }
 
-func (c *call) mayCreate() bool {
-	return c.verb == verbCreateOrUpdate && c.requiredUID == "" && c.generation == nil && c.ifUnchanged == nil
-}
-
 func (c *call) finish(err *callError) error {
+	if c.report.Attempts = c.budget.attempts; c.reportTo != nil {
+		*c.reportTo = c.report
+	}
 	if err == nil {
 		return nil
 	}
-	err.call, err.attempts, err.idempotent = c.describe(), c.report.Attempts, c.idempotent
+	err.call, err.attempts, err.idempotent = c.describe(), c.report.Attempts, c.idempotent || c.verb == verbDelete
 	if c.history.inDoubt {
-		err.unconfirmed = c.unconfirmedErr
+		err.unconfirmed = c.doubt
 	}
 	return err
 }

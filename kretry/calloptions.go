@@ -1,8 +1,10 @@
 package kretry
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,8 +21,8 @@ type callOption func(*settings)
 func (o callOption) apply(s *settings) { o(s) }
 
 // From makes the first attempt from obj, a held or cached object, which saves
-// the read. Its UID is pinned. obj is never modified, and must be as the server
-// sent it: neither edited, nor stripped by an informer's transform.
+// the read. Its UID is pinned. obj is never modified, and edits that were made to
+// it before the call are not stored.
 //
 // obj may be stale, so only a successful write from it is final. A no-op, [ErrSkip],
 // an error from mutate or a refusal is checked again on a live read, at once and as
@@ -71,8 +73,8 @@ func WithUID(uid types.UID) CallOption {
 // stored beside another. It keeps CreateOrUpdate from creating the object.
 //
 // Many built-in kinds, such as Service, have no generation, so n is 0. The call then
-// compares all but metadata and status with [From]'s object, or with a writer's
-// argument. Without either, the option guards nothing on such a kind.
+// compares all but metadata and status with the object that it was given, by [From]
+// or as an argument. Without one, it fails with [ErrInvalidOption].
 func WithGeneration(n int64) CallOption {
 	return callOption(func(s *settings) {
 		if n < 0 {
@@ -85,6 +87,7 @@ func WithGeneration(n int64) CallOption {
 // Idempotent declares that committing mutate twice does no harm, as when it sets
 // a field to a fixed value. The call may then run mutate again after a write
 // that may have been stored, where it would have returned [ErrOutcomeUnknown].
+// It describes one mutate, so a writer's constructor ignores it.
 func Idempotent() CallOption {
 	return callOption(func(s *settings) { s.idempotent = true })
 }
@@ -95,25 +98,42 @@ func AlwaysWrite() CallOption {
 	return callOption(func(s *settings) { s.alwaysWrite = true })
 }
 
-// WithPatch sends a JSON merge patch that carries the resourceVersion, in place
-// of a PUT. This keeps the fields that the Go type lacks, except inside a list
-// that mutate changed. It needs the patch verb.
-//
-// A merge patch cannot store a null, so a change that puts one in free-form JSON is
-// refused before it is sent.
-//
-// Removing a terminating object's last finalizer is tried as a PUT first, because
-// such a patch can delete a newer object of the same name if it is slow in admission.
-// If the server refuses the PUT, the patch is sent in spite of that risk.
-func WithPatch() CallOption {
-	return callOption(func(s *settings) { s.writing.usePatch = true })
+// Overwrite is for the caller who wants the last word. It waives the rules by which a call
+// that starts from a cached or held object refuses to store a stale decision: to overwrite
+// a change that the caller has not seen, to remove a finalizer after such a change, to take
+// over an object that the cache lacks, and to drop an edit that was made before the call.
+func Overwrite() CallOption {
+	return callOption(func(s *settings) { s.overwrite = true })
 }
 
-// WithUpdateOptions sets the field manager, field validation and dry run of the
-// write, be it an update, a patch or a create. A dry run's result has no
+// WithUpdateOptions sets the field manager, field validation and dry run of any write. A
+// field that is empty keeps the value from an earlier option. A dry run's result has no
 // resourceVersion, so that [From] cannot take it for a stored object.
+//
+// With a FieldValidation, the server alone decides what becomes of a field that its schema
+// lacks. Without one, that is [ErrPartialWrite].
 func WithUpdateOptions(opts metav1.UpdateOptions) CallOption {
-	return callOption(func(s *settings) { s.writing.update = opts })
+	return callOption(func(s *settings) {
+		update := &s.writing.update
+		update.DryRun = slices.Compact(slices.Concat(update.DryRun, opts.DryRun))
+		update.FieldManager = cmp.Or(opts.FieldManager, update.FieldManager)
+		update.FieldValidation = cmp.Or(opts.FieldValidation, update.FieldValidation)
+	})
+}
+
+// WithDeleteOptions sets the propagation policy, grace period and dry run of a [Delete]. A
+// field that is empty keeps the value from an earlier option. Other calls ignore it.
+func WithDeleteOptions(opts metav1.DeleteOptions) CallOption {
+	return callOption(func(s *settings) {
+		if opts.Preconditions != nil {
+			s.refuse(errors.New("WithDeleteOptions was given Preconditions, which Delete sets by itself; use WithUID, or a check"))
+		}
+		earlier := s.writing.delete
+		s.writing.delete = opts
+		s.writing.delete.DryRun = slices.Compact(slices.Concat(earlier.DryRun, opts.DryRun))
+		s.writing.delete.PropagationPolicy = cmp.Or(opts.PropagationPolicy, earlier.PropagationPolicy)
+		s.writing.delete.GracePeriodSeconds = cmp.Or(opts.GracePeriodSeconds, earlier.GracePeriodSeconds)
+	})
 }
 
 // Report says what a call did.
@@ -134,10 +154,6 @@ type Report struct {
 // found nothing to store, as when mutate only removed defaults. In a [Coalescer]'s
 // batch, other callers' changes do not count.
 func (r Report) Changed() bool { return r.Written && !r.storedNothing }
-
-// Equal is the == operator. It lets go-cmp compare Reports, which have an
-// unexported field.
-func (r Report) Equal(other Report) bool { return r == other }
 
 // WithReport fills in report when the call returns, with or without an error.
 func WithReport(report *Report) CallOption {

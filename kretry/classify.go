@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,6 +24,7 @@ const (
 	readRequest
 	updateRequest
 	createRequest
+	deleteRequest
 )
 
 // The API server sends these messages before the commit. Their codes and reasons
@@ -31,6 +33,8 @@ const (
 const (
 	webhookDown   = `Internal error occurred: failed calling webhook "`
 	webhookDenial = `admission webhook "`
+	// starting is in a 403, which would otherwise be final.
+	starting = "not yet ready to handle request"
 )
 
 var tooLargeForEtcd = []string{
@@ -39,13 +43,18 @@ var tooLargeForEtcd = []string{
 }
 
 // With these messages, client-go and controller-runtime refuse to build a request.
-var badNamespace = regexp.MustCompile(`^(invalid namespace |an empty namespace may not be set|namespace \S+ (of|provided for) the object )`)
+var neverBuilt = regexp.MustCompile(`invalid namespace |an empty namespace may not be set|namespace \S+ (of|provided for) the object |no matches for `)
+
+// noScale is how client-go's scale client says that a resource has no such subresource.
+const noScale = "could not find scale subresource"
 
 // classify says what a failed request means, taken alone. A read or a dry run
 // stores nothing, whatever became of it.
 func classify(request requestKind, storesNothing bool, r send.Result) Reason {
 	reason := classifyWrite(r)
 	switch {
+	case reason == ReasonOutcomeUnknown && request == readRequest && isUndecodable(r):
+		return ReasonRejected
 	case reason == ReasonOutcomeUnknown && storesNothing:
 		return ReasonTransient
 	case reason == ReasonGone && request == createRequest:
@@ -60,6 +69,8 @@ func classifyWrite(r send.Result) Reason {
 	switch {
 	case r.Delivery == send.Unknown:
 		return ReasonOutcomeUnknown
+	case status.Code == http.StatusForbidden && strings.Contains(status.Message, starting):
+		return ReasonTransient
 	case reason == ReasonGone && !objectIsMissing(status, r):
 		return ReasonRejected
 	case refused:
@@ -68,12 +79,58 @@ func classifyWrite(r send.Result) Reason {
 		return ReasonTransient
 	case strings.HasPrefix(status.Message, webhookDenial), hasAnyPrefix(status.Message, tooLargeForEtcd):
 		return ReasonRejected
-	case meta.IsNoMatchError(r.Err), badNamespace.MatchString(r.Err.Error()):
+	case meta.IsNoMatchError(r.Err), status.Code == 0 && neverBuilt.MatchString(r.Err.Error()):
 		return ReasonRejected // the client sent nothing, and never will
+	case status.Code == 0 && strings.Contains(r.Err.Error(), noScale):
+		return ReasonNoSubresource
 	case r.Delivery == send.NeverSent, r.Delivery == send.Untraced && neverConnected(r.Err):
 		return ReasonTransient
 	}
 	return ReasonOutcomeUnknown
+}
+
+// isUndecodable reports whether the server sent a whole object, which the Go type cannot hold.
+// A type's own decoder may fail with any error, so this rules out the others.
+func isUndecodable(r send.Result) bool {
+	message := r.Err.Error()
+	return r.Delivery == send.Answered && statusOf(r.Err).Code == 0 && !errors.As(r.Err, new(net.Error)) && !send.FromRateLimiter(r.Err) &&
+		!strings.Contains(message, "when reading response body") && !strings.Contains(message, "json parse error")
+}
+
+// deniedByRole reports whether RBAC refused verb. Only the text tells that from an admission plugin's refusal.
+func deniedByRole(f *failure, verb string) bool {
+	return f.hasCode(http.StatusForbidden) && strings.Contains(statusOf(f.cause).Message, "cannot "+verb+" resource")
+}
+
+// doesNotApply reports whether an operation of a JSON patch failed. A validation error names the object.
+func doesNotApply(f *failure) bool {
+	status := statusOf(f.cause)
+	return status.Code == http.StatusUnprocessableEntity && strings.HasPrefix(status.Message, "the server rejected our request")
+}
+
+// blamesPatch returns the cause of a 422 for a patch whose result does not decode, or nil.
+func blamesPatch(status metav1.Status) *metav1.StatusCause {
+	if status.Details == nil || len(status.Details.Causes) == 0 || status.Details.Causes[0].Field != "patch" {
+		return nil
+	}
+	return &status.Details.Causes[0]
+}
+
+// withoutContent takes the whole object, which may be a Secret, out of such a 422.
+func withoutContent(err error) error {
+	status := statusOf(err)
+	if blamesPatch(status) == nil {
+		return err
+	}
+	status = *status.DeepCopy()
+	cause, explanation := blamesPatch(status), ""
+	rest := strings.TrimPrefix(cause.Message, "Invalid value: ")
+	if object, err := strconv.QuotedPrefix(rest); err == nil {
+		explanation = rest[len(object):]
+	}
+	cause.Message = "the patched object is invalid" + explanation
+	status.Message = cause.Message
+	return &apierrors.StatusError{ErrStatus: status}
 }
 
 // refusal classifies the codes which prove that nothing was stored.

@@ -1,81 +1,84 @@
 package kretry
 
 import (
-	"iter"
 	"math"
+	"reflect"
 	"testing"
 	"time"
 )
 
 type decision struct {
-	situation
+	facts
 	history
 	policy
 }
 
-// everyDecision yields every combination, also some that cannot occur.
-func everyDecision() iter.Seq[decision] {
-	reasons := []Reason{ReasonNone, ReasonMutateFailed, ReasonConflict, ReasonThrottled, ReasonTransient, ReasonGone, ReasonRejected, ReasonOutcomeUnknown}
-	counts := []int{0, 2, 3}
-	return func(yield func(decision) bool) {
-		for n := range 4 * len(reasons) * 5 * 3 * len(counts) * len(counts) << 7 {
-			digit := func(base int) (d int) {
-				d, n = n%base, n/base
-				return d
-			}
-			flag := func() bool { return digit(2) == 1 }
-			d := decision{
-				situation{request: requestKind(digit(4)), reason: reasons[digit(len(reasons))], source: source(digit(5)), noRival: flag(), unexplained404: flag(), canPatchInstead: flag()},
-				history{resends: counts[digit(len(counts))], transients: counts[digit(len(counts))]},
-				policy{opinion: Decision(digit(3)), idempotent: flag(), mayCreate: flag(), trustCached: flag(), canceled: flag()},
-			}
-			d.inDoubt = d.resends > 0
-			sent, failed := d.request != noRequest, d.reason != ReasonNone && d.reason != ReasonMutateFailed
-			impossible := sent != failed || d.request != updateRequest && (d.resends > 0 || d.canPatchInstead || d.noRival) ||
-				d.request == readRequest && (d.source != fromServer || d.reason == ReasonOutcomeUnknown) ||
-				d.request == createRequest && d.reason == ReasonGone || d.unexplained404 && d.reason != ReasonGone ||
-				d.source == fromBeforeWait && d.request != updateRequest
-			if !impossible && !yield(d) {
-				return
+// everyDecision yields every combination of every field, also those that cannot occur.
+// It finds the fields by reflection, so a new one cannot be left out.
+func everyDecision(t *testing.T) []decision {
+	values := map[reflect.Type][]any{
+		reflect.TypeFor[bool]():        {false, true},
+		reflect.TypeFor[int]():         {0, 2, 3},
+		reflect.TypeFor[requestKind](): {noRequest, readRequest, updateRequest, createRequest, deleteRequest},
+		reflect.TypeFor[Decision]():    {DecisionNone, DecisionRetry, DecisionStop},
+		reflect.TypeFor[Reason](): {
+			ReasonNone, ReasonMutateFailed, ReasonConflict, ReasonThrottled, ReasonTransient, ReasonGone, ReasonReplaced, ReasonRejected, ReasonOutcomeUnknown,
+		},
+	}
+	all := []decision{{}}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[decision]()) {
+		if field.Anonymous {
+			continue
+		}
+		if values[field.Type] == nil {
+			t.Fatalf("no values for %s", field.Name)
+		}
+		var extended []decision
+		for _, d := range all {
+			for _, value := range values[field.Type] {
+				place := reflect.ValueOf(&d).Elem().FieldByIndex(field.Index)
+				reflect.NewAt(field.Type, place.Addr().UnsafePointer()).Elem().Set(reflect.ValueOf(value))
+				extended = append(extended, d)
 			}
 		}
+		all = extended
 	}
+	return all
 }
 
 func TestDecisionsKeepThePromise(t *testing.T) {
 	seen := map[step]bool{}
-	for d := range everyDecision() {
-		next, after := decide(d.situation, d.history, d.policy)
+	for _, d := range everyDecision(t) {
+		next, after := decide(d.facts, d.history, d.policy)
 		seen[next] = true
 		check := func(rule string, broken bool) {
 			if broken {
 				t.Fatalf("%s, yet %+v gives step %d", rule, d, next)
 			}
 		}
-		inDoubt := d.reason == ReasonOutcomeUnknown || d.resends > 0
+		newDoubt := d.reason == ReasonOutcomeUnknown || d.repeated
+		inDoubt := newDoubt || d.resends > 0
 		goesOn := next >= stepRetry
-		runsMutate := next == stepRetry || next == stepReadAgain || next == stepGoAlone
-		asked := asksClassifier(d.situation, d.history, d.policy)
+		asked := asksClassifier(d.facts, d.policy)
 		byDefault := asked && d.opinion == DecisionNone && !inDoubt
 
-		check("mutate never runs again while a write may be stored", inDoubt && !d.idempotent && runsMutate)
-		check("no other write follows one that may be stored", inDoubt && next == stepSendPatch)
-		check("a doubt is never forgotten", inDoubt != after.inDoubt)
+		check("mutate never runs again while a write may be stored", inDoubt && !d.idempotent && (next == stepRetry || next == stepRepeat))
+		check("a doubt is never forgotten, nor made up", (d.inDoubt || newDoubt) != after.inDoubt)
 		check("a create is never resent", d.request == createRequest && next == stepResend)
 		check("only a write in doubt is resent", !inDoubt && next == stepResend)
 		check("a done context ends the call", d.canceled && goesOn)
+		check("a call that is out of time ends", d.outOfTime && goesOn)
 		check("a classifier's Stop stops", asked && d.opinion == DecisionStop && next != stepStop)
 		check("resends are capped", d.opinion == DecisionNone && d.resends >= 3 && next == stepResend)
 		check("transient retries are capped", byDefault && d.reason == ReasonTransient && goesOn != (d.transients < 3))
 		check("a rejection is final", byDefault && d.reason == ReasonRejected && goesOn)
-		check("only a call that may create outlives its object", byDefault && d.reason == ReasonGone && goesOn != d.mayCreate)
+		check("only a call that may create outlives its object", byDefault && (d.reason == ReasonGone || d.reason == ReasonReplaced) && goesOn != d.mayCreate)
 		check("a clean conflict is retried", byDefault && d.reason == ReasonConflict && next != stepRetry)
-		check("an idempotent call goes on after any conflict", !d.canceled && d.opinion != DecisionStop && d.idempotent && d.reason == ReasonConflict && !goesOn)
-		check("a refusal of a write from a stale object is not final", d.source > fromBeforeWait && d.refused() && !inDoubt && d.opinion == DecisionNone && next == stepStop)
-		trusted := d.source == fromServer || d.source == fromCache && d.trustCached
-		check("a no-op stands only on a live or a trusted object", d.request == noRequest && trusted != (next == stepStop))
+		check("an idempotent call goes on after any conflict", asked && d.opinion == DecisionNone && d.idempotent && d.request == updateRequest && d.reason == ReasonConflict && !goesOn)
+		check("a stale failure is repeated at once, and no other", (d.stale && !inDoubt && !d.canceled && !d.outOfTime) != (next == stepRepeat))
+		check("the call's own failure is final", d.request == noRequest && !d.stale && !d.outOfTime && next != stepStop)
 	}
-	if len(seen) != 9 {
+	if len(seen) != int(stepRepeat)+1 {
 		t.Errorf("only these steps were reached: %v", seen)
 	}
 }

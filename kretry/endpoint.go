@@ -4,14 +4,19 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/change"
+	"github.com/retry-gen/retry-gen/kretry/internal/inspect"
 )
 
 const (
 	verbUpdate         = "update"
 	verbCreateOrUpdate = "createOrUpdate"
+	verbDelete         = "delete"
 	statusSubresource  = "status"
 )
 
@@ -23,12 +28,16 @@ type endpoint struct {
 	// cluster-scoped one.
 	namespaceUnknown bool
 	// hasOwnType marks a subresource, such as scale, whose type is not its parent's.
-	hasOwnType  bool
-	alwaysPatch bool
-	objectType  reflect.Type
-	// client is equal for calls that may share a write, and connection for those
-	// that take turns.
-	client, connection any
+	hasOwnType, parentIsBuiltIn bool
+	objectType                  reflect.Type
+	// client is equal for calls that may share a write. connection is equal for those
+	// that take turns, or nil.
+	client     any
+	connection func() any
+	// traits are put off, since a call on a settled, cached object does not need them.
+	traits func() inspect.Traits
+	// ownMemory is a writer's. Other calls share their connection's.
+	ownMemory *memory
 
 	defaults       []Option
 	writerDefaults []CallOption
@@ -41,7 +50,18 @@ type endpoint struct {
 	getParent getFunc // set only with hasOwnType
 	create    func(context.Context, Object, metav1.CreateOptions) (Object, error)
 	put       func(context.Context, Object, metav1.UpdateOptions) (Object, error)
-	patch     func(context.Context, string, []byte, metav1.PatchOptions) (Object, error)
+	patch     func(context.Context, string, types.PatchType, []byte, metav1.PatchOptions) (Object, error)
+	delete    func(context.Context, string, metav1.DeleteOptions) error
+	ready     func(context.Context) error // may be nil
+	json      JSONClient                  // may be nil
+}
+
+// isComplete reports whether the endpoint has the functions that its verb needs.
+func (e *endpoint) isComplete() bool {
+	if e.verb == verbDelete {
+		return e.get != nil && e.delete != nil
+	}
+	return e.get != nil && (e.put != nil || e.patch != nil) && (e.verb != verbCreateOrUpdate || e.create != nil)
 }
 
 type getFunc func(ctx context.Context, name string) (Object, error)
@@ -56,12 +76,27 @@ func (b Binding[T]) createOrUpdateEndpoint() *endpoint {
 	return b.endpoint(verbCreateOrUpdate, "", b.Update)
 }
 
+func (b Binding[T]) deleteEndpoint() *endpoint { return b.endpoint(verbDelete, "", nil) }
+
 func (b Binding[T]) endpoint(verb, subresource string, put func(context.Context, T, metav1.UpdateOptions) (T, error)) *endpoint {
 	e := &endpoint{
 		verb: verb, kind: b.Kind, namespace: b.Namespace, subresource: subresource,
-		alwaysPatch: b.AlwaysPatch, objectType: reflect.TypeFor[T](), client: b.Client, connection: b.Client,
+		objectType: reflect.TypeFor[T](), client: b.Client,
 		defaults: b.Defaults, refusal: b.Invalid,
-		get: eraseGet(b.Get), put: eraseWrite(put), create: eraseWrite(b.Create),
+		get: eraseGet(b.Get), put: eraseWrite(put), create: eraseWrite(b.Create), delete: b.Delete, ready: b.Ready, json: b.JSON,
+	}
+	e.traits = sync.OnceValue(func() inspect.Traits { return inspect.Client(b.Client, reflect.TypeFor[T](), b.Namespace, subresource) })
+	e.connection = func() any {
+		if b.Connection != nil {
+			return b.Connection
+		}
+		if rest := e.traits().REST; isComparable(rest) {
+			return rest
+		}
+		if isComparable(e.client) {
+			return e.client
+		}
+		return nil
 	}
 	e.newObject = func() Object {
 		if b.New != nil {
@@ -76,11 +111,11 @@ func (b Binding[T]) endpoint(verb, subresource string, put func(context.Context,
 		e.cached = func(ctx context.Context, name string) (Object, error) { return erase(b.Cached(ctx, name)) }
 	}
 	if b.Patch != nil {
-		e.patch = func(ctx context.Context, name string, data []byte, opts metav1.PatchOptions) (Object, error) {
+		e.patch = func(ctx context.Context, name string, patchType types.PatchType, data []byte, opts metav1.PatchOptions) (Object, error) {
 			if subresource == "" {
-				return erase(b.Patch(ctx, name, types.MergePatchType, data, opts))
+				return erase(b.Patch(ctx, name, patchType, data, opts))
 			}
-			return erase(b.Patch(ctx, name, types.MergePatchType, data, opts, subresource))
+			return erase(b.Patch(ctx, name, patchType, data, opts, subresource))
 		}
 	}
 	return e
@@ -89,8 +124,9 @@ func (b Binding[T]) endpoint(verb, subresource string, put func(context.Context,
 func (b SubresourceBinding[P, S]) endpoint() *endpoint {
 	e := b.Parent.endpoint(verbUpdate, b.Name, nil)
 	if own := reflect.TypeFor[S](); own != e.objectType || e.get == nil {
+		e.parentIsBuiltIn = e.get != nil && e.refusal == nil && change.IsBuiltIn(e.newObject())
 		e.hasOwnType, e.objectType, e.getParent = true, own, e.get
-		e.patch, e.alwaysPatch, e.cached = nil, false, nil
+		e.patch, e.cached, e.json = nil, nil, nil
 	}
 	e.get = eraseGet(b.Get)
 	if b.Update != nil {
@@ -140,16 +176,6 @@ func isNil(obj Object) bool {
 	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
-func deepCopy(obj Object) Object {
-	return obj.DeepCopyObject().(Object)
-}
-
 func callTyped[T Object](ctx context.Context, e *endpoint, name string, mutate func(T) error, opts []CallOption) (T, error) {
-	c := &call{objectClient: newObjectClient(e, name)}
-	if mutate != nil {
-		c.mutate = func(obj Object) error { return mutate(obj.(T)) }
-	}
-	obj, err := c.run(ctx, opts)
-	typed, _ := obj.(T)
-	return typed, err
+	return typed[T](newUpdate(e, name, mutate).run(ctx, opts))
 }

@@ -30,7 +30,8 @@ var (
 	ErrOutcomeUnknown = errors.New("the write may or may not have been stored")
 
 	// ErrPartialWrite means that the server accepted the write but dropped a
-	// change that belongs to another endpoint. It comes with the stored object.
+	// change that belongs to another endpoint, or a field that its schema lacks. It
+	// comes with the stored object.
 	ErrPartialWrite = errors.New("the server dropped part of the change")
 
 	// ErrReplaced means that the object was deleted and another has its name.
@@ -97,16 +98,6 @@ func conflictError(message string) error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusConflict, Reason: metav1.StatusReasonConflict, Message: message,
 	}}
-}
-
-// notChecked adds that the live read which was to confirm err was forbidden.
-func (e *endpoint) notChecked(err *callError, forbidden error) *callError {
-	err.cause = fmt.Errorf("%w (not checked against the live object, since the get verb is not allowed: %s)", err.cause, forbidden.Error())
-	err.retryable = err.reason == ReasonConflict
-	if err.reason == ReasonGone && e.subresource != "" {
-		err.reason = ReasonRejected // a subresource that is not served answers the same
-	}
-	return err
 }
 
 func (e *callError) Error() string {

@@ -53,7 +53,6 @@ func TestOtherPackagesErrorsAreJudgedByStatus(t *testing.T) {
 		{apierrors.NewAlreadyExists(resource, name), kretry.ReasonRejected, false, 0},
 		{errForbidden, kretry.ReasonRejected, false, 0},
 		{apierrors.NewTimeoutError("", 7), kretry.ReasonOther, false, 0},
-		{fmt.Errorf("adapter: %w", kretry.ErrInvalidOption), kretry.ReasonInvalidOption, false, 0},
 		{context.DeadlineExceeded, kretry.ReasonCanceled, false, 0},
 	} {
 		wantReason(t, tc.err, tc.reason)

@@ -24,7 +24,7 @@ type Observer struct {
 
 // Call describes a call to an [Observer].
 type Call struct {
-	// Verb is "update" or "createOrUpdate".
+	// Verb is "update", "createOrUpdate" or "delete". Save is an update.
 	Verb string
 	// Kind is spelled like "apps/v1.Deployment".
 	Kind string
@@ -77,8 +77,8 @@ func (c *call) log(ctx context.Context, message string, details func() []any) {
 	}
 }
 
-func (c *call) logRepeat(ctx context.Context, out *outcome) {
-	c.log(ctx, "Repeating the attempt on a fresher object", func() []any { return []any{"reason", out.reason} })
+func (c *call) logRepeat(ctx context.Context, reason Reason) {
+	c.log(ctx, "Repeating the attempt on a fresher object", func() []any { return []any{"reason", reason} })
 }
 
 func (c *call) observeStart(ctx context.Context) context.Context {
@@ -104,13 +104,13 @@ func (c *call) observeRetry(ctx context.Context, event RetryEvent) {
 	}
 }
 
-func (c *call) observeEnd(ctx context.Context, err error) {
+func (c *call) observeEnd(ctx context.Context, err error, took time.Duration) {
 	c.log(ctx, "Finished", func() []any {
 		return []any{"attempts", c.report.Attempts, "written", c.report.Written, "reason", ReasonFor(err)}
 	})
 	for _, o := range slices.Backward(c.observers) {
 		if o.End != nil {
-			o.End(ctx, c.describe(), EndEvent{Report: c.report, Err: err, Duration: time.Since(c.started)})
+			o.End(ctx, c.describe(), EndEvent{Report: c.report, Err: err, Duration: took})
 		}
 	}
 }

@@ -60,7 +60,8 @@ func WithMaxAttempts(n int) Option {
 }
 
 // WithMaxElapsed ends a call with [ErrExhausted] if a retry would begin
-// more than d after its start. It also bounds the wait for a turn. The default is
+// more than d after its start. Time in a queue that moves does not count, and a call
+// stops waiting in one that has stood still for d. The default is
 // 30s, and 0 is no limit. It never cuts a request short, since that leaves a write's
 // outcome unknown: only the context does.
 func WithMaxElapsed(d time.Duration) Option {
@@ -94,6 +95,20 @@ func WithoutTurns() Option {
 // caller may have edited.
 func TrustCached() Option {
 	return policyOption(func(s *settings) { s.trustCached = true })
+}
+
+// WithPatch sends a patch even where the call would use the client's Update: on a fake or a
+// mock, and through a decorator that overrides Update alone. A role that lacks the patch
+// verb is then an error. A subresource with a type of its own, such as scale, ignores it.
+func WithPatch() Option {
+	return policyOption(func(s *settings) { s.writing.method = alwaysPatch })
+}
+
+// WithPut sends the whole object through the client's Update. That erases the fields which
+// the Go type lacks or a cache has stripped, and respells others, such as 4h as 4h0m0s.
+// It is the one way to lose a field.
+func WithPut() Option {
+	return policyOption(func(s *settings) { s.writing.method = alwaysPut })
 }
 
 // A Decision is a classifier's opinion of a failed request.

@@ -74,7 +74,6 @@ func TestWhatCannotWorkIsRefusedBeforeAnyRequest(t *testing.T) {
 		"mutate is nil":                   mutateWith(nil),
 		"the name is empty":               named(""),
 		"may not contain '/'":             named("ns/web"),
-		"WithPatch cannot apply to scale": onScale(kretry.WithPatch()),
 		"WithGeneration cannot apply":     onScale(kretry.WithGeneration(1)),
 		"this method needs a *v1.Scale":   onScale(kretry.From(held(namespace, name))),
 		"needs a client with a Patch method": func(f *fixture) error {

@@ -52,8 +52,8 @@ func patchOf[T kretry.Object](t *testing.T, blank T, stored string, edit func(T)
 	}
 	sent := ""
 	_, err := kretry.Binding[T]{
-		AlwaysPatch: true,
-		Get:         func(context.Context, string, metav1.GetOptions) (T, error) { return blank, nil },
+		Client: struct{}{},
+		Get:    func(context.Context, string, metav1.GetOptions) (T, error) { return blank, nil },
 		Patch: func(_ context.Context, _ string, _ types.PatchType, data []byte, _ metav1.PatchOptions, _ ...string) (T, error) {
 			sent = string(data)
 			return blank, nil
@@ -83,14 +83,14 @@ func TestWhatAPatchHolds(t *testing.T) {
 		"a change that DeepCopy shares": {custom(`{"spec":{"map":{"a":1}}}`, func(o *outdated) { o.Spec.Map["a"]++ }), `{"spec":{"map":{"a":2}}}`},
 		"a zeroed section":              {custom(`{"status":{"count":1}}`, func(o *outdated) { o.Status.Count = 0 }), `{"status":{"count":null}}`},
 		"the zeros of a blank struct":   {custom(`{"spec":{"zone":"a"}}`, func(o *outdated) { o.Spec.Limits.Max = 1 }), `{"spec":{"limits":{"max":1,"min":0}}}`},
-		"a nil list":                    {custom(`{"spec":{"list":[1]}}`, func(o *outdated) { o.Spec.List = nil }), `{"spec":{"list":null}}`},
+		"a nil list":                    {custom(`{"spec":{"list":[1]}}`, func(o *outdated) { o.Spec.List = nil }), `[{"op":"add","path":"/spec/list","value":null}]`},
 		"an empty list":                 {custom(`{"spec":{"zone":"a"}}`, func(o *outdated) { o.Spec.List = []int{} }), `{"spec":{"list":[]}}`},
 		"the last annotation": {
 			custom(`{"metadata":{"annotations":{"a":"b"}}}`, func(o *outdated) { o.Annotations = nil }), `{"metadata":{"annotations":{"a":null}}}`},
 		"a large integer":          {values(`9007199254740992`, `9007199254740993`), `{"spec":{"values":9007199254740993}}`},
 		"keys in another order":    {values(`{"a":1,"b":"<"}`, `{ "b": "\u003c", "a": 1.0 }`), ""},
-		"a null in free-form JSON": {values(`{}`, `{"a":null}`), "rejected"},
-		"a null in a list":         {values(`{}`, `{"a":[{"b":null}]}`), "rejected"},
+		"a null in free-form JSON": {values(`{}`, `{"a":null}`), `[{"op":"add","path":"/spec/values/a","value":null}]`},
+		"a null in a list":         {values(`{}`, `{"a":[{"b":null}]}`), `[{"op":"add","path":"/spec/values/a","value":[{"b":null}]}]`},
 		"a nil []byte": {
 			patchOf(t, &corev1.Secret{}, `{"data":{"a":"eA=="}}`, func(s *corev1.Secret) { s.Data["a"] = nil }), `{"data":{"a":""}}`},
 		"a nil []byte again":            {patchOf(t, &corev1.Secret{}, `{"data":{"a":""}}`, func(s *corev1.Secret) { s.Data["a"] = nil }), ""},

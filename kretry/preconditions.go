@@ -1,66 +1,74 @@
 package kretry
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
+var errNoGeneration = errors.New("WithGeneration cannot guard this kind, which has no generation; pass From too, so that the spec can be compared")
+
 // checkPreconditions checks that current is the object that the caller means, in
-// a state that the caller allows, and pins its UID. onWire says that a server has
-// just sent it.
-func (c *call) checkPreconditions(current Object, onWire bool) *callError {
-	if err := c.checkIdentity(current); err != nil {
-		return err
+// a state that the caller allows.
+func (e *editor) checkPreconditions(current *state) *callError {
+	obj := current.object
+	if e.uid != "" && obj.GetUID() != e.uid && !e.mayCreate() {
+		return failed(ReasonReplaced, ErrReplaced, replacedBy(obj, e.uid))
 	}
-	// Services, among others, have no generation, so the spec itself is compared.
-	if c.generation != nil && *c.generation == 0 {
-		if changed := c.changedSince(c.specSource, current, onWire, "metadata", "status"); changed != "" {
+	// A cache may still show an earlier object of this name.
+	if current.live {
+		e.uid = obj.GetUID()
+	}
+	switch {
+	case e.generation == nil:
+	case obj.GetGeneration() != *e.generation:
+		return failed(ReasonGenerationChanged, ErrGenerationChanged,
+			fmt.Errorf("it is %d, not %d; work out the change afresh from the new spec", obj.GetGeneration(), *e.generation))
+	case *e.generation > 0:
+	case e.guard.view == nil && !e.traits().Fake && obj.GetUID() != "":
+		return failed(ReasonInvalidOption, ErrInvalidOption, errNoGeneration)
+	case e.guard.view != nil:
+		// Services, among others, have no generation, so the spec itself is compared.
+		if changed := changedSince(e.guard.view, current, "metadata", "status"); changed != "" {
 			return failed(ReasonGenerationChanged, ErrGenerationChanged,
 				fmt.Errorf("the kind has none, but its %s differs; work out the change afresh", changed))
 		}
 	}
-	if changed := c.changedSince(c.ifUnchanged, current, onWire, "metadata"); changed != "" && !c.showsOwnWrite(current) {
-		err := failed(ReasonConflict, nil, conflictError("the object's "+changed+" changed after it was read; work out the change afresh"))
-		err.retryable = true
-		return err
+	if e.ifUnchanged == nil {
+		return nil
+	}
+	// An idempotent call must not take its own unconfirmed write for a rival's.
+	showsOwnWrite := e.unconfirmed != nil && e.unconfirmed.edited != nil && sectionsBut(e.unconfirmed.edited, current, "metadata") == ""
+	if changed := changedSince(stateOf(e.ifUnchanged), current, "metadata"); changed != "" && !showsOwnWrite {
+		return staleDecision("the object's " + changed + " changed after it was read")
 	}
 	return nil
 }
 
-// showsOwnWrite reports whether current is what the call's unconfirmed write would
-// have left, so that an idempotent call does not take it for a rival's change.
-func (c *call) showsOwnWrite(current Object) bool {
-	return c.unconfirmed != nil && c.changedSince(c.unconfirmed.edited.object, current, false, "metadata") == ""
+func replacedBy(successor Object, uid types.UID) error {
+	return fmt.Errorf("its UID is %s, not %s; work out the change afresh for the new object", successor.GetUID(), uid)
 }
 
-// checkIdentity checks the UID and the generation, and pins the UID.
-func (c *call) checkIdentity(obj Object) *callError {
-	if c.uid != "" && obj.GetUID() != c.uid && !c.mayCreate() {
-		return failed(ReasonReplaced, ErrReplaced,
-			fmt.Errorf("its UID is %s, not %s; work out the change afresh for the new object", obj.GetUID(), c.uid))
-	}
-	c.uid = obj.GetUID()
-	if c.generation != nil && obj.GetGeneration() != *c.generation {
-		return failed(ReasonGenerationChanged, ErrGenerationChanged,
-			fmt.Errorf("it is %d, not %d; work out the change afresh from the new spec", obj.GetGeneration(), *c.generation))
-	}
-	return nil
+// staleDecision is a conflict that no retry can mend, but that the next reconcile will.
+func staleDecision(why string) *callError {
+	err := failed(ReasonConflict, nil, conflictError(why+"; work out the change afresh"))
+	err.retryable = true
+	return err
 }
 
-// changedSince names the sections in which current differs from the caller's
-// earlier copy. It returns "" if there are none, or if earlier is nil.
-func (c *call) changedSince(earlier Object, current Object, onWire bool, ignored ...string) string {
+// changedSince names the sections in which current differs from the caller's earlier copy.
+func changedSince(earlier, current *state, ignored ...string) string {
 	// A real resourceVersion also vouches for a copy that an informer's transform
 	// has stripped. A fake's may never change.
-	if earlier == nil || earlier == current || onWire && earlier.GetResourceVersion() == current.GetResourceVersion() {
+	if earlier.object == current.object || current.onWire && earlier.object.GetResourceVersion() == current.object.GetResourceVersion() {
 		return ""
 	}
-	before, errBefore := c.snapshot(earlier)
-	now, errNow := c.snapshot(current)
-	if errBefore != nil || errNow != nil {
-		return "content"
-	}
-	changed := slices.DeleteFunc(before.differences(now), func(section string) bool { return slices.Contains(ignored, section) })
-	return strings.Join(changed, " and ")
+	return sectionsBut(earlier, current, ignored...)
+}
+
+func sectionsBut(before, after *state, ignored ...string) string {
+	return strings.Join(diff(before, after).Only(func(section string) bool { return !slices.Contains(ignored, section) }).Sections, " and ")
 }

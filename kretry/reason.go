@@ -44,8 +44,6 @@ func ReasonFor(err error) Reason {
 		return ReasonNone
 	case errors.Is(err, ErrOutcomeUnknown):
 		return ReasonOutcomeUnknown
-	case errors.Is(err, ErrInvalidOption) && !errors.As(err, new(*callError)):
-		return ReasonInvalidOption // an adapter's own refusal
 	}
 	parts := separate(err)
 	reason := reasonForPart(parts[0])
@@ -60,6 +58,8 @@ func reasonForPart(err error) Reason {
 	switch {
 	case errors.As(err, &own):
 		return own.reason
+	case errors.As(err, new(notCached)):
+		return ReasonGone
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return ReasonCanceled
 	case apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -208,8 +207,8 @@ func TestInABatchOnlyOnesOwnChangeCounts(t *testing.T) {
 		undoes := c.queue(pause(false))
 		c.release()
 		c.wantSuccess(undone, kept, idle, undoes)
-		if diff := cmp.Diff(kretry.Report{Attempts: 1, Written: true}, kept.report); diff != "" || undone.report.Changed() || idle.report.Changed() {
-			t.Errorf("%s%+v, %+v", diff, undone.report, idle.report)
+		if kept.report != (kretry.Report{Attempts: 1, Written: true}) || undone.report.Changed() || idle.report.Changed() {
+			t.Errorf("%+v, %+v, %+v", kept.report, undone.report, idle.report)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 )
@@ -39,17 +40,28 @@ type settings struct {
 	withoutTurns, trustCached    bool
 
 	from, ifUnchanged, createFrom Object
-	// specSource is the object that the caller took WithGeneration's number from, if known.
-	specSource              Object
-	requiredUID             types.UID
-	generation              *int64
-	idempotent, alwaysWrite bool
-	writing                 writeOptions
-	reportTo                *Report
+	// passed is the object that a writer or an adapter was given, and held is the one
+	// that the first attempt starts from.
+	passed, held                       Object
+	requiredUID                        types.UID
+	generation                         *int64
+	idempotent, alwaysWrite, overwrite bool
+	writing                            writeOptions
+	reportTo                           *Report
 
 	// invalid is the first reason why the call cannot work.
 	invalid error
 }
+
+type writeOptions struct {
+	method writeMethod
+	update metav1.UpdateOptions
+	delete metav1.DeleteOptions
+	// pinsVersion marks a delete that has a check.
+	pinsVersion bool
+}
+
+func (o writeOptions) dryRun() bool { return len(o.update.DryRun) > 0 }
 
 func (s *settings) refuse(err error) {
 	if s.invalid == nil {
@@ -75,9 +87,17 @@ func (c *call) configure(ctx context.Context, opts []CallOption) {
 	applyAll(&c.settings, c.writerDefaults)
 	applyAll(&c.settings, contextOptions(ctx))
 	applyAll(&c.settings, opts)
-	c.options, c.uid = c.writing, c.requiredUID
-	c.options.usePatch = c.options.usePatch || c.alwaysPatch
-	for _, check := range []func() error{c.checkArguments, c.adoptFrom, c.adoptIfUnchanged, c.checkCreateFrom, c.startBackOff} {
+	c.options, c.editor.uid, c.editor.guard.waived = c.writing, c.requiredUID, c.overwrite
+	if c.verb == verbDelete {
+		c.options.pinsVersion = c.editor.change != nil || c.generation != nil || c.ifUnchanged != nil
+		if len(c.options.delete.DryRun) > 0 {
+			c.options.update.DryRun = c.options.delete.DryRun
+		}
+	}
+	if c.put == nil {
+		c.options.method = alwaysPatch
+	}
+	for _, check := range []func() error{c.checkArguments, c.adoptPassed, c.adoptFrom, c.adoptIfUnchanged, c.adoptUID, c.checkCreateFrom, c.budget.start} {
 		if c.invalid == nil {
 			c.invalid = check()
 		}
@@ -92,17 +112,30 @@ func (c *call) checkArguments() error {
 		return fmt.Errorf("the name %s; pass the object's metadata.name alone", strings.Join(badName, " and "))
 	case len(badNamespace) > 0:
 		return fmt.Errorf("the namespace %s; pass the object's metadata.namespace alone", strings.Join(badNamespace, " and "))
-	case c.mutate == nil:
+	case c.editor.change == nil && c.verb != verbDelete:
 		return errors.New("mutate is nil; pass a function that edits the object")
-	case c.get == nil || c.put == nil && !c.alwaysPatch || c.verb == verbCreateOrUpdate && c.create == nil:
+	case !c.isComplete():
 		return errors.New("the binding lacks a function that this call needs; run retry-gen again")
 	case c.hasOwnType && c.generation != nil:
 		return fmt.Errorf("WithGeneration cannot apply to %s, which carries no generation; update the object itself", c.subresource)
-	case c.hasOwnType && c.options.usePatch:
-		return fmt.Errorf("WithPatch cannot apply to %s, which has a type of its own; leave the option out", c.subresource)
-	case c.options.usePatch && c.patch == nil:
+	case c.writing.method == alwaysPatch && c.patch == nil && !c.hasOwnType && c.verb != verbDelete:
 		return errors.New("WithPatch needs a client with a Patch method; add the verb or leave the option out")
 	}
+	return nil
+}
+
+// adoptPassed pins the UID of the object that the caller named the call's object by.
+func (c *call) adoptPassed() error {
+	switch {
+	case c.passed == nil:
+		return nil
+	case !isNil(c.from) && c.ownMemory != nil:
+		return errors.New("a writer starts from its lister's object; leave From out")
+	case c.passed.GetUID() != "" && c.requiredUID != "" && c.passed.GetUID() != c.requiredUID:
+		return errors.New("WithUID and the object give different UIDs; leave the option out")
+	}
+	c.requiredUID = cmp.Or(c.passed.GetUID(), c.requiredUID)
+	c.editor.uid = c.requiredUID
 	return nil
 }
 
@@ -116,10 +149,11 @@ func (c *call) adoptFrom() error {
 	if err := c.checkType("From", held); err != nil || isNil(held) || held.GetName() == "" && held.GetUID() == "" {
 		return err
 	}
-	if version := held.GetResourceVersion(); version != "" && version != "0" {
-		if c.specSource = held; held.GetUID() != "" {
-			c.held = held
-		}
+	if hasVersion(held) && c.editor.guard.view == nil {
+		c.editor.guard.view = stateOf(held)
+	}
+	if hasVersion(held) && held.GetUID() != "" {
+		c.held = held
 	}
 	return c.pinUID("From", held)
 }
@@ -146,11 +180,11 @@ func (c *call) checkCreateFrom() error {
 }
 
 func (c *call) pinUID(option string, obj Object) error {
-	uid := cmp.Or(obj.GetUID(), c.uid)
-	if c.uid != "" && c.uid != uid {
+	uid := cmp.Or(obj.GetUID(), c.editor.uid)
+	if c.editor.uid != "" && c.editor.uid != uid {
 		return fmt.Errorf("%s and another option give different UIDs; drop one of them", option)
 	}
-	c.uid = uid
+	c.editor.uid = uid
 	return c.checkName(option, obj.GetNamespace(), obj.GetName())
 }
 

@@ -1,12 +1,16 @@
 package kretry
 
 import (
+	"context"
 	"fmt"
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/retry-gen/retry-gen/kretry/internal/jsondiff"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/change"
 )
 
 // This file works out from the server's answer how much of a write was stored.
@@ -23,90 +27,145 @@ var subresourceScopes = map[string]string{
 
 // metadataParts are judged one by one, because the server always changes the
 // rest of the metadata, and kinds differ in which of these they keep.
-var metadataParts = []string{"annotations", "finalizers", "labels", "ownerReferences"}
+var metadataParts = []string{"metadata.annotations", "metadata.finalizers", "metadata.labels", "metadata.ownerReferences"}
 
-// changedOutOfScope lists what differs between two objects and may be dropped
-// by the endpoint.
-func (e *endpoint) changedOutOfScope(before, after snapshot) []string {
-	differs := func(a, b jsondiff.Value, storage jsondiff.Storage) bool {
-		return !storage.Equal(a, b) && (!a.IsEmpty() || !b.IsEmpty())
-	}
+func (e *endpoint) mayDrop(section string) bool {
 	scope, known := subresourceScopes[e.subresource]
-	var changed []string
-	for name, pair := range jsondiff.Pair(before.sections, after.sections) {
-		mayBeDropped := e.subresource == "" && name == "status" || known && name != scope
-		switch {
-		case !mayBeDropped || !differs(pair[0], pair[1], before.storage(name)):
-		case name != "metadata":
-			changed = append(changed, name)
-		default:
-			a, b := pair[0].Members(), pair[1].Members()
-			for _, part := range metadataParts {
-				if differs(a[part], b[part], jsondiff.AsProtobuf) {
-					changed = append(changed, "metadata."+part)
-				}
-			}
+	return e.subresource == "" && section == "status" || known && section != scope
+}
+
+// changedOutOfScope lists what differs between two states and may be dropped by the endpoint.
+func (e *endpoint) changedOutOfScope(before, after *state) []string {
+	outside := diff(before, after).Only(e.mayDrop)
+	i := slices.Index(outside.Sections, "metadata")
+	if i < 0 {
+		return outside.Sections
+	}
+	edits := outside.Edits()
+	return slices.Replace(outside.Sections, i, i+1, slices.DeleteFunc(slices.Clone(metadataParts), func(part string) bool {
+		return edits.Find(func(field change.Field) bool { return field.IsWithin(part) }) == ""
+	})...)
+}
+
+// accept takes the answer to a write that succeeded.
+func (c *call) accept(w *write, answer *state) (Object, *failure) {
+	c.history.inDoubt = false
+	c.report.Written, c.report.Created = true, w.kind == createRequest
+	if w.kind == deleteRequest {
+		return answer.object, nil
+	}
+	// Finding out can cost an encoding, so it is done only if somebody may ask.
+	if w.kind == updateRequest && (c.reportTo != nil || len(c.observers) > 0 || c.cache != nil) {
+		c.report.storedNothing = !c.storedSomething(w, answer)
+		w.storedNothing = c.report.storedNothing && !w.base.unsaved && isSameVersion(answer.object, w.base.object) && !survives(w, answer)
+	}
+	f := c.checkStored(w, answer)
+	if c.options.dryRun() {
+		// From must not take it for a stored object, nor a later call pin a UID that never was.
+		answer.object.SetResourceVersion("")
+		if w.kind == createRequest {
+			answer.object.SetUID("")
 		}
 	}
-	return changed
+	return answer.object, f
+}
+
+// storedSomething answers [Report.Changed].
+func (c *call) storedSomething(w *write, answer *state) bool {
+	// A real server issues a new resourceVersion exactly when it stores something.
+	versionTells := answer.onWire && !c.options.dryRun() && !awaitsDeletion(answer.object)
+	switch {
+	case versionTells && isSameVersion(answer.object, answer.previous.object):
+		return false
+	case versionTells && !answer.shared:
+		return true
+	case answer.shared && !survives(w, answer):
+		return false // only other callers' changes were stored
+	}
+	return !diffContent(answer.previous, answer).IsEmpty()
+}
+
+// survives reports whether any part of w shows in the answer, which may hold other changes too.
+func survives(w *write, answer *state) bool {
+	return diff(w.base, w.edited).Edits().Find(diff(w.base, answer).Edits().Has) != ""
 }
 
 // checkStored judges by the answer, not by the type: a CRD without the status
 // subresource does store status through an update.
-func (e *endpoint) checkStored(w *write, answer Object) *callError {
-	if w.source == fromBatch {
-		return nil // a change that may be dropped is never merged
+func (c *call) checkStored(w *write, answer *state) *failure {
+	partial := func(format string, args ...any) *failure {
+		return ownFailure(failed(ReasonPartialWrite, ErrPartialWrite, fmt.Errorf(format, args...)))
 	}
-	asked := e.changedOutOfScope(w.base, w.edited)
-	if len(asked) == 0 {
-		return nil
-	}
-	stored, _ := e.snapshot(answer) // it was decoded, so it encodes
-	kept := e.changedOutOfScope(w.base, stored)
-	dropped := slices.DeleteFunc(asked, func(section string) bool { return slices.Contains(kept, section) })
-	if len(dropped) == 0 {
-		return nil
-	}
-	slices.Sort(dropped)
-	cure := "a plain update"
-	if slices.Equal(dropped, []string{"status"}) {
-		cure = "a status update"
-	}
-	return failed(ReasonPartialWrite, ErrPartialWrite,
-		fmt.Errorf("%s came back unchanged, and the rest was stored; make that change in %s of its own", strings.Join(dropped, " and "), cure))
-}
-
-// storedSomething answers [Report.Changed]. original is the object before the write.
-func (o *objectClient) storedSomething(w *write, original snapshot, r reply) bool {
-	if w.request == createRequest {
-		return true
-	}
-	// A real server issues a new resourceVersion exactly when it stores something.
-	versionTells := r.onWire && !o.options.dryRun() && !awaitsDeletion(r.object)
-	if versionTells && r.object.GetResourceVersion() == original.object.GetResourceVersion() {
-		return false
-	}
-	if versionTells && w.source != fromBatch {
-		return true
-	}
-	stored, _ := o.snapshot(r.object)
-	if w.source == fromBatch {
-		base, edited := o.encoded(w.base), o.encoded(w.edited)
-		if !slices.ContainsFunc(base.differences(edited), func(name string) bool {
-			return stored.storage(name).Survives(base.sections[name], edited.sections[name], stored.sections[name])
-		}) {
-			return false // only other callers' changes were stored
+	if len(answer.pruned) > 0 {
+		edits := c.ownEdits(w)
+		for _, path := range answer.pruned {
+			if edits.Find(func(field change.Field) bool { return edits[field] != change.Removed && field.IsWithin(path) }) != "" {
+				return partial("the schema lacks %s, and the rest was stored; the CRD may be older than the code, so install the current one", path)
+			}
 		}
 	}
-	return len(withoutBookkeeping(original).differences(withoutBookkeeping(stored))) > 0
+	if w.plain {
+		return nil
+	}
+	dropped := c.changedOutOfScope(w.base, w.edited)
+	if len(dropped) > 0 {
+		kept := c.changedOutOfScope(w.base, answer)
+		dropped = slices.DeleteFunc(dropped, func(section string) bool { return slices.Contains(kept, section) })
+	}
+	switch {
+	case len(dropped) == 0:
+		return nil
+	case slices.Equal(dropped, []string{"status"}):
+		return partial("status came back unchanged, and the rest was stored; make that change in a status update of its own")
+	}
+	return partial("%s came back unchanged, and the rest was stored; make that change in a plain update of its own", strings.Join(dropped, " and "))
 }
 
-// withoutBookkeeping leaves out what fakes and dry runs change on every write.
-func withoutBookkeeping(s snapshot) snapshot {
-	s.sections = maps.Clone(s.sections)
-	s.sections.Edit("metadata", func(metadata jsondiff.Object) {
-		delete(metadata, "resourceVersion")
-		delete(metadata, "managedFields")
-	})
-	return s
+// ownEdits returns what w asks of the schema. For a create, that includes its template.
+func (t *target) ownEdits(w *write) change.Edits {
+	base := w.base
+	if w.kind == createRequest {
+		base = stateOf(t.newObject())
+	}
+	return diff(base, w.edited).Only(func(section string) bool { return section != "metadata" && !t.mayDrop(section) }).Edits()
+}
+
+var unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
+
+// findPruned returns the paths that a custom resource's schema lacks. A field that is missing
+// from the answer may also be the work of a webhook, so a strict dry run must tell. The server
+// decodes that before it compares versions.
+func (s *live) findPruned(ctx context.Context, w *write, answer *state) (paths []string) {
+	if w.kind == deleteRequest || !answer.onWire || s.options.update.FieldValidation != "" || change.IsBuiltIn(answer.object) {
+		return nil
+	}
+	edits := s.ownEdits(w)
+	if len(edits) == 0 {
+		return nil
+	}
+	differences := diff(w.edited, answer).Only(func(section string) bool { return section != "metadata" }).Edits()
+	if edits.Find(func(field change.Field) bool {
+		return edits[field] != change.Removed && differences[field] == change.Removed
+	}) == "" {
+		return nil
+	}
+	strict := metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: s.options.update.FieldManager, FieldValidation: metav1.FieldValidationStrict}
+	var request requestFunc
+	switch {
+	case w.kind == createRequest:
+		request = s.createRequest(w, strict)
+	case w.storedJSON != nil:
+		request = s.putStoredRequest(w, strict)
+	case w.patched:
+		body, _ := diff(w.base, w.edited).AsMergePatch() // the write was encoded from the same
+		request = s.patchRequest(types.MergePatchType, body, strict)
+	default:
+		request = s.putRequest(w, strict)
+	}
+	if _, f := s.do(ctx, readRequest, request); f != nil {
+		for _, match := range unknownField.FindAllStringSubmatch(f.cause.Error(), -1) {
+			paths = append(paths, match[1])
+		}
+	}
+	return paths
 }

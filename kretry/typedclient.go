@@ -85,16 +85,22 @@ func endpointOfClient[T Object](client getter[T], verb, subresource string, put 
 	if p, ok := client.(patcher[T]); ok {
 		b.Patch = p.Patch
 	}
+	if described, ok := client.(describe.Describer); ok {
+		b.Client = described.Describe().Inner
+	}
 	e := b.endpoint(verb, subresource, put)
 	switch known := client.(type) {
 	case describe.Describer:
 		d := known.Describe()
-		e.kind, e.namespace, e.client, e.connection, e.alwaysPatch = d.Kind, d.Namespace, d.Identity, d.Identity, d.AlwaysPatch
+		e.kind, e.namespace, e.client = d.Kind, d.Namespace, d.Identity
+		if d.AlwaysPatch {
+			e.put = nil
+		}
 		if d.Subresource != "" {
 			e.subresource, e.hasOwnType = d.Subresource, true
 		}
 	case restTypedClient:
-		e.namespace, e.connection = known.GetNamespace(), known.GetClient()
+		e.namespace = known.GetNamespace()
 		// A bare gentype client has one Go type for any number of resources.
 		if t := reflect.TypeOf(client); pointee(t).PkgPath() != "k8s.io/client-go/gentype" {
 			e.client = typedClientIdentity{known.GetClient(), t}

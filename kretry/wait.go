@@ -8,16 +8,29 @@ import (
 	"github.com/cenkalti/backoff/v4"
 )
 
-func (c *call) startBackOff() error {
-	if c.newBackOff == nil {
+// A budget is the attempts and the time that a call has spent, against its limits.
+type budget struct {
+	*settings
+	attempts int
+	// started is put off by the time spent in queues that move.
+	started time.Time
+	backOff backoff.BackOff
+	waits   int
+	// lastFailure led to the latest backoff.
+	lastFailure *failure
+}
+
+func (b *budget) start() error {
+	b.started = time.Now()
+	if b.newBackOff == nil {
 		return nil
 	}
-	if c.backOff = c.newBackOff(); c.backOff == nil {
+	if b.backOff = b.newBackOff(); b.backOff == nil {
 		return errNoBackOff
 	}
 	// A struct literal has no clock, and once expired it says 0 for Stop, which
 	// would spin.
-	if exponential, ok := c.backOff.(*backoff.ExponentialBackOff); ok {
+	if exponential, ok := b.backOff.(*backoff.ExponentialBackOff); ok {
 		if exponential == nil {
 			return errNoBackOff
 		}
@@ -28,36 +41,36 @@ func (c *call) startBackOff() error {
 		if own.Stop == 0 {
 			own.Stop = backoff.Stop
 		}
-		c.backOff = &own
+		b.backOff = &own
 	}
-	c.backOff.Reset()
+	b.backOff.Reset()
 	return nil
 }
 
 // backOffBefore waits for the next step, or says why there will be none.
-func (c *call) backOffBefore(ctx context.Context, next step, out *outcome) *callError {
-	reason := out.reason
-	if out.lostRace(c.mayCreate()) {
+func (c *call) backOffBefore(ctx context.Context, next step, f *failure) *callError {
+	reason := f.reason
+	if f.lostRace(c.editor.mayCreate()) {
 		reason = ReasonConflict
 	}
-	delay, stopped := c.nextDelay(out.reply)
-	if stopped || !c.limitsLeft(ctx).allow(next, delay) {
-		return &callError{reason: reason, sentinel: ErrExhausted, cause: out.reply.err, retryable: true, delay: delay}
+	delay, stopped := c.budget.nextDelay(f)
+	if stopped || !c.budget.limitsLeft(ctx).allow(next, delay) {
+		return &callError{reason: reason, sentinel: ErrExhausted, cause: f.cause, retryable: true, delay: delay}
 	}
-	c.observeRetry(ctx, RetryEvent{Attempt: c.report.Attempts, Reason: reason, Err: out.reply.err, Delay: delay})
+	c.observeRetry(ctx, RetryEvent{Attempt: c.budget.attempts, Reason: reason, Err: f.cause, Delay: delay})
 	select {
 	case <-time.After(delay):
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
-		return canceled(ctx, out.reply.err)
+		return canceled(ctx, f.cause)
 	}
 	return nil
 }
 
-func (c *call) limitsLeft(ctx context.Context) limits {
-	left := limits{lastAttempt: c.onLastAttempt(), noWait: c.noWait, timeLeft: math.MaxInt64}
-	if deadline := c.deadline(); !deadline.IsZero() {
+func (b *budget) limitsLeft(ctx context.Context) limits {
+	left := limits{lastAttempt: b.onLastAttempt(), noWait: b.noWait, timeLeft: math.MaxInt64}
+	if deadline := b.deadline(); !deadline.IsZero() {
 		left.timeLeft = time.Until(deadline)
 	}
 	if deadline, ok := ctx.Deadline(); ok {
@@ -66,29 +79,35 @@ func (c *call) limitsLeft(ctx context.Context) limits {
 	return left
 }
 
-func (c *call) onLastAttempt() bool { return c.maxAttempts > 0 && c.report.Attempts >= c.maxAttempts }
+func (b *budget) onLastAttempt() bool { return b.maxAttempts > 0 && b.attempts >= b.maxAttempts }
 
 // deadline is when WithMaxElapsed runs out, or the zero time.
-func (c *call) deadline() time.Time {
-	if c.maxElapsed == 0 {
+func (b *budget) deadline() time.Time { return b.limitFrom(b.started) }
+
+func (b *budget) limitFrom(start time.Time) time.Time {
+	if b.maxElapsed == 0 {
 		return time.Time{}
 	}
-	return c.started.Add(c.maxElapsed)
+	return start.Add(b.maxElapsed)
 }
+
+// discountWait keeps a wait that ended in the call's turn from counting against WithMaxElapsed.
+func (b *budget) discountWait(since time.Time) { b.started = b.started.Add(time.Since(since)) }
 
 // nextDelay is the longer of the backoff and the server's hint. If the caller's
 // BackOff has stopped, it is the default's, for RetryAfter to suggest.
-func (c *call) nextDelay(r reply) (delay time.Duration, stopped bool) {
-	delay = defaultDelay(c.initialInterval, c.maxInterval, r.took, c.waits, r.jitter)
-	c.waits++
-	if c.backOff != nil {
-		if own := c.backOff.NextBackOff(); own >= 0 {
+func (b *budget) nextDelay(f *failure) (delay time.Duration, stopped bool) {
+	delay = defaultDelay(b.initialInterval, b.maxInterval, f.took, b.waits, f.jitter)
+	b.waits++
+	b.lastFailure = f
+	if b.backOff != nil {
+		if own := b.backOff.NextBackOff(); own >= 0 {
 			delay = own
 		} else {
 			stopped = true
 		}
 	}
-	return max(delay, r.hint), stopped
+	return max(delay, f.hint), stopped
 }
 
 // defaultDelay scales with the attempt's duration because that is the window in

@@ -16,9 +16,11 @@ import (
 
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
@@ -54,7 +56,7 @@ func TestAWriteThatHTTP2RepeatsIsStoredOnce(t *testing.T) {
 		opts   []kretry.CallOption
 	}{
 		"update":    {true, nil},
-		"patch":     {true, []kretry.CallOption{kretry.WithPatch()}},
+		"put":       {true, []kretry.CallOption{kretry.WithPut()}},
 		"coalesced": {true, []kretry.CallOption{kretry.WithCoalescer(kretry.NewCoalescer())}},
 		"held":      {true, []kretry.CallOption{kretry.From(firstConfigMap())}},
 		"create":    {false, nil},
@@ -197,6 +199,12 @@ func (s *resettingServer) apply(method string, body []byte) *apierrors.StatusErr
 		return apierrors.NewNotFound(configMaps, "map")
 	case method == http.MethodGet:
 		return nil
+	}
+	if patch, err := jsonpatch.DecodePatch(body); err == nil {
+		stored, _ := json.Marshal(s.stored)
+		if body, err = patch.Apply(stored); err != nil {
+			return apierrors.NewGenericServerResponse(http.StatusUnprocessableEntity, "", schema.GroupResource{}, "", "", 0, false)
+		}
 	}
 	var sent corev1.ConfigMap
 	if err := json.Unmarshal(body, &sent); err != nil {

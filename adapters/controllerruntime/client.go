@@ -49,13 +49,12 @@ func For(c client.Client, opts ...kretry.Option) *Client {
 }
 
 func newClient(writer client.Client, live client.Reader, opts []kretry.Option) *Client {
-	c := &Client{connection: resource.Connection{Client: writer, Live: live, Identity: writer, Defaults: slices.Clone(opts)}}
-	// All calls through one client take turns, unless it is a wrapper that cannot be
-	// compared, such as an interceptor. Then those through this Client do.
-	if !reflect.ValueOf(writer).Comparable() {
-		c.connection.Identity = c
+	// A Coalescer merges the calls through one client. If that is a wrapper which cannot be
+	// compared, such as an interceptor, it merges those through this Client.
+	if writer != nil && !reflect.ValueOf(writer).Comparable() {
+		writer = &struct{ client.Client }{writer}
 	}
-	return c
+	return &Client{connection: resource.Connection{Client: writer, Live: live, Defaults: slices.Clone(opts)}}
 }
 
 // Unstructured returns a copy of c for calls whose mutate takes an

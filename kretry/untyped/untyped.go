@@ -23,42 +23,33 @@ import (
 	"github.com/retry-gen/retry-gen/kretry/internal/describe"
 )
 
-// DynamicClient is a client for [kretry.Update], [kretry.UpdateStatus] and
-// [kretry.CreateOrUpdate].
+// DynamicClient is a client for [kretry.Update] and all its siblings.
 type DynamicClient interface {
 	kretry.CreateUpdater[*unstructured.Unstructured]
 	kretry.StatusUpdater[*unstructured.Unstructured]
+	kretry.Deleter[*unstructured.Unstructured]
 }
 
 // Dynamic returns a client of one resource. A resource's name does not tell its
 // kind, so an object to be created must get its apiVersion and kind from
 // [kretry.CreateFrom] or from mutate.
 func Dynamic(client dynamic.Interface, resource schema.GroupVersionResource, namespace string) DynamicClient {
-	return dynamicClient{
-		description{Kind: nameOf(resource), Namespace: namespace, Identity: client},
-		client.Resource(resource).Namespace(namespace),
-	}
+	inner := client.Resource(resource).Namespace(namespace)
+	return dynamicClient{description{Kind: nameOf(resource), Namespace: namespace, Identity: client, Inner: inner}, inner}
 }
 
 // Metadata returns a client that changes the labels, annotations, finalizers and
 // owners of any resource, without reading or sending the rest of an object. It always
 // patches, as with [kretry.WithPatch], so it needs the patch verb.
 func Metadata(client metadata.Interface, resource schema.GroupVersionResource, namespace string) kretry.Updater[*metav1.PartialObjectMetadata] {
-	return metadataClient{
-		description{Kind: nameOf(resource), Namespace: namespace, Identity: client, AlwaysPatch: true},
-		client.Resource(resource).Namespace(namespace),
-		resource.GroupResource(),
-	}
+	inner := client.Resource(resource).Namespace(namespace)
+	return metadataClient{description{Kind: nameOf(resource), Namespace: namespace, Identity: client, Inner: inner, AlwaysPatch: true}, inner, resource.GroupResource()}
 }
 
-// Scale returns a client of one resource's scale subresource. It cannot read the
-// object itself, so [kretry.IsGone] also holds if the resource has no such subresource.
+// Scale returns a client of one resource's scale subresource.
 func Scale(client scale.ScalesGetter, resource schema.GroupResource, namespace string) kretry.Updater[*autoscalingv1.Scale] {
-	return scaleClient{
-		description{Kind: resource.String(), Namespace: namespace, Subresource: "scale", Identity: client},
-		client.Scales(namespace),
-		resource,
-	}
+	inner := client.Scales(namespace)
+	return scaleClient{description{Kind: resource.String(), Namespace: namespace, Subresource: "scale", Identity: client, Inner: inner}, inner, resource}
 }
 
 // nameOf spells a resource as generated code spells a kind: "apps/v1.deployments".
@@ -94,6 +85,10 @@ func (c dynamicClient) Create(ctx context.Context, obj *unstructured.Unstructure
 	return c.ResourceInterface.Create(ctx, obj, opts)
 }
 
+func (c dynamicClient) Delete(ctx context.Context, name string, opts metav1.DeleteOptions) error {
+	return c.ResourceInterface.Delete(ctx, name, opts)
+}
+
 type metadataClient struct {
 	description
 	metadata.ResourceInterface
@@ -116,7 +111,17 @@ type scaleClient struct {
 }
 
 func (c scaleClient) Get(ctx context.Context, name string, opts metav1.GetOptions) (*autoscalingv1.Scale, error) {
-	return c.scales.Get(ctx, c.resource, name, opts)
+	scale, err := c.scales.Get(ctx, c.resource, name, opts)
+	if !apierrors.IsNotFound(err) {
+		return scale, err
+	}
+	// A resource without the subresource answers as for a missing object. Before an update, the
+	// client looks for the subresource in discovery, and that failure has no status.
+	probe := &autoscalingv1.Scale{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: "1"}}
+	if _, unserved := c.scales.Update(ctx, c.resource, probe, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}}); unserved != nil && apierrors.ReasonForError(unserved) == metav1.StatusReasonUnknown {
+		return nil, unserved
+	}
+	return nil, err
 }
 
 func (c scaleClient) Update(ctx context.Context, obj *autoscalingv1.Scale, opts metav1.UpdateOptions) (*autoscalingv1.Scale, error) {

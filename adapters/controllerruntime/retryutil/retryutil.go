@@ -3,14 +3,16 @@
 // metadata-only. The options, errors and promise are those of [kretry].
 //
 // The object gives the kind and the name, and pins the UID if it has one. Before each
-// run of mutate it is filled with the object that was read, so edits made before the
-// call are lost. After a success it holds the stored object. After an error it is as
-// it was.
+// run of mutate it is filled with the object that was read. After a write it holds the
+// stored object. After an error it is as it was.
+//
+// The object is also what the caller decided on. If mutate would overwrite a later change
+// unseen, the call ends with a conflict, as a plain update would. [kretry.Overwrite] has the rules.
 //
 // The first read is the client's own, which a manager's client answers from its
-// cache. A no-op, an error from mutate or a refused write on a cached object is
-// checked again on a live one. [kretry.TrustCached] accepts the first two unchecked,
-// as controllerutil does, so that a settled object costs no request.
+// cache. A no-op or an error from mutate on a cached object is checked again on a live
+// one. [kretry.TrustCached] accepts both unchecked, as controllerutil does, so that a
+// settled object costs no request.
 //
 // Live reads use c.SubResource("").Get. If c refuses that, c.Get is used provided
 // that it reaches the server or that c is controller-runtime's fake. Otherwise the
@@ -19,8 +21,6 @@ package retryutil
 
 import (
 	"context"
-	"errors"
-	"strconv"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,14 +31,21 @@ import (
 )
 
 // Update reads obj, runs mutate to edit it in place, and stores the result, starting
-// again after a conflict. It never creates the object.
+// again after a conflict. It never creates the object. Make the edits inside mutate: if
+// one from before the call would be lost, the call fails. [Save] stores such edits.
 func Update(ctx context.Context, c client.Client, obj client.Object, mutate func() error, opts ...kretry.CallOption) error {
-	return newCall(ctx, c, obj).run(ctx, resource.Binding.UpdateWithRetry, mutate, opts)
+	call := newCall(ctx, c, obj)
+	stored, _, err := call.Update(ctx, call.editing(mutate), opts...)
+	call.keep(stored)
+	return err
 }
 
 // UpdateStatus is like [Update], but writes to the status subresource.
 func UpdateStatus(ctx context.Context, c client.Client, obj client.Object, mutate func() error, opts ...kretry.CallOption) error {
-	return newCall(ctx, c, obj).run(ctx, resource.Binding.UpdateStatusWithRetry, mutate, opts)
+	call := newCall(ctx, c, obj)
+	stored, _, err := call.UpdateStatus(ctx, call.editing(mutate), opts...)
+	call.keep(stored)
+	return err
 }
 
 // CreateOrUpdate replaces controllerutil.CreateOrUpdate. It is like [Update], but if
@@ -52,15 +59,11 @@ func CreateOrUpdate(ctx context.Context, c client.Client, obj client.Object, mut
 		mutate = func() error { return nil }
 	}
 	call := newCall(ctx, c, obj)
-	// An observer leaves WithReport to the caller.
-	var report kretry.Report
-	call.options = append(call.options, kretry.WithObserver(kretry.Observer{
-		End: func(_ context.Context, _ kretry.Call, event kretry.EndEvent) { report = event.Report },
-	}))
-	if call.binding.Invalid == nil {
-		call.options = append(call.options, kretry.CreateFrom(template(obj, call.binding.Namespace)))
+	if call.Binding.Invalid == nil {
+		opts = append([]kretry.CallOption{kretry.CreateFrom(template(obj, call.Binding.Namespace))}, opts...)
 	}
-	switch err := call.run(ctx, resource.Binding.CreateOrUpdateWithRetry, mutate, opts); {
+	stored, report, err := call.CreateOrUpdate(ctx, call.editing(mutate), opts...)
+	switch call.keep(stored); {
 	case err != nil || !report.Written:
 		return controllerutil.OperationResultNone, err
 	case report.Created:
@@ -69,75 +72,96 @@ func CreateOrUpdate(ctx context.Context, c client.Client, obj client.Object, mut
 	return controllerutil.OperationResultUpdated, nil
 }
 
-type call struct {
-	obj     client.Object
-	name    string
-	binding resource.Binding
-	// kind is obj's apiVersion and kind, or else the cached object's.
-	kind schema.GroupVersionKind
-	// options come before the caller's.
-	options []kretry.CallOption
+// Save stores the edits between before, a copy of obj as it was read, and obj, all but those
+// to status. It replaces a patch with client.MergeFrom, and never loses an update:
+// [kretry.Save] says which writes by others it merges, and which are a conflict.
+//
+// obj then holds the stored object, but keeps its own status, so that [SaveStatus] can follow
+// with the same before. If somebody else has changed the status meanwhile, obj also keeps
+// its resourceVersion. before is never modified.
+func Save(ctx context.Context, c client.Client, before, obj client.Object, opts ...kretry.CallOption) error {
+	call := newCall(ctx, c, obj)
+	stored, err := call.Save(ctx, call.copyOf(before), opts...)
+	call.keep(stored)
+	return err
 }
 
-// usualOptions is room for a call's own options and a few of the caller's.
-const usualOptions = 6
+// SaveStatus is like [Save], but stores the edits to status alone. obj keeps its other edits.
+func SaveStatus(ctx context.Context, c client.Client, before, obj client.Object, opts ...kretry.CallOption) error {
+	call := newCall(ctx, c, obj)
+	stored, err := call.SaveStatus(ctx, call.copyOf(before), opts...)
+	call.keep(stored)
+	return err
+}
 
-var errCacheIsBehind = errors.New("the cache is older than the caller's object")
+// Delete deletes obj if check returns nil, as [kretry.Delete] describes. While check runs, obj
+// holds the object that was read, and afterwards it is as it was. A nil check pins only the UID.
+func Delete(ctx context.Context, c client.Client, obj client.Object, check func() error, opts ...kretry.CallOption) (deleted bool, err error) {
+	call := newCall(ctx, c, obj)
+	return call.Delete(ctx, call.editing(check), opts...)
+}
+
+type call struct {
+	kretry.InPlace[client.Object]
+	obj client.Object
+	// kind is obj's apiVersion and kind, or else the cached object's.
+	kind schema.GroupVersionKind
+	// versionRead is that of the object which mutate last saw, or else obj's.
+	versionRead string
+}
 
 func newCall(ctx context.Context, c client.Client, obj client.Object) *call {
-	connection := resource.Connection{Client: c, Identity: c}
+	connection, call := resource.Connection{Client: c}, &call{obj: obj}
 	if resource.IsNil(obj) {
-		return &call{binding: connection.Resource(ctx, obj, "").Binding()}
+		call.Binding = connection.Resource(ctx, obj, "").Binding()
+		return call
 	}
-	r := connection.Resource(ctx, plain(obj), obj.GetNamespace())
-	call := &call{obj: obj, name: obj.GetName(), binding: r.Binding(), kind: obj.GetObjectKind().GroupVersionKind()}
-	call.options = append(make([]kretry.CallOption, 0, usualOptions), kretry.WithUID(obj.GetUID()))
-	call.binding.Cached = func(ctx context.Context, name string) (client.Object, error) {
+	call.Object, call.kind, call.versionRead = plain(obj), obj.GetObjectKind().GroupVersionKind(), obj.GetResourceVersion()
+	r := connection.Resource(ctx, call.Object, obj.GetNamespace())
+	call.Binding = r.Binding()
+	call.Binding.Cached = func(ctx context.Context, name string) (client.Object, error) {
 		cached, err := r.Get(ctx, name)
-		if err != nil {
-			return nil, err
-		}
 		if call.kind.Empty() {
 			call.kind = cached.GetObjectKind().GroupVersionKind()
 		}
-		// This is usual after a write earlier in the same reconcile. A write from the
-		// cached object would conflict, and a no-op would take obj back in time.
-		if isOlder(cached.GetResourceVersion(), obj.GetResourceVersion()) {
-			return nil, errCacheIsBehind
-		}
-		return cached, nil
+		return cached, err
 	}
 	return call
 }
 
-func (c *call) run(ctx context.Context, method resource.Method, mutate func() error, opts []kretry.CallOption) error {
-	var edit func(client.Object) error
-	var versionRead string
-	if mutate != nil {
-		edit = func(current client.Object) error {
-			versionRead = current.GetResourceVersion()
-			return editAs(c.obj, withKind(current, c.kind), mutate)
-		}
+// editing lets mutate work on each object that is read, through obj.
+func (c *call) editing(mutate func() error) func(client.Object) error {
+	if mutate == nil {
+		return nil
 	}
-	stored, err := method(c.binding, ctx, c.name, edit, append(c.options, opts...)...)
-	if err != nil {
-		return err
+	return func(current client.Object) error {
+		c.versionRead = current.GetResourceVersion()
+		return editAs(c.obj, withKind(current, c.kind), mutate)
 	}
-	// A dry run's result has none, which would make the caller's next plain update unconditional.
-	if stored.GetResourceVersion() == "" {
-		stored.SetResourceVersion(versionRead)
-	}
-	assign(c.obj, withKind(stored, c.kind))
-	return nil
 }
 
-// isOlder is false unless both resourceVersions are numbers, as those of built-in
-// kinds and custom resources are.
-func isOlder(version, than string) bool {
-	if than == "" {
-		return false
+// copyOf returns before in the form that the engine has obj in.
+func (c *call) copyOf(before client.Object) client.Object {
+	switch {
+	case resource.IsNil(before):
+		return nil
+	case before == c.obj:
+		return c.Object // for the engine to refuse
 	}
-	a, errA := strconv.ParseUint(version, 10, 64)
-	b, errB := strconv.ParseUint(than, 10, 64)
-	return errA == nil && errB == nil && a < b
+	return plain(before)
+}
+
+// keep leaves the result of the call in obj, if there is one.
+func (c *call) keep(stored client.Object) {
+	if stored == nil {
+		return
+	}
+	// A dry run's result has no version, which would make the caller's next plain update
+	// unconditional. If it is a new object, its UID would pin one that never was.
+	if stored.GetResourceVersion() == "" {
+		if stored.SetResourceVersion(c.versionRead); c.versionRead == "" {
+			stored.SetUID("")
+		}
+	}
+	assign(c.obj, withKind(stored, c.kind))
 }

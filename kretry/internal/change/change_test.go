@@ -109,7 +109,7 @@ func TestUnknownFieldsStayWhereTheyBelong(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			stored, want := `{"metadata":{"resourceVersion":"7"},"spec":{`+tc[0]+`}}`, `{"metadata":{"resourceVersion":"7"},"spec":{`+tc[1]+`}}`
 			c := change.Diff(decode(t, stored), decode(t, want))
-			for _, basis := range []change.Basis{change.Live, change.LiveWithBlanks, change.Held} {
+			for _, basis := range []change.Basis{{}, {BlanksStored: true}, {Held: true}} {
 				got, err := patched(c, basis, stored)
 				wantJSON(t, fmt.Sprint("basis ", basis), got, err, want)
 			}
@@ -130,7 +130,7 @@ func TestAPatchFromAHeldObjectFailsRatherThanOverwrite(t *testing.T) {
 		"a removed object":  {`"spec":{"sizes":{"a":1,"b":2}}`, `"spec":{"sizes":{"a":1}}`, `"spec":{}`},
 	} {
 		c := change.Diff(decode(t, "{"+tc.shown+"}"), decode(t, "{"+tc.edited+"}"))
-		if got, err := patched(c, change.Held, "{"+tc.stored+"}"); err == nil {
+		if got, err := patched(c, change.Basis{Held: true}, "{"+tc.stored+"}"); err == nil {
 			t.Errorf("%s: stored %s", title, got)
 		}
 	}
@@ -138,11 +138,11 @@ func TestAPatchFromAHeldObjectFailsRatherThanOverwrite(t *testing.T) {
 
 func TestABlankParent(t *testing.T) {
 	c := change.Diff(decode(t, `{}`), decode(t, `{"status":{"max":1}}`))
-	for _, basis := range []change.Basis{change.Live, change.Held} {
+	for _, basis := range []change.Basis{{}, {Held: true}} {
 		got, err := patched(c, basis, `{}`)
 		wantJSON(t, "absent", got, err, `{"status":{"min":0,"max":1}}`)
 	}
-	got, err := patched(c, change.Live, `{"status":{"x":1}}`)
+	got, err := patched(c, change.Basis{}, `{"status":{"x":1}}`)
 	wantJSON(t, "with unknown fields", got, err, `{"status":{"min":0,"max":1,"x":1}}`)
 }
 
@@ -188,7 +188,7 @@ func TestOnto(t *testing.T) {
 		"two increments":     {ours: []string{`:1`, `:2`}, theirs: []string{`:1`, `:2`}, conflict: "spec.values"},
 		"a field's neighbor": {ours: []string{`}]`, `}],"min":1`}, theirs: []string{`}]`, `}],"max":1`}, conflict: "status.max"},
 	} {
-		merged, conflict := change.Diff(with(), with(tc.ours...)).Onto(with(tc.theirs...))
+		merged, conflict := change.Diff(with(), with(tc.ours...)).Onto(with(tc.theirs...), false)
 		if conflict.String() != tc.conflict {
 			t.Errorf("%s: conflict at %q", title, conflict)
 		} else if conflict == "" && !change.Diff(merged, with(tc.want...)).IsEmpty() {
@@ -214,7 +214,7 @@ func BenchmarkDiff(b *testing.B) {
 			after.Spec.Parts = parts
 			for b.Loop() {
 				c := change.Diff(take(b, &before), take(b, &after))
-				if _, _, err := c.Patch(change.Held); err != nil || len(c.Edits()) == 0 {
+				if _, _, err := c.Patch(change.Basis{Held: true}); err != nil || len(c.Edits()) == 0 {
 					b.Fatal(err)
 				}
 			}

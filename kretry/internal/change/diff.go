@@ -2,6 +2,7 @@ package change
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -29,6 +30,21 @@ func Diff(before, after Snapshot) Change {
 
 // IsEmpty reports whether the server would store both snapshots alike.
 func (c Change) IsEmpty() bool { return len(c.Sections) == 0 }
+
+// Only returns the part of the change that is in the sections which keep accepts.
+func (c Change) Only(keep func(section string) bool) Change {
+	c.Sections = slices.DeleteFunc(slices.Clone(c.Sections), func(name string) bool { return !keep(name) })
+	return c
+}
+
+// Over returns other, with this change's sections replaced by what the change makes of them.
+func (c Change) Over(other Snapshot) Snapshot {
+	other.sections = maps.Clone(other.sections)
+	for _, name := range c.Sections {
+		setMember(other.sections, name, member(c.after.sections, name))
+	}
+	return other
+}
 
 func (c Change) section(name string) (before, after value) {
 	return member(c.before.sections, name), member(c.after.sections, name)
@@ -64,9 +80,12 @@ func (f Field) String() string {
 	return name.String()
 }
 
-// IsWithin reports whether f is at or under a path such as "metadata.labels".
+var elementStep = regexp.MustCompile(`\[[^\]]*\]`)
+
+// IsWithin reports whether f is at or under a path such as "metadata.labels" or
+// "spec.parts[0].image". It does not tell one element of a list from another.
 func (f Field) IsWithin(path string) bool {
-	return strings.HasPrefix(string(f)+stepMark, strings.ReplaceAll(path, ".", stepMark)+stepMark)
+	return strings.HasPrefix(elementStep.ReplaceAllString(f.String(), "")+".", elementStep.ReplaceAllString(path, "")+".")
 }
 
 // An Edit is what happens to a field. The zero Edit is that of a field that stays.
@@ -76,21 +95,25 @@ type Edit int
 const (
 	Added Edit = iota + 1
 	Replaced
+	// Removed includes a value that became zero, which is how a Go type shows a missing one.
 	Removed
 )
 
 // Edits holds every field that a change touches.
 type Edits map[Field]Edit
 
-// Find returns the first field, by name, that matches.
-func (e Edits) Find(matches func(Field, Edit) bool) (first Field, found bool) {
-	for _, field := range slices.Sorted(maps.Keys(e)) {
-		if matches(field, e[field]) {
-			return field, true
+// Find returns the first field, by name, that matches, or "".
+func (e Edits) Find(matches func(Field) bool) (first Field) {
+	for field := range e {
+		if (first == "" || field < first) && matches(field) {
+			first = field
 		}
 	}
-	return "", false
+	return first
 }
+
+// Has reports whether the change touches field.
+func (e Edits) Has(field Field) bool { return e[field] != 0 }
 
 // Edits lists the change field by field.
 func (c Change) Edits() Edits {
@@ -131,7 +154,7 @@ func (w walker) collect(edits Edits, field Field, name string, before, after val
 		// The children's edits say it all.
 	case isUnset(before) && !isUnset(after), before == absent{}:
 		edits[field] = Added
-	case isUnset(after):
+	case isUnset(after), !isNotZero(after):
 		edits[field] = Removed
 	default:
 		edits[field] = Replaced

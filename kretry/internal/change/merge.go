@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -12,12 +13,15 @@ import (
 // merge entry by entry. Any other field may have been worked out from its neighbors, so a
 // section that both changed is a conflict. It is one even if both changed it alike, since
 // two increments look like one.
-func (c Change) Onto(later Snapshot) (merged Snapshot, conflict Field) {
+//
+// seen says that the change's author has had the later version, though perhaps through a
+// cache's transform. Nobody else's change is then in its way.
+func (c Change) Onto(later Snapshot, seen bool) (merged Snapshot, conflict Field) {
 	merged = later
 	merged.sections = maps.Clone(later.sections)
 	for _, name := range c.Sections {
 		before, after := c.section(name)
-		m := merger{walker: c.walker(name)}
+		m := merger{walker: c.walker(name), seen: seen}
 		setMember(merged.sections, name, m.section(name, before, after, member(later.sections, name)))
 		if m.conflict != "" {
 			return Snapshot{}, m.conflict
@@ -34,6 +38,7 @@ var sharedParts = map[string][]string{
 
 type merger struct {
 	walker
+	seen     bool
 	conflict Field
 }
 
@@ -41,16 +46,32 @@ type merger struct {
 func (m *merger) untouched(field Field, name string, before, theirs value) {
 	edits := Edits{}
 	m.collect(edits, field, name, before, theirs)
-	if first, found := edits.Find(func(Field, Edit) bool { return true }); found && m.conflict == "" {
-		m.conflict = first
+	m.conflict = cmp.Or(m.conflict, edits.Find(edits.Has))
+}
+
+// member merges a field that has one writer.
+func (m *merger) member(field Field, name string, before, ours, theirs value) value {
+	old, _ := before.(object)
+	wanted, _ := ours.(object)
+	switch current, _ := theirs.(object); {
+	case m.equal(before, ours):
+		return theirs
+	case m.seen && current != nil && !m.equal(before, theirs):
+		result := maps.Clone(current)
+		for key := range keys(old, wanted) {
+			setMember(result, key, m.member(field+stepMark+Field(key), key, member(old, key), member(wanted, key), member(current, key)))
+		}
+		return result
+	case !m.seen, isList(theirs) && !m.equal(ours, theirs):
+		m.untouched(field, name, before, theirs)
 	}
+	return ours
 }
 
 func (m *merger) section(name string, before, ours, theirs value) value {
 	shared := sharedParts[name]
 	if shared == nil {
-		m.untouched(Field(name), name, before, theirs)
-		return ours
+		return m.member(Field(name), name, before, ours, theirs)
 	}
 	old, _ := before.(object)
 	wanted, _ := ours.(object)
@@ -65,13 +86,12 @@ func (m *merger) section(name string, before, ours, theirs value) value {
 			setMember(result, key, m.entries(field, key, b, o, t))
 		default:
 			changesTheRest = true
-			m.untouched(field, key, b, t)
-			setMember(result, key, o)
+			setMember(result, key, m.member(field, key, b, o, t))
 		}
 	}
 	// The rest of the metadata is the server's, and changes with every write.
 	for _, key := range slices.Sorted(keys(old, current)) {
-		if changesTheRest && name != "metadata" && !slices.Contains(shared, key) {
+		if changesTheRest && !m.seen && name != "metadata" && !slices.Contains(shared, key) {
 			m.untouched(Field(name+stepMark+key), key, member(old, key), member(current, key))
 		}
 	}
@@ -91,7 +111,7 @@ func (m *merger) entries(field Field, name string, before, ours, theirs value) v
 		if m.equal(member(old, step), member(wanted, step)) {
 			continue
 		}
-		if name != "finalizers" { // one is there or not, so it cannot be other than as before or as wanted
+		if !m.seen && name != "finalizers" { // one is there or not, so it cannot be other than as before or as wanted
 			m.untouched(field+stepMark+Field(step), step, member(old, step), member(current, step))
 		}
 		setMember(entries, step, member(wanted, step))

@@ -12,19 +12,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// A Basis says how far the snapshot that a change starts from shows what is stored.
-type Basis int
+// A Basis says how far the snapshot that a change starts from shows what is stored. The
+// zero Basis is a live read, which lacks only what the Go type lacks.
+type Basis struct {
+	// Held says that it may also lack whatever a cache's transform dropped.
+	Held bool
+	// BlanksStored guesses that the objects which the Go type shows as blank, such as
+	// status: {}, are stored. The other guess is that they are absent.
+	BlanksStored bool
+}
 
-const (
-	// Live lacks only what the Go type lacks. An object that it shows as blank is taken to be absent.
-	Live Basis = iota
-	// LiveWithBlanks is Live with the other guess: that every blank object is stored.
-	LiveWithBlanks
-	// Held may also lack whatever a cache's transform dropped.
-	Held
-)
-
-// ErrUnseen says that a change to a Held object could destroy what that object does not show.
+// ErrUnseen says that a change to a held object could destroy what that object does not show.
 var ErrUnseen = errors.New("the change removes an object that may hold more than the cached copy shows")
 
 // Patch returns a patch that makes the change to the resourceVersion that it started
@@ -53,6 +51,18 @@ func (c Change) Patch(basis Basis) (types.PatchType, []byte, error) {
 	}
 	body, err := json.Marshal(mergePatch(p.operations))
 	return types.MergePatchType, body, err
+}
+
+// AsMergePatch returns the changed sections whole, under the resourceVersion that the
+// change started from. It applies to any version, so it suits a dry run's validation.
+func (c Change) AsMergePatch() ([]byte, error) {
+	metadata, _ := c.before.sections["metadata"].(object)
+	patch := object{}
+	for _, name := range c.Sections {
+		patch[name] = c.after.sections[name]
+	}
+	patch["metadata"] = object{"resourceVersion": metadata["resourceVersion"]}
+	return json.Marshal(patch)
 }
 
 // A path holds members' names as strings, and elements' indexes as ints.
@@ -130,7 +140,7 @@ func (p *patcher) edit(at path, before, after value) {
 	if p.equal(before, after) {
 		return
 	}
-	held := p.basis == Held
+	held := p.basis.Held
 	members, _ := before.(object)
 	switch {
 	case isObject(before) && isObject(after) && p.mayBeAbsent(at, members):
@@ -145,7 +155,7 @@ func (p *patcher) edit(at path, before, after value) {
 		}
 	case isList(before) && isList(after):
 		p.editList(at, before.(list), after.(list))
-	case isUnset(before) && (isObject(after) && p.basis != LiveWithBlanks || isList(after) && held):
+	case isUnset(before) && (isObject(after) || isList(after) && held):
 		p.needsJSONPatch = p.needsJSONPatch || held
 		p.emit("test", at, nil) // it passes for a member that is absent
 		p.set(at, after)
@@ -162,16 +172,11 @@ func (p *patcher) edit(at path, before, after value) {
 // The server's own Go type writes out a built-in kind's blank objects.
 func (p *patcher) mayBeAbsent(at path, members object) bool {
 	_, isElement := at[len(at)-1].(int)
-	if isElement || at[0] == "metadata" || p.before.builtIn || p.basis == LiveWithBlanks {
+	if isElement || at[0] == "metadata" || p.before.builtIn || p.basis.BlanksStored {
 		return false
 	}
+	// The first condition spares most objects the trip through the Go type.
 	return !containsLeaf(members, isNotZero) && asJSON.equal(members, p.before.decodedAt(at, absent{}))
-}
-
-// isNotZero spares most objects the trip through the Go type. A quantity's zero is "0",
-// and a duration's is "0s".
-func isNotZero(leaf value) bool {
-	return !slices.Contains(list{nil, false, int64(0), "", "0", "0s"}, leaf)
 }
 
 // changesEveryLeaf reports whether sending all of after overwrites only scalars that were edited.
@@ -227,7 +232,7 @@ func (s Snapshot) decodedAt(at path, v value) value {
 func (p *patcher) editList(at path, before, after list) {
 	p.needsJSONPatch = true
 	name, _ := at[len(at)-1].(string)
-	if p.basis == Held {
+	if p.basis.Held {
 		p.testLength(at, len(before))
 	}
 	origins := p.match(name, before, after)
@@ -283,7 +288,7 @@ func (p *patcher) testKey(at path, name string, element value) {
 	if key := p.mergeKeys.keyOf(name, element); key != "" {
 		at, element = at.to(key), element.(object)[key]
 	}
-	if text, _ := element.(string); p.basis == Held && plainString.MatchString(text) {
+	if text, _ := element.(string); p.basis.Held && plainString.MatchString(text) {
 		p.emit("test", at, text)
 	}
 }

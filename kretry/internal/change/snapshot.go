@@ -4,6 +4,7 @@
 package change
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -26,7 +27,7 @@ type Snapshot struct {
 
 // Take fails if obj has no JSON.
 func Take(obj runtime.Object) (Snapshot, error) {
-	s := Snapshot{goType: reflect.TypeOf(obj), builtIn: isBuiltIn(obj)}
+	s := Snapshot{goType: reflect.TypeOf(obj), builtIn: IsBuiltIn(obj)}
 	var err error
 	switch content, untyped := obj.(runtime.Unstructured); {
 	case untyped:
@@ -86,8 +87,22 @@ func (s Snapshot) IsText() bool {
 	})
 }
 
-// IsBuiltIn reports whether the object's kind is one of Kubernetes' own.
-func (s Snapshot) IsBuiltIn() bool { return s.builtIn }
+// Digest is equal for snapshots that hold the same JSON.
+func (s Snapshot) Digest() [sha256.Size]byte {
+	data, _ := json.Marshal(s.sections) // it was decoded, so it encodes
+	return sha256.Sum256(data)
+}
+
+// WithoutBookkeeping leaves out what differs after any write, even one that stores nothing on
+// a fake or in a dry run. Caches often drop managedFields, too.
+func (s Snapshot) WithoutBookkeeping() Snapshot {
+	metadata, _ := s.sections["metadata"].(object)
+	metadata, s.sections = maps.Clone(metadata), maps.Clone(s.sections)
+	delete(metadata, "resourceVersion")
+	delete(metadata, "managedFields")
+	s.sections["metadata"] = metadata
+	return s
+}
 
 // builtInGroups have a dot in their name, as every custom resource's group does.
 var builtInGroups = []string{
@@ -96,7 +111,8 @@ var builtInGroups = []string{
 	"scheduling.k8s.io", "storage.k8s.io",
 }
 
-func isBuiltIn(obj runtime.Object) bool {
+// IsBuiltIn reports whether obj's kind is one of Kubernetes' own.
+func IsBuiltIn(obj runtime.Object) bool {
 	if _, untyped := obj.(runtime.Unstructured); !untyped {
 		return strings.HasPrefix(reflect.TypeOf(obj).Elem().PkgPath(), "k8s.io/api/")
 	}

@@ -51,6 +51,11 @@ func isObject(v value) bool { _, ok := v.(object); return ok }
 func isList(v value) bool   { _, ok := v.(list); return ok }
 func isUnset(v value) bool  { return v == nil || v == absent{} }
 
+// isNotZero knows that a quantity's zero is "0", and a duration's is "0s".
+func isNotZero(leaf value) bool {
+	return !slices.Contains(list{nil, false, int64(0), "", "0", "0s"}, leaf)
+}
+
 func holdsNothing(v value) bool {
 	members, _ := v.(object)
 	elements, _ := v.(list)

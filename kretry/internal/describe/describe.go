@@ -17,6 +17,8 @@ type Client struct {
 	Subresource string
 	// Identity is equal for the clients that share a connection and credentials.
 	Identity any
+	// Inner is the client that the requests go to.
+	Inner any
 	// AlwaysPatch says that the client's Update cannot work.
 	AlwaysPatch bool
 }

@@ -40,14 +40,22 @@ type Result struct {
 	Delivery Delivery
 	// RetryAfter is the server's Retry-After header, if the client has a [Transport].
 	RetryAfter time.Duration
+	// Repeated says that a body was sent more than once. The hooks show no status, so
+	// the server may have acted on an earlier send.
+	Repeated bool
 }
+
+var errRedirected = errors.New("the write was redirected, and became a read; point the client at the address that it was redirected to")
 
 // A Tracer makes successive requests through one client, and learns from them
 // whether the client fires the hooks. The zero value is ready to use. It is not
 // safe for concurrent use.
 type Tracer struct {
 	// FiresHooks may be set at the start, for a client that is built on net/http.
-	FiresHooks          bool
+	FiresHooks bool
+	// Decorated says that a user's code stands before the client. It may make other
+	// requests, or send this one under a context of its own, which has no hooks.
+	Decorated           bool
 	answersWithoutHooks bool
 }
 
@@ -60,6 +68,11 @@ func (t *Tracer) Do(ctx context.Context, request func(context.Context) error) Re
 	seen := &events{}
 	err := request(seen.record(ctx))
 	result := Result{Err: err, Delivery: t.delivery(ctx, seen, err), RetryAfter: time.Duration(seen.retryAfter.Load())}
+	result.Repeated = seen.bodies.Load() > 1
+	// net/http follows a 301, 302 or 303 with a GET, which names its Referer.
+	if seen.bodies.Load() > 0 && !seen.lastHadBody.Load() && (seen.referred.Load() || !t.Decorated) {
+		result.Err, result.Delivery = errRedirected, Unknown
+	}
 	if endedBy(ctx, err) {
 		result.Err = ctx.Err()
 		if result.Delivery != NeverSent {
@@ -82,17 +95,16 @@ func (t *Tracer) delivery(ctx context.Context, seen *events, err error) Delivery
 		return Untraced
 	case seen.dialed.Load():
 		return NeverSent
-	// Silence counts only beside an error that explains it. A decorator may have sent
-	// the request under a context of its own, which has no hooks.
-	case !t.answersWithoutHooks && (fromRateLimiter(err) || t.FiresHooks && endedBy(ctx, err)):
+	// Silence counts only beside an error that explains it.
+	case !t.answersWithoutHooks && (FromRateLimiter(err) || t.FiresHooks && !t.Decorated && endedBy(ctx, err)):
 		return NeverSent
 	}
 	return Untraced
 }
 
-// fromRateLimiter recognizes client-go's refusal to wait beyond a deadline. If the
+// FromRateLimiter recognizes client-go's refusal to wait beyond a deadline. If the
 // wording changes, the request is Untraced.
-func fromRateLimiter(err error) bool {
+func FromRateLimiter(err error) bool {
 	return strings.Contains(err.Error(), "client rate limiter Wait returned an error")
 }
 
@@ -112,6 +124,9 @@ type events struct {
 	dialed, connected atomic.Bool
 	sends, answers    atomic.Int32
 	retryAfter        atomic.Int64
+
+	bodies                         atomic.Int32
+	hasBody, lastHadBody, referred atomic.Bool
 }
 
 type eventsKey struct{}
@@ -120,7 +135,24 @@ func (e *events) record(ctx context.Context) context.Context {
 	return httptrace.WithClientTrace(context.WithValue(ctx, eventsKey{}, e), &httptrace.ClientTrace{
 		GetConn:              func(string) { e.dialed.Store(true) },
 		GotConn:              func(httptrace.GotConnInfo) { e.connected.Store(true) },
-		WroteHeaders:         func() { e.sends.Add(1) },
+		WroteHeaderField:     e.wroteField,
+		WroteHeaders:         e.wroteHeaders,
 		GotFirstResponseByte: func() { e.answers.Add(1) },
 	})
+}
+
+func (e *events) wroteField(name string, _ []string) {
+	switch {
+	case strings.EqualFold(name, "Content-Length"), strings.EqualFold(name, "Transfer-Encoding"):
+		e.hasBody.Store(true)
+	case strings.EqualFold(name, "Referer"):
+		e.referred.Store(true)
+	}
+}
+
+func (e *events) wroteHeaders() {
+	e.sends.Add(1)
+	if e.lastHadBody.Store(e.hasBody.Swap(false)); e.lastHadBody.Load() {
+		e.bodies.Add(1)
+	}
 }

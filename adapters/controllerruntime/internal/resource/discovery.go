@@ -2,18 +2,15 @@ package resource
 
 import (
 	"context"
-	"net/http/httptrace"
-	"reflect"
+	"fmt"
 	"runtime"
 	"sync"
 	"weak"
 
+	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
-
-// The first use of a kind makes a client's RESTMapper ask the server about it, with
-// no context. So the question is put beforehand, from a goroutine that a call can leave.
 
 type scope int
 
@@ -25,9 +22,12 @@ const (
 	clusterScoped
 )
 
-// scopes maps a mappedKind to its scope for as long as the mapper lives. It spares
-// later calls the goroutine, and the mapper's search through every API group.
-var scopes sync.Map
+var (
+	// scopes maps a mappedKind to its scope for as long as the mapper lives. It spares
+	// later calls the mapper's search through every API group.
+	scopes    sync.Map
+	questions singleflight.Group
+)
 
 type mappedKind struct {
 	// mapper is weak because some programs make a client for each reconcile.
@@ -35,64 +35,40 @@ type mappedKind struct {
 	kind   schema.GroupVersionKind
 }
 
+// discover asks the client's RESTMapper about the kind. That may ask the server, with no
+// context, so calls share one goroutine, which they can leave.
 func (r *Resource) discover(ctx context.Context) (scope, error) {
-	var mapper *byte
-	if v := reflect.ValueOf(r.Client.RESTMapper()); v.Kind() == reflect.Pointer && v.Type().Elem().Size() > 0 {
-		mapper = (*byte)(v.UnsafePointer())
-	}
+	mapper := addressOf(r.Client.RESTMapper())
 	key := mappedKind{weak.Make(mapper), r.kind}
 	if known, ok := scopes.Load(key); ok {
 		return known.(scope), nil
 	}
-	found, err := r.askMapper(ctx)
-	if found != unmapped && mapper != nil {
-		if _, raced := scopes.LoadOrStore(key, found); !raced {
-			runtime.AddCleanup(mapper, func(key mappedKind) { scopes.Delete(key) }, key)
-		}
+	if isFake(r.Client) || mapper == nil {
+		return r.askMapper()
 	}
-	return found, err
-}
-
-func (r *Resource) askMapper(ctx context.Context) (scope, error) {
-	if err := ctx.Err(); err != nil {
-		return unmapped, err
-	}
-	var isNamespaced bool
-	answered := make(chan error, 1)
-	go func() {
-		var err error
-		isNamespaced, err = r.Client.IsObjectNamespaced(r.newObject())
-		answered <- err
-	}()
 	select {
 	case <-ctx.Done():
 		return unmapped, ctx.Err()
-	case err := <-answered:
-		switch {
-		case meta.IsNoMatchError(err):
-			return unmapped, nil
-		case err != nil:
-			return unmapped, err
-		case isNamespaced:
-			return namespaced, nil
+	case answer := <-questions.DoChan(fmt.Sprint(mapper, r.kind), func() (any, error) {
+		found, err := r.askMapper()
+		if found != unmapped {
+			scopes.Store(key, found)
+			runtime.AddCleanup(mapper, func(key mappedKind) { scopes.Delete(key) }, key)
 		}
-		return clusterScoped, nil
+		return found, err
+	}):
+		return answer.Val.(scope), answer.Err
 	}
 }
 
-// send makes a request, after repeating a discovery that has failed.
-func (r *Resource) send(ctx context.Context, request func() error) error {
-	if !r.undiscovered {
-		return request()
+func (r *Resource) askMapper() (scope, error) {
+	switch isNamespaced, err := r.Client.IsObjectNamespaced(r.newObject()); {
+	case meta.IsNoMatchError(err):
+		return unmapped, nil
+	case err != nil:
+		return unmapped, err
+	case isNamespaced:
+		return namespaced, nil
 	}
-	_, err := r.discover(ctx)
-	if err == nil {
-		return request()
-	}
-	// The engine learns from this hook alone that a request got no connection. It
-	// would otherwise have to assume that a write may have been stored.
-	if trace := httptrace.ContextClientTrace(ctx); trace != nil && trace.GetConn != nil {
-		trace.GetConn("")
-	}
-	return err
+	return clusterScoped, nil
 }

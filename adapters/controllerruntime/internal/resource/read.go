@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http/httptrace"
+	"net/url"
 	"strings"
 	"sync/atomic"
 
@@ -18,53 +19,52 @@ import (
 // Get is the client's own read, which may be answered from a cache.
 func (r *Resource) Get(ctx context.Context, name string) (client.Object, error) {
 	obj := r.newObject()
-	return obj, r.send(ctx, func() error { return r.Client.Get(ctx, r.key(name), obj) })
+	return obj, r.Client.Get(ctx, r.key(name), obj)
 }
 
 func (r *Resource) getLive(ctx context.Context, name string, _ metav1.GetOptions) (client.Object, error) {
 	obj := r.newObject()
-	return obj, r.send(ctx, func() error {
-		if r.Live != nil {
-			return r.Live.Get(ctx, r.key(name), obj)
-		}
-		return r.getPastCache(ctx, name, obj)
-	})
+	return obj, r.readLive(ctx, name, obj)
 }
 
 var errNothingRead = errors.New(`SubResource("").Get returned no object`)
 
-// getPastCache reads the subresource with no name. Its URL is the object's own, and
-// no subresource is cached. controller-runtime does not document this, so tests pin it.
+// readLive reads the subresource with no name, unless there is a live reader. Its URL is the
+// object's own, and no subresource is cached. controller-runtime does not document this, so
+// tests pin it.
 //
 // If the client refuses, its own Get stands in only where that is known to be live:
 // it sent a request, or the client is the fake.
-func (r *Resource) getPastCache(ctx context.Context, name string, obj client.Object) error {
+func (r *Resource) readLive(ctx context.Context, name string, obj client.Object) error {
+	if r.Live != nil {
+		return r.Live.Get(ctx, r.key(name), obj)
+	}
 	var sent atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { sent.Store(true) }})
 
 	err := r.whole(r.named(obj, name), func(obj client.Object) error { return r.Client.SubResource("").Get(ctx, obj, obj) })
 	switch {
-	case sent.Load(), errors.As(err, new(apierrors.APIStatus)), err == nil && obj.GetResourceVersion() != "":
+	case sent.Load(), err == nil && obj.GetResourceVersion() != "", err != nil && (ctx.Err() != nil || isFailedRequest(err)):
 		return err
 	case err == nil:
 		err = errNothingRead // as from a mock
 	}
-	if ownErr := r.Client.Get(ctx, r.key(name), obj); sent.Load() || refusedByFake(err) {
+	if ownErr := r.Client.Get(ctx, r.key(name), obj); sent.Load() || isFake(r.Client) {
 		return ownErr
 	}
 	return fmt.Errorf("could not read past the client's cache: %w", err)
 }
 
-// refusedByFake recognizes controller-runtime's fake client, behind any wrappers,
-// by its answer to SubResource("").Get.
-func refusedByFake(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "fakeSubResourceClient does not support get")
+// isFailedRequest tells a request that the client tried to make from one that it refused.
+// After the first, its Get must not stand in: that would start a watch of the whole kind.
+func isFailedRequest(err error) bool {
+	return errors.As(err, new(apierrors.APIStatus)) || errors.As(err, new(*url.Error)) || strings.Contains(err.Error(), "rate limiter")
 }
 
 // whole makes a request that the client refuses for metadata alone, by passing an
 // unstructured object in its place.
 func (r *Resource) whole(obj client.Object, request func(client.Object) error) error {
-	if !r.metadataOnly {
+	if _, partial := obj.(*metav1.PartialObjectMetadata); !partial {
 		return request(obj)
 	}
 	return asUnstructured(obj, request)

@@ -27,9 +27,7 @@ type Method func(Binding, context.Context, string, func(client.Object) error, ..
 type Connection struct {
 	Client client.Client
 	// Live bypasses any cache. If it is nil, a live read is asked of Client.
-	Live client.Reader
-	// Identity and Defaults are a Binding's Client and Defaults.
-	Identity any
+	Live     client.Reader
 	Defaults []kretry.Option
 }
 
@@ -98,20 +96,30 @@ func IsNil(obj client.Object) bool {
 
 // Binding returns a binding whose reads are all live.
 func (r *Resource) Binding() Binding {
-	return Binding{
-		Kind:         r.kindName(),
-		Namespace:    r.namespace,
-		Client:       r.Identity,
-		Defaults:     r.Defaults,
-		Invalid:      r.invalid,
-		AlwaysPatch:  r.metadataOnly,
-		New:          r.newObject,
-		Get:          r.getLive,
-		Create:       r.create,
-		Update:       r.update,
-		UpdateStatus: r.updateStatus,
-		Patch:        r.patch,
+	b := Binding{
+		Kind:       r.kindName(),
+		Namespace:  r.namespace,
+		Client:     r.Client,
+		Connection: connectionOf(r.Client),
+		Defaults:   r.Defaults,
+		Invalid:    r.invalid,
+		JSON:       jsonClient{r},
+		New:        r.newObject,
+		Get:        r.getLive,
+		Create:     r.create,
+		Patch:      r.patch,
+		Delete:     r.delete,
 	}
+	if !r.metadataOnly {
+		b.Update, b.UpdateStatus = r.update, r.updateStatus
+	}
+	if r.undiscovered {
+		b.Ready = func(ctx context.Context) error {
+			_, err := r.discover(ctx)
+			return err
+		}
+	}
+	return b
 }
 
 func (r *Resource) kindName() string {

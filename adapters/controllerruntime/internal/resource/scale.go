@@ -24,19 +24,18 @@ func (r *Resource) ScaleBinding() kretry.SubresourceBinding[client.Object, *auto
 }
 
 func (r *Resource) getScale(ctx context.Context, name string, _ metav1.GetOptions) (*autoscalingv1.Scale, error) {
-	return r.sendScale(ctx, name, &autoscalingv1.Scale{}, func(parent, scale client.Object) error {
+	return r.sendScale(name, &autoscalingv1.Scale{}, func(parent, scale client.Object) error {
 		return r.Client.SubResource(scaleSubresource).Get(ctx, parent, scale)
 	})
 }
 
 func (r *Resource) updateScale(ctx context.Context, name string, scale *autoscalingv1.Scale, opts metav1.UpdateOptions) (*autoscalingv1.Scale, error) {
-	return r.sendScale(ctx, name, scale.DeepCopy(), func(parent, scale client.Object) error {
+	return r.sendScale(name, scale.DeepCopy(), func(parent, scale client.Object) error {
 		update := func() error {
 			return r.Client.SubResource(scaleSubresource).Update(ctx, parent,
 				&client.SubResourceUpdateOptions{UpdateOptions: *updateOptions(opts), SubResourceBody: scale})
 		}
-		// A real client refuses an empty name before it sends anything.
-		if nameless := r.scaleParent(""); !refusedByFake(r.Client.SubResource("").Get(ctx, nameless, nameless)) {
+		if !isFake(r.Client) {
 			return update()
 		}
 		// The fake stores the whole parent that it is given, under that parent's resourceVersion.
@@ -51,16 +50,14 @@ func (r *Resource) updateScale(ctx context.Context, name string, scale *autoscal
 }
 
 // sendScale gives request the scale in the form that the client needs beside the parent.
-func (r *Resource) sendScale(ctx context.Context, name string, scale *autoscalingv1.Scale, request func(parent, scale client.Object) error) (*autoscalingv1.Scale, error) {
+func (r *Resource) sendScale(name string, scale *autoscalingv1.Scale, request func(parent, scale client.Object) error) (*autoscalingv1.Scale, error) {
 	// The client's scheme may lack the type.
 	scale.SetGroupVersionKind(scaleKind)
 	parent := r.scaleParent(name)
-	return scale, r.send(ctx, func() error {
-		if _, ok := parent.(runtime.Unstructured); !ok {
-			return request(parent, scale)
-		}
-		return asUnstructured(scale, func(scale client.Object) error { return request(parent, scale) })
-	})
+	if _, ok := parent.(runtime.Unstructured); !ok {
+		return scale, request(parent, scale)
+	}
+	return scale, asUnstructured(scale, func(scale client.Object) error { return request(parent, scale) })
 }
 
 // scaleParent is typed if it can be, since the fake serves no unstructured Scale.

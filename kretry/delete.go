@@ -1,0 +1,89 @@
+package kretry
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
+
+// Deleter is the part of a typed client that [Delete] needs.
+type Deleter[T Object] interface {
+	Get(ctx context.Context, name string, opts metav1.GetOptions) (T, error)
+	Delete(ctx context.Context, name string, opts metav1.DeleteOptions) error
+}
+
+// Delete deletes the named object if check returns nil for it. The request carries the UID
+// and the resourceVersion that check saw, and after a conflict check runs again on a live
+// read. [ErrSkip] keeps the object. A nil check pins only the UID, which [From] or [WithUID]
+// can supply to save the read.
+//
+// deleted says that this call deleted the object or began to, as finalizers may keep it for a
+// while. An object that is missing, replaced or already terminating gives false and no error.
+// A terminating one is deleted again only if [WithDeleteOptions] shortens its grace period.
+func Delete[T Object](ctx context.Context, client Deleter[T], name string, check func(T) error, opts ...CallOption) (deleted bool, err error) {
+	e := endpointOfClient(client, verbDelete, "", nil)
+	e.delete = client.Delete
+	return newUpdate(e, name, check).runDelete(ctx, opts)
+}
+
+func (c *call) runDelete(ctx context.Context, opts []CallOption) (deleted bool, err error) {
+	_, err = c.run(ctx, opts)
+	return err == nil && c.report.Written, err
+}
+
+// adoptUID lets a delete without a check go out with no read.
+func (c *call) adoptUID() error {
+	if c.verb != verbDelete || c.editor.change != nil || c.held != nil || c.editor.uid == "" || c.generation != nil || c.ifUnchanged != nil {
+		return nil
+	}
+	if c.held = c.passed; c.passed == nil {
+		c.held = c.newObject()
+		c.held.SetUID(c.editor.uid)
+	} else if c.ownMemory != nil {
+		c.held = nil // a writer's cache may know that it is terminating
+	}
+	return nil
+}
+
+func (e *editor) checkDelete(ctx context.Context, base *state) (draft, *failure) {
+	if base.object.GetDeletionTimestamp() != nil {
+		grace := e.options.delete.GracePeriodSeconds
+		if grace == nil || *grace >= ptr.Deref(base.object.GetDeletionGracePeriodSeconds(), 0) {
+			e.sawDeletion = true
+			// By name, a cache's terminating object may have a successor.
+			return draft{result: base, lasting: e.uid != ""}, nil
+		}
+	}
+	if e.change != nil {
+		if approved, f := e.run(ctx, base); approved == nil || f != nil {
+			return draft{result: base}, f
+		}
+	}
+	return draft{write: &write{kind: deleteRequest, base: base}}, nil
+}
+
+func (s *live) deleteRequest(w *write) requestFunc {
+	opts, obj := s.options.delete, w.base.object
+	opts.DryRun = s.options.update.DryRun
+	// A pointer to "" would never hold.
+	var preconditions metav1.Preconditions
+	if uid := obj.GetUID(); uid != "" {
+		preconditions.UID, opts.Preconditions = &uid, &preconditions
+	}
+	if version := obj.GetResourceVersion(); version != "" && s.options.pinsVersion {
+		preconditions.ResourceVersion, opts.Preconditions = &version, &preconditions
+	}
+	return func(ctx context.Context) (Object, error) { return obj, s.delete(ctx, s.name, opts) }
+}
+
+// settleDelete takes an object that is gone for no failure. After a lost reply, that or
+// a terminating object is the call's own work.
+func (c *call) settleDelete(err *callError) *callError {
+	gone := err != nil && (err.reason == ReasonGone || err.reason == ReasonReplaced)
+	if err != nil && !gone {
+		return err
+	}
+	c.report.Written = c.report.Written || c.history.inDoubt && (gone || c.editor.sawDeletion)
+	return nil
+}

@@ -1,0 +1,108 @@
+package kretry
+
+import (
+	"context"
+)
+
+// InPlace makes the calls of an adapter whose callers pass an object, and find the result
+// in it. Like [Binding], other code has no need of it. Each method returns what that object
+// is to hold, or nil if it is to stay as it is.
+type InPlace[T Object] struct {
+	Binding Binding[T]
+	// Object names the object, pins its UID, and is the call's view. It is not modified.
+	Object T
+}
+
+// Update is the binding's UpdateWithRetry.
+func (p InPlace[T]) Update(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
+	return p.update(ctx, p.Binding.updateEndpoint(), metadataParts, mutate, opts)
+}
+
+// UpdateStatus is the binding's UpdateStatusWithRetry.
+func (p InPlace[T]) UpdateStatus(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
+	return p.update(ctx, p.Binding.statusEndpoint(), []string{"status"}, mutate, opts)
+}
+
+// CreateOrUpdate is the binding's CreateOrUpdateWithRetry.
+func (p InPlace[T]) CreateOrUpdate(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
+	return p.update(ctx, p.Binding.createOrUpdateEndpoint(), metadataParts, mutate, opts)
+}
+
+func (p InPlace[T]) update(ctx context.Context, e *endpoint, watched []string, mutate func(T) error, opts []CallOption) (none T, _ Report, _ error) {
+	c := newUpdate(e, nameOf(p.Object), mutate)
+	if c.pass(p.Object); hasVersion(c.passed) {
+		c.editor.guard.inPlace, c.editor.guard.watched = c.editor.guard.view, watched
+	}
+	result, err := typed[T](c.run(ctx, opts))
+	if err != nil || !c.report.Written && hasVersion(c.passed) && isSameVersion(result, c.passed) && !c.overwrite {
+		return none, c.report, err
+	}
+	return result, c.report, nil
+}
+
+// Delete is like the function of that name.
+func (p InPlace[T]) Delete(ctx context.Context, check func(T) error, opts ...CallOption) (deleted bool, err error) {
+	c := newUpdate(p.Binding.deleteEndpoint(), nameOf(p.Object), check)
+	c.pass(p.Object)
+	return c.runDelete(ctx, opts)
+}
+
+// Save is like the function of that name. The object keeps its own status.
+func (p InPlace[T]) Save(ctx context.Context, before T, opts ...CallOption) (T, error) {
+	return p.save(ctx, p.Binding.updateEndpoint(), before, opts)
+}
+
+// SaveStatus is like the function of that name. The object keeps its other edits.
+func (p InPlace[T]) SaveStatus(ctx context.Context, before T, opts ...CallOption) (T, error) {
+	return p.save(ctx, p.Binding.statusEndpoint(), before, opts)
+}
+
+func (p InPlace[T]) save(ctx context.Context, e *endpoint, before T, opts []CallOption) (none T, _ error) {
+	e.cached = nil
+	c := newSave(e, before, p.Object)
+	result, err := c.run(ctx, opts)
+	if err != nil || c.editor.unedited != nil {
+		return none, err
+	}
+	// The sections that the call did not store may hold edits for the next one.
+	left := func(section string) bool { return !e.saves(section) }
+	view, stored, own := c.editor.guard.view, stateOf(result), stateOf(p.Object)
+	pending := diffContent(stored, own).Only(left)
+	if pending.IsEmpty() || e.subresource != "" && diffContent(view, own).Only(left).IsEmpty() {
+		return result.(T), nil
+	}
+	whole, _ := stored.snapshot() // it was decoded, so it encodes
+	kept, err := objectOf(pending.Over(whole))
+	if err != nil {
+		return none, err
+	}
+	kept.SetManagedFields(result.GetManagedFields())
+	kept.SetResourceVersion(result.GetResourceVersion())
+	if !diffContent(view, stored).Only(left).IsEmpty() {
+		// It lacks another's write, so it must not pass for the current version.
+		kept.SetResourceVersion(before.GetResourceVersion())
+	}
+	return kept.(T), nil
+}
+
+// pass gives the call the object that a writer's method or an adapter was given.
+func (c *call) pass(obj Object) {
+	if isNil(obj) {
+		return
+	}
+	obj, err := normalized(obj)
+	if err != nil {
+		c.refuse(err)
+		return
+	}
+	if c.passed, c.editor.guard.catchesBlindWrites = obj, true; hasVersion(obj) {
+		c.editor.guard.view = stateOf(obj)
+	}
+}
+
+func nameOf(obj Object) string {
+	if isNil(obj) {
+		return ""
+	}
+	return obj.GetName()
+}

@@ -1,0 +1,89 @@
+package kretry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/change"
+)
+
+// Save stores the edits between before, a copy of the object as it was read, and edited,
+// all but those to status. It returns the stored object, and modifies neither argument. No
+// edit costs no request, and an edit costs one.
+//
+// If somebody else has written since before, their labels, annotations, finalizers, owner
+// references and conditions are merged entry by entry, and the sections that edited leaves
+// alone may hold anything. If they changed the same entry, or anything else in a section
+// that edited changes, the error satisfies apierrors.IsConflict and names the field.
+func Save[T Object](ctx context.Context, client Updater[T], before, edited T, opts ...CallOption) (T, error) {
+	return typed[T](newSave(endpointOfClient(client, verbUpdate, "", client.Update), before, edited).run(ctx, opts))
+}
+
+// SaveStatus is like [Save], but stores the edits to status alone.
+func SaveStatus[T Object](ctx context.Context, client StatusUpdater[T], before, edited T, opts ...CallOption) (T, error) {
+	return typed[T](newSave(endpointOfClient(client, verbUpdate, statusSubresource, client.UpdateStatus), before, edited).run(ctx, opts))
+}
+
+func newSave(e *endpoint, before, edited Object) *call {
+	c := newCall(e, "")
+	if isNil(before) || isNil(edited) {
+		c.refuse(errors.New("an object is nil; pass a copy from before the edits, and the edited object"))
+		return c
+	}
+	c.name = before.GetName()
+	switch {
+	case before == edited:
+		c.refuse(errors.New("before is the edited object itself, so it shows no edit; take it with DeepCopy before editing"))
+	case edited.GetName() != before.GetName() || edited.GetNamespace() != before.GetNamespace() || edited.GetUID() != before.GetUID():
+		c.refuse(fmt.Errorf("before is %q with the UID %q, and the edited object is another; pass a copy of the same object",
+			objectName(before.GetNamespace(), before.GetName()), before.GetUID()))
+	default:
+		c.refuse(c.adoptSave(before, edited))
+	}
+	return c
+}
+
+func (c *call) adoptSave(before, edited Object) error {
+	before, err := normalized(before)
+	if err != nil {
+		return err
+	}
+	view := stateOf(before)
+	original, errBefore := view.snapshot()
+	wanted, errEdited := change.Take(edited)
+	if err := errors.Join(errBefore, errEdited, c.checkType("Save", before), c.checkName("Save", before.GetNamespace(), c.name)); err != nil {
+		return err
+	}
+	edits := change.Diff(original.WithoutBookkeeping(), wanted.WithoutBookkeeping()).Only(c.saves)
+	if edits.IsEmpty() {
+		c.editor.unedited = clone(before)
+	}
+	c.editor.guard.view, c.passed = view, before
+	// The memory may have the result of a Save from the same before. Only a fake gets a write without a version.
+	if hasVersion(before) || c.traits().Fake {
+		c.cached = func(context.Context, string) (Object, error) { return before, nil }
+	}
+	c.editor.change = func(base *state) (*state, *failure) {
+		current := original
+		if base.object != before {
+			current, _ = base.snapshot() // it was decoded, so it encodes
+		}
+		seen := !base.unsaved && (isSameVersion(base.object, before) || isSameVersion(base.object, edited))
+		merged, conflict := edits.Onto(current, seen)
+		if conflict != "" {
+			return nil, ownFailure(staleDecision(fmt.Sprintf("%s was changed by another write after the object was read", conflict)))
+		}
+		obj, err := objectOf(merged)
+		if err != nil {
+			return nil, ownFailure(notSendable(err))
+		}
+		return &state{object: obj, snapshot: func() (change.Snapshot, error) { return merged, nil }}, nil
+	}
+	return nil
+}
+
+// saves reports whether a section is Save's or SaveStatus's to store.
+func (e *endpoint) saves(section string) bool {
+	return (section == "status") == (e.subresource == statusSubresource)
+}

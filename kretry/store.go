@@ -1,0 +1,149 @@
+package kretry
+
+import (
+	"context"
+	"reflect"
+	"strconv"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/change"
+	"github.com/retry-gen/retry-gen/kretry/internal/deepcopy"
+)
+
+// A store is a source of the object, and a way to write it. Each source has a type of its
+// own, and a call stacks them: held, batched, queued, live.
+type store interface {
+	// prepare gives the editor an object. If the editor's conclusion cannot stand on that
+	// object, the failure is a stale one, and the next prepare offers a fresher object.
+	prepare(ctx context.Context, e *editor) (draft, *failure)
+	// write returns the server's answer. The same write again is a resend.
+	write(ctx context.Context, w *write) (*state, *failure)
+	// release gives up the call's places in queues, and whatever was read for the next step.
+	release()
+}
+
+// A draft is what the editor made of an object: a write, or the result of a no-op.
+type draft struct {
+	write  *write
+	result *state
+	// lasting marks a no-op that would be one on any later version too.
+	lasting bool
+}
+
+// A state is the object as one source shows it. Nobody modifies it.
+type state struct {
+	// object is nil if notFound is not.
+	object   Object
+	notFound *failure
+	// snapshot is put off, since encoding would be most of the cost of a no-op on a cached
+	// object, and of a call in a batch.
+	snapshot func() (change.Snapshot, error)
+
+	// live says that it has just been read, and onWire that a server sent it, not a fake.
+	live, onWire bool
+	// unsaved says that it holds the changes of earlier callers in a batch.
+	unsaved bool
+	// stored is the server's own JSON, if that is how it was read.
+	stored []byte
+
+	// In the answer to a write, previous is what the write replaced, and pruned holds the
+	// paths that the server's schema lacks. shared says that the write was a batch's.
+	previous *state
+	pruned   []string
+	shared   bool
+}
+
+func stateOf(obj Object) *state {
+	return &state{object: obj, snapshot: sync.OnceValues(func() (change.Snapshot, error) { return change.Take(obj) })}
+}
+
+// diff takes an object that has no JSON for an empty one. No write is made from such an object.
+func diff(before, after *state) change.Change {
+	a, _ := before.snapshot()
+	b, _ := after.snapshot()
+	return change.Diff(a, b)
+}
+
+// diffContent is diff without the resourceVersion and managedFields.
+func diffContent(before, after *state) change.Change {
+	a, _ := before.snapshot()
+	b, _ := after.snapshot()
+	return change.Diff(a.WithoutBookkeeping(), b.WithoutBookkeeping())
+}
+
+// A write is a create, an update or a delete.
+type write struct {
+	kind requestKind
+	// base is what the editor was given. For a create it is the template, and a delete has no edited.
+	base, edited *state
+	// plain marks a change in a batch that is known, without being encoded, to be stored as it is.
+	plain bool
+
+	// request is set by the first send, and comes out the same each time.
+	request requestFunc
+	resent  bool
+	// storedJSON is the request's body, if that is a PUT of the server's own JSON.
+	storedJSON []byte
+	// patched says that the request is a patch, and storedNothing that the server found nothing new in it.
+	patched, storedNothing bool
+}
+
+type requestFunc func(context.Context) (Object, error)
+
+// clone returns a copy that shares no memory with obj, even if a project's DeepCopy is out of date.
+func clone(obj Object) Object {
+	copied := obj.DeepCopyObject().(Object)
+	if !isUnstructured(obj) && !change.IsBuiltIn(obj) {
+		deepcopy.Unshare(obj, copied)
+	}
+	return copied
+}
+
+func objectOf(snapshot change.Snapshot) (Object, error) {
+	obj, err := snapshot.Object()
+	typed, _ := obj.(Object)
+	return typed, err
+}
+
+func isUnstructured(obj Object) bool {
+	_, ok := obj.(runtime.Unstructured)
+	return ok
+}
+
+// awaitsDeletion reports whether the server deletes obj instead of storing it. It
+// then answers with obj, under the old resourceVersion.
+func awaitsDeletion(obj Object) bool {
+	grace := obj.GetDeletionGracePeriodSeconds()
+	return obj.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 && (grace == nil || *grace == 0)
+}
+
+// hasVersion reports whether a write from obj would be conditional.
+func hasVersion(obj Object) bool {
+	return !isNil(obj) && obj.GetResourceVersion() != "" && obj.GetResourceVersion() != "0"
+}
+
+func isSameVersion(a, b Object) bool {
+	return !isNil(a) && !isNil(b) && a.GetUID() == b.GetUID() && a.GetResourceVersion() == b.GetResourceVersion()
+}
+
+// versionOf returns 0 if the resourceVersion is not a number. It is one for
+// built-in kinds and custom resources, but an aggregated server's may not be.
+func versionOf(obj Object) uint64 {
+	if !hasVersion(obj) {
+		return 0
+	}
+	version, err := strconv.ParseUint(obj.GetResourceVersion(), 10, 64)
+	if err != nil {
+		return 0
+	}
+	return version
+}
+
+func isOlder(version, than uint64) bool { return version != 0 && version < than }
+
+func isComparable(value any) bool {
+	v := reflect.ValueOf(value)
+	return v.IsValid() && v.Comparable()
+}

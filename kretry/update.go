@@ -1,0 +1,172 @@
+package kretry
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/retry-gen/retry-gen/kretry/internal/change"
+)
+
+// This file chooses the request that stores an update, so that it changes only what mutate
+// changed. Each request carries the resourceVersion, and the next is tried only if the
+// server has refused the last.
+
+type writeMethod int
+
+const (
+	bestMethod writeMethod = iota
+	alwaysPatch
+	alwaysPut
+)
+
+var errGuardedUpdate = errors.New("the client overrides Update but inherits Patch, so a patch would slip past it; " +
+	"override Patch too, or pass kretry.WithPut(), which erases the fields that the Go type lacks")
+
+func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
+	edited, _ := w.edited.snapshot()
+	original, _ := w.base.snapshot()
+	switch {
+	case s.put == nil:
+	case s.patch == nil, s.options.method == alwaysPut, s.options.method == bestMethod && s.putLosesNothing(w.base):
+		return s.send(ctx, w, s.putRequest(w, s.options.update))
+	case !edited.IsText() || !original.IsText():
+		if !w.base.live {
+			return nil, readAgain()
+		}
+		return s.send(ctx, w, s.putRequest(w, s.options.update))
+	case awaitsDeletion(w.edited.object) && len(w.base.object.GetFinalizers()) > 0:
+		// Removing the last finalizer deletes the object. For a patch, the server does not check
+		// the resourceVersion again as it deletes, so it could hit a newer object of that name.
+		answer, f := s.send(ctx, w, s.putRequest(w, s.options.update))
+		if !f.isFinalRejection() || f.hasCode(http.StatusNotFound) || s.mustNotPatch() {
+			return answer, f
+		}
+	}
+	if s.mustNotPatch() {
+		if isUnstructured(w.base.object) {
+			return nil, readAgain()
+		}
+		return nil, ownFailure(failed(ReasonInvalidOption, ErrInvalidOption, errGuardedUpdate))
+	}
+	if refusal := s.deniedEarlier("patch"); refusal != nil {
+		return s.putStored(ctx, w, s.turns.failedRequest(updateRequest, ReasonRejected, refusal))
+	}
+	answer, f := s.sendPatch(ctx, w)
+	switch {
+	case !f.isFinalRejection():
+	case deniedByRole(f, "patch"), f.hasCode(http.StatusMethodNotAllowed), f.hasCode(http.StatusUnsupportedMediaType):
+		if s.options.method == alwaysPatch {
+			break
+		}
+		s.rememberDenial("patch", f.cause)
+		fallthrough
+	case f.hasCode(http.StatusRequestEntityTooLarge), doesNotApply(f):
+		return s.putStored(ctx, w, f)
+	}
+	return answer, f
+}
+
+// putLosesNothing holds where a test may be watching for Update, and where the object
+// is all that the server stores.
+func (s *live) putLosesNothing(base *state) bool {
+	return s.traits().Fake || base.object.GetUID() == "" || base.object.GetResourceVersion() == "" || base.live && isUnstructured(base.object)
+}
+
+func (s *live) mustNotPatch() bool {
+	return s.options.method == bestMethod && s.traits().GuardsUpdate
+}
+
+func (f *failure) isFinalRejection() bool {
+	return f != nil && f.request == updateRequest && f.reason == ReasonRejected && !f.stale && !f.repeated
+}
+
+// sendPatch tries each guess about the blank objects that the change is inside.
+func (s *live) sendPatch(ctx context.Context, w *write) (answer *state, f *failure) {
+	var refused []byte
+	// A fake stores the Go type's own JSON.
+	for _, blanksStored := range []bool{s.traits().Fake, true} {
+		patchType, body, err := diff(w.base, w.edited).Patch(change.Basis{Held: !w.base.live, BlanksStored: blanksStored})
+		switch {
+		case errors.Is(err, change.ErrUnseen):
+			s.needsRead = true
+			return nil, readAgain()
+		case err != nil:
+			return nil, ownFailure(notSendable(err))
+		case bytes.Equal(body, refused):
+			return nil, f
+		}
+		w.patched = true
+		if answer, f = s.send(ctx, w, s.patchRequest(patchType, body, s.options.update)); !f.isFinalRejection() || !doesNotApply(f) {
+			break
+		}
+		refused = body
+	}
+	return answer, f
+}
+
+func (s *live) putRequest(w *write, opts metav1.UpdateOptions) requestFunc {
+	return func(ctx context.Context) (Object, error) { return s.put(ctx, w.edited.object, opts) }
+}
+
+func (s *live) patchRequest(patchType types.PatchType, body []byte, opts metav1.UpdateOptions) requestFunc {
+	return func(ctx context.Context) (Object, error) {
+		return s.patch(ctx, s.name, patchType, body, metav1.PatchOptions{
+			DryRun: opts.DryRun, FieldManager: opts.FieldManager, FieldValidation: opts.FieldValidation,
+		})
+	}
+}
+
+// putStored makes the change to the server's own JSON, in place of the patch that was refused.
+func (s *live) putStored(ctx context.Context, w *write, refusal *failure) (*state, *failure) {
+	switch untyped := isUnstructured(w.base.object); {
+	case s.put == nil:
+		return nil, refusal
+	case untyped && w.base.live:
+		w.patched = false
+		return s.send(ctx, w, s.putRequest(w, s.options.update))
+	case untyped:
+		s.needsRead = true
+		return nil, readAgain()
+	case !s.hasJSONClient():
+		return nil, withoutSafeWrite(refusal)
+	}
+	base := w.base
+	if base.stored == nil {
+		now, f := s.readStored(ctx)
+		if f != nil {
+			return nil, f
+		}
+		if s.fresh = now; !isSameVersion(now.object, base.object) {
+			return nil, refusal.lostRaceTo(now, base)
+		}
+		if !diffContent(base, now).IsEmpty() {
+			return nil, readAgain() // a transform dropped something
+		}
+		base, s.fresh = now, nil
+	}
+	body, err := diff(w.base, w.edited).ApplyTo(base.stored)
+	if err != nil {
+		return nil, ownFailure(notSendable(err))
+	}
+	w.storedJSON = body
+	answer, f := s.send(ctx, w, s.putStoredRequest(w, s.options.update))
+	if deniedByRole(f, "update") {
+		s.rememberDenial("patch", nil) // the role may be given either verb
+	}
+	return answer, f
+}
+
+func withoutSafeWrite(refusal *failure) *failure {
+	cure := "the stored JSON cannot be read through a decorated client"
+	if deniedByRole(refusal, "patch") {
+		cure += "; add the patch verb to the role"
+	}
+	refusal.err.cause = fmt.Errorf("%w; %s, or pass kretry.WithPut(), which erases the fields that the Go type lacks", refusal.err.cause, cure)
+	return refusal
+}
