@@ -12,15 +12,22 @@ import (
 	"github.com/retry-gen/retry-gen/kretry"
 )
 
-func (s *Server) delete(at location, opts metav1.DeleteOptions) error {
-	obj, err := s.load(at)
+func (s *Server) deleteUnderFault(at location, opts metav1.DeleteOptions) error {
+	old, err := s.load(at)
 	if err != nil {
 		return err
 	}
-	if p := opts.Preconditions; p != nil {
-		if err := checkPreconditions(at, obj, ptr.Deref(p.UID, ""), ptr.Deref(p.ResourceVersion, "")); err != nil {
-			return err
-		}
+	// Only a precondition lets a new resourceVersion fail a delete.
+	if i := s.nextFault(old); i >= 0 && s.faults[i].conflicts && (opts.Preconditions == nil || opts.Preconditions.ResourceVersion == nil) {
+		return s.delete(at, old, opts)
+	}
+	_, err = s.underFault(at, old, func(old kretry.Object) (kretry.Object, error) { return nil, s.delete(at, old, opts) })
+	return err
+}
+
+func (s *Server) delete(at location, obj kretry.Object, opts metav1.DeleteOptions) error {
+	if err := checkPreconditions(at, obj, ptr.Deref(opts.Preconditions, metav1.Preconditions{})); err != nil {
+		return err
 	}
 	if len(opts.DryRun) > 0 {
 		return nil
@@ -51,7 +58,7 @@ func (s *Server) deleteCollection(action clienttesting.DeleteCollectionActionImp
 		return err
 	}
 	for _, obj := range objects {
-		if err := s.delete(location{action.Resource, obj.GetNamespace(), obj.GetName()}, action.DeleteOptions); err != nil {
+		if err := s.delete(location{action.Resource, obj.GetNamespace(), obj.GetName()}, obj, action.DeleteOptions); err != nil {
 			return err
 		}
 		s.drainTrackerWatches()

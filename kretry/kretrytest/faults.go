@@ -19,23 +19,24 @@ type fault struct {
 	losesReply bool
 }
 
-// RivalWrite has edit change the stored object just before the next update or
-// patch of a T, as another writer would between a read and a write. The edit may
+// RivalWrite has edit change the stored object just before the next update, patch
+// or delete of a T, as another writer would between a read and a write. The edit may
 // touch spec and status alike. It must not call the clientset, which is locked.
 func RivalWrite[T kretry.Object](s *Server, edit func(T)) {
 	inject[T](s, fault{rival: func(obj kretry.Object) { edit(obj.(T)) }})
 }
 
 // Conflicts makes the next n updates or patches of a T, or of its subresources,
-// fail with a 409. Each gives the object a new resourceVersion.
+// fail with a 409. Each gives the object a new resourceVersion. A delete counts if
+// it has a resourceVersion among its preconditions.
 func Conflicts[T kretry.Object](s *Server, n int) {
 	for range n {
 		inject[T](s, fault{rival: func(kretry.Object) {}, conflicts: true})
 	}
 }
 
-// LoseReply lets the next create, update, patch or apply of a T take effect, but
-// fail as if the connection had broken before the answer. A write that stores
+// LoseReply lets the next create, update, patch, apply or delete of a T take effect,
+// but fail as if the connection had broken before the answer. A write that stores
 // nothing, such as a refused one or a dry run, leaves the fault pending.
 func LoseReply[T kretry.Object](s *Server) {
 	inject[T](s, fault{losesReply: true})
@@ -59,10 +60,15 @@ func inject[T kretry.Object](s *Server, f fault) {
 	s.faults = append(s.faults, f)
 }
 
+// nextFault returns the index of the next fault for obj's type, or -1.
+func (s *Server) nextFault(obj kretry.Object) int {
+	return slices.IndexFunc(s.faults, func(f fault) bool { return f.matches(obj) })
+}
+
 // takeFault removes and returns the next fault for obj's type. It takes only a lost
 // reply if losesReply is set, and otherwise only another writer's edit.
 func (s *Server) takeFault(obj kretry.Object, losesReply bool) (_ fault, ok bool) {
-	index := slices.IndexFunc(s.faults, func(f fault) bool { return f.matches(obj) })
+	index := s.nextFault(obj)
 	if index < 0 || s.faults[index].losesReply != losesReply {
 		return fault{}, false
 	}
@@ -71,7 +77,7 @@ func (s *Server) takeFault(obj kretry.Object, losesReply bool) (_ fault, ok bool
 	return f, true
 }
 
-// underFault runs an update or patch of old, and applies the next fault for its type.
+// underFault runs an update, patch or delete of old, and applies the next fault for its type.
 func (s *Server) underFault(at location, old kretry.Object, write func(old kretry.Object) (kretry.Object, error)) (kretry.Object, error) {
 	f, ok := s.takeFault(old, false)
 	if !ok {
@@ -93,6 +99,7 @@ func (s *Server) underFault(at location, old kretry.Object, write func(old kretr
 func (s *Server) writeAsRival(at location, old kretry.Object, edit func(kretry.Object)) error {
 	edited := clone(old)
 	edit(edited)
+	edited = withoutStringData(at, edited)
 	if len(old.GetFinalizers()) > 0 && readyForRemoval(edited) {
 		return s.remove(at)
 	}

@@ -72,6 +72,50 @@ func TestARivalCanRemoveTheLastFinalizer(t *testing.T) {
 	}
 }
 
+func TestFaultsOnDeletes(t *testing.T) {
+	type server = *kretrytest.Server
+	rival := func(edit func(*corev1.ConfigMap)) func(server) {
+		return func(s server) { kretrytest.RivalWrite(s, edit) }
+	}
+	conflict := func(s server) { kretrytest.Conflicts[*corev1.ConfigMap](s, 1) }
+	lose := kretrytest.LoseReply[*corev1.ConfigMap]
+	hold := rival(func(c *corev1.ConfigMap) { c.Finalizers = []string{"example.com/hold"} })
+	replace := rival(func(c *corev1.ConfigMap) { c.UID = "successor" })
+	byUID, byVersion := *metav1.NewPreconditionDeleteOptions("seed"), *metav1.NewRVDeletionPrecondition("7")
+	succeeded := func(err error) bool { return err == nil }
+	lost := func(err error) bool { return errors.Is(err, io.ErrUnexpectedEOF) }
+
+	for title, c := range map[string]struct {
+		inject  func(server)
+		opts    metav1.DeleteOptions
+		want    func(error) bool
+		remains bool
+		pending int
+	}{
+		"a rival's edit":              {hold, byVersion, apierrors.IsConflict, true, 0},
+		"a rival's finalizer":         {hold, byUID, succeeded, true, 0},
+		"a successor":                 {replace, byUID, apierrors.IsConflict, true, 0},
+		"a successor, unguarded":      {replace, metav1.DeleteOptions{}, succeeded, false, 0},
+		"a conflict":                  {conflict, byVersion, apierrors.IsConflict, true, 0},
+		"a conflict, with no version": {conflict, byUID, succeeded, false, 1},
+		"a lost reply":                {lose, byVersion, lost, false, 0},
+		"a lost reply to a dry run":   {lose, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}, succeeded, true, 1},
+		"a lost reply to a refusal":   {lose, *metav1.NewRVDeletionPrecondition("6"), apierrors.IsConflict, true, 1},
+	} {
+		t.Run(title, func(t *testing.T) {
+			seed := configMap("a", "seeded")
+			seed.UID, seed.ResourceVersion = "seed", "7"
+			clientset := fake.NewSimpleClientset(seed)
+			s, client := kretrytest.Enforce(clientset), clientset.CoreV1().ConfigMaps("ns")
+			c.inject(s)
+			err := client.Delete(t.Context(), "a", c.opts)
+			if _, gone := client.Get(t.Context(), "a", metav1.GetOptions{}); !c.want(err) || (gone == nil) != c.remains || s.Pending() != c.pending {
+				t.Errorf("the delete gave %v, a read gave %v, and %d faults are pending", err, gone, s.Pending())
+			}
+		})
+	}
+}
+
 func TestAFaultWaitsForItsType(t *testing.T) {
 	clientset := fake.NewClientset(&corev1.ConfigMap{ObjectMeta: subject}, &appsv1.Deployment{ObjectMeta: subject})
 	server := kretrytest.Enforce(clientset)

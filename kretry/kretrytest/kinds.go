@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/retry-gen/retry-gen/kretry"
@@ -12,6 +13,8 @@ import (
 
 // rules are the ways in which an API server treats kinds differently.
 type rules struct {
+	// custom is set for a custom resource, which is stored as JSON and not as a Go type.
+	custom bool
 	// firstGeneration is 0 or 1.
 	firstGeneration int64
 	generationRises bool
@@ -28,6 +31,7 @@ type rules struct {
 // Built-in kinds with a rule of their own.
 var (
 	pods           = schema.GroupResource{Resource: "pods"}
+	secrets        = schema.GroupResource{Resource: "secrets"}
 	deployments    = schema.GroupResource{Group: "apps", Resource: "deployments"}
 	endpointSlices = schema.GroupResource{Group: "discovery.k8s.io", Resource: "endpointslices"}
 )
@@ -44,7 +48,7 @@ func rulesFor(at location) rules {
 	group := strings.TrimSuffix(at.resource.Group, ".k8s.io")
 	// The group of a custom resource always has a dot.
 	if strings.Contains(at.resource.Group, ".") && !slices.Contains(builtInGroups, group) {
-		return rules{firstGeneration: 1, generationRises: true, needsVersion: true}
+		return rules{custom: true, firstGeneration: 1, generationRises: true, needsVersion: true}
 	}
 	is := func(names ...string) bool {
 		return slices.Contains(names, at.resource.Resource) || slices.Contains(names, group+"/*")
@@ -79,4 +83,22 @@ func nextGeneration(at location, old, next kretry.Object) int64 {
 		return old.GetGeneration() + 1
 	}
 	return old.GetGeneration()
+}
+
+// withoutStringData returns obj with a Secret's write-only stringData moved into its data.
+// An unstructured object that is no valid Secret is left as it is.
+func withoutStringData(at location, obj kretry.Object) kretry.Object {
+	secret := &corev1.Secret{}
+	if at.resource.GroupResource() != secrets || convert(obj, secret) != nil || len(secret.StringData) == 0 {
+		return obj
+	}
+	data := map[string][]byte{}
+	maps.Copy(data, secret.Data)
+	for key, value := range secret.StringData {
+		data[key] = []byte(value)
+	}
+	if moved, err := withSectionsOf(obj, &corev1.Secret{Data: data}, "data", "stringData"); err == nil {
+		return moved
+	}
+	return obj
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -115,37 +114,4 @@ func (s *Server) loadAll(resource schema.GroupVersionResource, namespace string)
 
 func compareLocations(a, b location) int {
 	return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
-}
-
-// kindOf returns the kind of a resource. The tracker needs one to list objects, but
-// a watch or a DeleteCollection names none. So this follows the clientset's getters:
-// CoreV1().Pods(ns).Get returns a *Pod. A dynamic or metadata fake has no such
-// getters, and its kinds stay empty until they are listed.
-func (s *Server) kindOf(resource schema.GroupVersionResource) schema.GroupVersionKind {
-	for _, group := range results(s.clientsetType, func(string) bool { return true }) {
-		for _, client := range results(group, func(name string) bool { return strings.EqualFold(name, resource.Resource) }) {
-			for _, object := range results(client, func(name string) bool { return name == "Get" }) {
-				if object.Kind() != reflect.Pointer {
-					continue
-				}
-				// The getter may be another group's.
-				kind := resource.GroupVersion().WithKind(object.Elem().Name())
-				if _, err := s.tracker.List(resource, kind, metav1.NamespaceAll); err == nil {
-					return kind
-				}
-			}
-		}
-	}
-	return schema.GroupVersionKind{}
-}
-
-// results returns the type of the first result of each wanted method of t.
-func results(t reflect.Type, wanted func(name string) bool) []reflect.Type {
-	var types []reflect.Type
-	for i := range t.NumMethod() {
-		if method := t.Method(i); wanted(method.Name) && method.Type.NumOut() > 0 {
-			types = append(types, method.Type.Out(0))
-		}
-	}
-	return types
 }

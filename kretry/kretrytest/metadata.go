@@ -8,9 +8,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/retry-gen/retry-gen/kretry"
 )
@@ -71,19 +72,33 @@ func checkLocation(at location, sent kretry.Object) error {
 	return nil
 }
 
-// checkPreconditions ignores an empty uid or version.
-func checkPreconditions(at location, stored kretry.Object, uid types.UID, version string) error {
-	switch {
-	case uid != "" && uid != stored.GetUID():
+func checkPreconditions(at location, stored kretry.Object, p metav1.Preconditions) error {
+	switch uid, version := ptr.Deref(p.UID, stored.GetUID()), ptr.Deref(p.ResourceVersion, stored.GetResourceVersion()); {
+	case uid != stored.GetUID():
 		return conflict(at, fmt.Sprintf("the request is for UID %s, but the object has %s", uid, stored.GetUID()))
-	case version != "" && version != stored.GetResourceVersion():
+	case version != stored.GetResourceVersion():
 		return conflict(at, fmt.Sprintf("the request is for resourceVersion %s, but the object has %s", version, stored.GetResourceVersion()))
 	}
 	return nil
 }
 
+// unlessEmpty returns the precondition that an object's field stands for.
+func unlessEmpty[T ~string](value T) *T {
+	if value == "" {
+		return nil
+	}
+	return &value
+}
+
 func conflict(at location, why string) error {
 	return apierrors.NewConflict(at.resource.GroupResource(), at.name, errors.New(why))
+}
+
+// refusal is an error with empty details, which a server gives if it blames no object.
+func refusal(code int32, reason metav1.StatusReason, message string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message, Details: &metav1.StatusDetails{},
+	}}
 }
 
 // missingUID refuses a request that would create an object, but names a UID.

@@ -55,6 +55,11 @@ func withSectionsOf(obj, source kretry.Object, names ...string) (kretry.Object, 
 	return result, convert(own, result)
 }
 
+func hasStatus(obj kretry.Object) bool {
+	blank, err := withSectionsOf(obj, nil, "status")
+	return err != nil || !sameExcept(obj, blank)
+}
+
 // asSubresource returns obj as the subresource shows it.
 func asSubresource(obj kretry.Object, subresource string) (kretry.Object, error) {
 	if subresource != scaleSubresource {

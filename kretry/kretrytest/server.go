@@ -33,11 +33,13 @@ type Server struct {
 // Enforce makes clientset behave as an API server does in these respects:
 //
 //   - Objects get a UID, a resourceVersion and, if their kind has one, a
-//     generation. A write with a stale resourceVersion or another UID fails.
+//     generation. A write or a delete with a stale resourceVersion or another UID fails.
 //   - Create and Update leave status alone, and UpdateStatus the spec. Any kind
 //     with a status is taken to have the subresource.
 //   - The scale subresource reads and writes spec.replicas.
 //   - Finalizers and a Pod's grace period delay a deletion.
+//   - A JSON patch fails as it would there, and so does a request that lacks a namespace.
+//   - A Secret's stringData goes into its data.
 //   - A dry run stores nothing, nor does a write that changes nothing.
 //   - A watch sends one event for each change after its resourceVersion. Lists
 //     and watches honour label and field selectors.
@@ -74,6 +76,9 @@ func (s *Server) react(action clienttesting.Action) (handled bool, answer runtim
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.drainTrackerWatches()
+	if err := s.checkNamespace(action); err != nil {
+		return true, nil, err
+	}
 	switch action := action.(type) {
 	case clienttesting.ListActionImpl:
 		answer, err = s.list(action)
@@ -104,7 +109,7 @@ func (s *Server) react(action clienttesting.Action) (handled bool, answer runtim
 			answer, err = s.patch(req, action)
 		}
 	case clienttesting.DeleteActionImpl:
-		err = s.delete(locate(action, action.Name), action.DeleteOptions)
+		err = s.deleteUnderFault(locate(action, action.Name), action.DeleteOptions)
 	case clienttesting.DeleteCollectionActionImpl:
 		err = s.deleteCollection(action)
 	default:

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes/fake"
@@ -60,6 +61,24 @@ func TestASeededVersionIsNeverReused(t *testing.T) {
 	}
 	// A built-in kind can be overwritten blindly.
 	_, err = maps.Update(t.Context(), &corev1.ConfigMap{ObjectMeta: subject}, metav1.UpdateOptions{})
+	must(t, err)
+}
+
+func TestAGeneratedNameThatIsTakenIsReplaced(t *testing.T) {
+	clientset := fake.NewSimpleClientset()
+	kretrytest.Enforce(clientset)
+	for range 2 {
+		rand.Seed(1) // so that the same suffix comes first
+		_, err := clientset.CoreV1().ConfigMaps("ns").Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "a-"}}, metav1.CreateOptions{})
+		must(t, err)
+	}
+}
+
+func TestStringDataOfASeedOrARivalGoesIntoData(t *testing.T) {
+	clientset := fake.NewSimpleClientset(&corev1.Secret{ObjectMeta: subject, StringData: map[string]string{"seed": "a"}})
+	kretrytest.RivalWrite(kretrytest.Enforce(clientset), func(s *corev1.Secret) { s.StringData = map[string]string{"rival": string(s.Data["seed"]) + "b"} })
+	client := clientset.CoreV1().Secrets("ns")
+	_, err := client.Patch(t.Context(), "subject", types.JSONPatchType, []byte(`[{"op":"test","path":"/data/rival","value":"YWI="},{"op":"test","path":"/stringData","value":null}]`), metav1.PatchOptions{})
 	must(t, err)
 }
 

@@ -23,8 +23,9 @@ import (
 // collection is what the Server knows of one resource.
 type collection struct {
 	// kind is what the tracker lists the objects by. It is empty until it is known.
-	kind    schema.GroupVersionKind
-	entries map[location]entry
+	kind       schema.GroupVersionKind
+	namespaced bool
+	entries    map[location]entry
 	// history holds every change, for watches that start in the past.
 	history []change
 }
@@ -34,6 +35,8 @@ type entry struct {
 	tracked []byte
 	// served is that object with its UID and resourceVersion. It is never edited.
 	served kretry.Object
+	// hadStatus is set once the status has been other than its Go type's zero value.
+	hadStatus bool
 }
 
 // collection returns the state of a resource. The objects that the tracker holds at
@@ -41,7 +44,8 @@ type entry struct {
 func (s *Server) collection(resource schema.GroupVersionResource) *collection {
 	c, ok := s.collections[resource]
 	if !ok {
-		c = &collection{kind: s.kindOf(resource), entries: map[location]entry{}}
+		c = &collection{entries: map[location]entry{}}
+		c.kind, c.namespaced = s.discover(resource)
 		s.collections[resource] = c
 		// An object that cannot be loaded fails again when a request asks for it.
 		_, _ = s.loadAll(resource, metav1.NamespaceAll)
@@ -63,7 +67,7 @@ func (s *Server) load(at location) (kretry.Object, error) {
 		return nil, err
 	}
 	if !bytes.Equal(tracked, known.tracked) {
-		s.adopt(at, obj, tracked)
+		s.adopt(at, withoutStringData(at, obj), tracked)
 	}
 	return clone(c.entries[at].served), nil
 }
@@ -99,7 +103,7 @@ func (s *Server) adopt(at location, obj kretry.Object, tracked []byte) {
 	} else {
 		s.lastVersion = max(s.lastVersion+1, versionOf(obj))
 	}
-	s.record(at, entry{tracked, obj})
+	s.record(at, tracked, obj)
 }
 
 // predecessor returns the known object that obj is a new state of, or nil. If obj
@@ -131,7 +135,7 @@ func (s *Server) save(at location, obj kretry.Object, fieldManager string) (kret
 		return nil, err
 	}
 	s.lastWritten = stored
-	s.record(at, entry{tracked, stored})
+	s.record(at, tracked, stored)
 	return clone(stored), nil
 }
 
@@ -144,10 +148,10 @@ func (s *Server) remove(at location) error {
 	return nil
 }
 
-func (s *Server) record(at location, next entry) {
+func (s *Server) record(at location, tracked []byte, served kretry.Object) {
 	c := s.collection(at.resource)
-	s.publish(change{at: at, version: s.lastVersion, before: c.entries[at].served, after: next.served})
-	c.entries[at] = next
+	s.publish(change{at: at, version: s.lastVersion, before: c.entries[at].served, after: served})
+	c.entries[at] = entry{tracked, served, c.entries[at].hadStatus || rulesFor(at).custom && hasStatus(served)}
 }
 
 func (s *Server) recordRemoval(at location) {

@@ -30,19 +30,28 @@ func (s *Server) create(req request, sent kretry.Object) (kretry.Object, error) 
 		if sent.GetGenerateName() == "" {
 			return nil, invalid(req.at, sent, field.Required(metadataPath.Child("name"), "give a name or a generateName"))
 		}
-		req.at.name = sent.GetGenerateName() + rand.String(5)
+		req.at.name = s.freeName(req.at, sent.GetGenerateName())
 		sent.SetName(req.at.name)
 	}
 	if sent.GetResourceVersion() != "" {
 		// A server's storage layer refuses this, with a status that has no reason.
-		return nil, &apierrors.StatusError{ErrStatus: metav1.Status{
-			Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: "a new object must not have a resourceVersion",
-		}}
+		return nil, refusal(http.StatusInternalServerError, "", "a new object must not have a resourceVersion")
 	}
 	if _, err := s.load(req.at); err == nil {
 		return nil, apierrors.NewAlreadyExists(req.at.resource.GroupResource(), req.at.name)
 	}
 	return s.mayLoseReply(func() (kretry.Object, error) { return s.insert(req, sent) })
+}
+
+// freeName adds a random suffix to prefix, and tries another if that name is taken.
+func (s *Server) freeName(at location, prefix string) string {
+	const suffixLength, maxLength = 5, 63
+	for {
+		at.name = prefix[:min(len(prefix), maxLength-suffixLength)] + rand.String(suffixLength)
+		if _, err := s.load(at); err != nil {
+			return at.name
+		}
+	}
 }
 
 // insert stores a new object, with the metadata that only a server sets.
@@ -59,6 +68,7 @@ func (s *Server) insert(req request, sent kretry.Object) (kretry.Object, error) 
 	if err != nil {
 		return nil, err
 	}
+	obj = withoutStringData(req.at, obj)
 	obj.SetUID(newUID())
 	obj.SetResourceVersion("")
 	obj.SetCreationTimestamp(metav1.Now().Rfc3339Copy())
@@ -83,7 +93,7 @@ func (s *Server) update(req request, sent kretry.Object) (kretry.Object, error) 
 		return nil, err
 	}
 	return s.underFault(req.at, old, func(old kretry.Object) (kretry.Object, error) {
-		if err := checkPreconditions(req.at, old, sent.GetUID(), ""); err != nil {
+		if err := checkPreconditions(req.at, old, metav1.Preconditions{UID: unlessEmpty(sent.GetUID())}); err != nil {
 			return nil, err
 		}
 		if requiredVersion(sent) == "" && req.subresource != scaleSubresource && rulesFor(req.at).needsVersion {
@@ -98,13 +108,14 @@ func (s *Server) replace(req request, old, sent kretry.Object) (kretry.Object, e
 	if err := checkLocation(req.at, sent); err != nil {
 		return nil, err
 	}
-	if err := checkPreconditions(req.at, old, "", requiredVersion(sent)); err != nil {
+	if err := checkPreconditions(req.at, old, metav1.Preconditions{ResourceVersion: unlessEmpty(requiredVersion(sent))}); err != nil {
 		return nil, err
 	}
 	next, err := merge(req, old, sent)
 	if err != nil {
 		return nil, err
 	}
+	next = withoutStringData(req.at, next)
 	keepSystemFields(old, next)
 	if errs := validateMetadataUpdate(old, next); len(errs) > 0 {
 		return nil, invalid(req.at, old, errs...)

@@ -135,7 +135,8 @@ func playSteadily(t *testing.T, titles []string, fresh func() *subject) []string
 func sequencesFor(k kind, applies bool) [][]string {
 	unserved := func(title string) bool {
 		needs := requests[title].needs
-		return needs&status != 0 && k.Status == nil || needs&scale != 0 && !k.Scalable || needs&apply != 0 && !applies
+		return needs&status != 0 && k.Status == nil || needs&scale != 0 && !k.Scalable || needs&apply != 0 && !applies ||
+			needs&stringData != 0 && k.Resource != "secrets" || needs&namespace != 0 && k.ClusterScoped
 	}
 	var all [][]string
 	for _, titles := range fixedSequences {

@@ -2,7 +2,9 @@ package fakes_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,6 +20,8 @@ const (
 	status ability = 1 << iota
 	scale
 	apply
+	stringData
+	namespace
 )
 
 // A server would name the manager after the test's binary, and a fake not at all.
@@ -71,6 +75,38 @@ var requests = map[string]struct {
 	"patch finalizers":  {0, rawPatch(types.MergePatchType, `{"metadata":{"finalizers":null}}`)},
 	"patch if red":      {0, rawPatch(types.JSONPatchType, `[{"op":"test","path":"/metadata/labels/color","value":"red"}]`)},
 
+	"JSON patch":                       {0, jsonPatch("", pinVersion, toggleSpec, toggleStatus)},
+	"JSON patch of the status":         {status, jsonPatch("status", pinVersion, toggleSpec, toggleStatus)},
+	"JSON patch if there is no status": {status, jsonPatch("status", fixed(`{"op":"test","path":"/status","value":null}`))},
+	"JSON patch of a missing field":    {0, jsonPatch("", pinVersion, fixed(`{"op":"remove","path":"/metadata/labels/missing"}`))},
+	"JSON patch of a wrong type":       {0, jsonPatch("", fixed(`{"op":"add","path":"/metadata/labels/color","value":1}`))},
+	"JSON patch at the limit":          {0, jsonPatch("", harmless(10_000))},
+	"JSON patch over the limit":        {0, jsonPatch("", harmless(10_001))},
+	"JSON patch that is no list":       {0, rawPatch(types.JSONPatchType, `{}`)},
+
+	"create with stringData": {stringData, create(nil, editStringData)},
+	"update stringData":      {stringData, update("", nil, editStringData)},
+	"update stringData, dry": {stringData, update("", dryRun, editStringData)},
+	"patch stringData":       {stringData, mergePatch("", editStringData)},
+	"apply stringData":       {stringData | apply, applying("", nil, editStringData)},
+
+	"read in no namespace":       {namespace, inNoNamespace(func(s *subject) (runtime.Object, error) { return s.get("") })},
+	"create in no namespace":     {namespace, inNoNamespace(create(nil))},
+	"update in no namespace":     {namespace, inNoNamespace(update("", nil))},
+	"patch in no namespace":      {namespace, inNoNamespace(mergePatch("", editLabel))},
+	"delete in no namespace":     {namespace, inNoNamespace(deleting(metav1.DeleteOptions{}))},
+	"delete all in no namespace": {namespace, inNoNamespace(deleteAllRed)},
+
+	"create with a long generateName": {0, func(s *subject) (runtime.Object, error) {
+		obj := s.manifest("")
+		obj.SetGenerateName(strings.Repeat("a", 60))
+		created, err := s.create(obj, dryRun)
+		if err == nil {
+			s.note("a name of length %d", len(s.unstructured(created).GetName()))
+		}
+		return nil, err
+	}},
+
 	"patch no JSON": {0, func(s *subject) (runtime.Object, error) {
 		// For a missing object, Kubernetes 1.34 answers NotFound and 1.37 BadRequest.
 		if _, err := s.get(""); err != nil {
@@ -106,9 +142,11 @@ var requests = map[string]struct {
 	"delete what was read": {0, func(s *subject) (runtime.Object, error) {
 		return deleting(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: ptr.To(s.held.GetUID()), ResourceVersion: ptr.To(s.held.GetResourceVersion())}})(s)
 	}},
-	"delete all red": {0, func(s *subject) (runtime.Object, error) {
-		return s.do(clienttesting.NewDeleteCollectionActionWithOptions(s.resource, s.namespace, metav1.DeleteOptions{PropagationPolicy: inBackground}, metav1.ListOptions{LabelSelector: "color=red,run=" + s.name}))
-	}},
+	"delete another UID":      {0, deleting(*metav1.NewPreconditionDeleteOptions("other"))},
+	"delete an empty UID":     {0, deleting(*metav1.NewPreconditionDeleteOptions(""))},
+	"delete an empty version": {0, deleting(*metav1.NewRVDeletionPrecondition(""))},
+	"delete another UID, dry": {0, deleting(metav1.DeleteOptions{DryRun: dryRun, Preconditions: metav1.NewUIDPreconditions("other")})},
+	"delete all red":          {0, deleteAllRed},
 }
 
 // fixedSequences reach every rule that differs between kinds, and the states that
@@ -125,7 +163,23 @@ var fixedSequences = [][]string{
 	{"delete in an hour", "read", "update status alone", "read", "update a finalizer", "delete in 5 minutes", "delete in an hour", "delete now"},
 	{"apply", "apply", "apply a change", "apply, dry", "apply status", "apply a version", "apply a finalizer", "delete now", "apply", "apply, dry", "apply"},
 	{"delete now", "apply a change", "read", "update the scale", "apply the scale", "read the scale", "patch status", "read", "update status, finalizer", "delete now", "apply status"},
+	{
+		"JSON patch if there is no status", "JSON patch of the status", "JSON patch if there is no status", "JSON patch", "JSON patch of a missing field", "read", "JSON patch", "read", "JSON patch of a missing field",
+		"JSON patch of a wrong type", "JSON patch at the limit", "JSON patch over the limit", "JSON patch that is no list",
+	},
+	{
+		"delete another UID", "delete an empty UID", "delete an empty version", "delete another UID, dry", "delete, dry", "update a finalizer",
+		"delete what was read", "read", "delete what was read", "delete what was read", "delete another UID", "read", "delete what was read",
+	},
+	{
+		"read in no namespace", "create in no namespace", "update in no namespace", "patch in no namespace", "delete in no namespace",
+		"delete all in no namespace", "create with a long generateName",
+	},
+	{"update stringData, dry", "update stringData", "read", "update stringData", "update", "patch stringData", "delete now", "create with stringData", "apply stringData"},
 }
+
+// editStringData overrides the key that a Secret's manifest has in its data.
+func editStringData(_ *subject, obj *object) { obj.Object["stringData"] = map[string]any{"key": "b"} }
 
 func editSpec(s *subject, obj *object)    { s.Spec.toggle(obj) }
 func editStatus(s *subject, obj *object)  { s.Status.toggle(obj) }
@@ -217,6 +271,45 @@ func rawPatch(patchType types.PatchType, patch string) sender {
 	}
 }
 
+// An operation returns part of a JSON patch.
+type operation func(*subject) string
+
+func jsonPatch(subresource string, operations ...operation) sender {
+	return func(s *subject) (runtime.Object, error) {
+		var parts []string
+		for _, op := range operations {
+			parts = append(parts, op(s))
+		}
+		patch, opts := "["+strings.Join(parts, ",")+"]", metav1.PatchOptions{FieldManager: fieldManager}
+		return s.do(clienttesting.NewPatchSubresourceActionWithOptions(s.resource, s.namespace, s.name, types.JSONPatchType, []byte(patch), opts, subresource))
+	}
+}
+
+func fixed(op string) operation { return func(*subject) string { return op } }
+
+func harmless(n int) operation {
+	return fixed(strings.Join(slices.Repeat([]string{`{"op":"test","path":"/missing","value":null}`}, n), ","))
+}
+
+func pinVersion(s *subject) string {
+	return fmt.Sprintf(`{"op":"replace","path":"/metadata/resourceVersion","value":%q}`, s.held.GetResourceVersion())
+}
+
+func toggleSpec(s *subject) string   { return s.toggling(s.Spec) }
+func toggleStatus(s *subject) string { return s.toggling(s.Status) }
+
+// toggling sets the whole top-level field that e is in, since e's parents may be missing.
+func (s *subject) toggling(e *editable) string {
+	if e == nil {
+		return harmless(1)(s)
+	}
+	obj := s.held.DeepCopy()
+	e.toggle(obj)
+	value, err := json.Marshal(obj.Object[e.Path[0]])
+	must(s.T, err)
+	return fmt.Sprintf(`{"op":"add","path":"/%s","value":%s}`, e.Path[0], value)
+}
+
 func applying(subresource string, dryRun []string, edits ...edit) sender {
 	return func(s *subject) (runtime.Object, error) {
 		opts := metav1.PatchOptions{DryRun: dryRun, FieldManager: "applier", Force: ptr.To(true)}
@@ -228,5 +321,17 @@ func deleting(opts metav1.DeleteOptions) sender {
 	opts.PropagationPolicy = inBackground
 	return func(s *subject) (runtime.Object, error) {
 		return s.do(clienttesting.NewDeleteActionWithOptions(s.resource, s.namespace, s.name, opts))
+	}
+}
+
+func deleteAllRed(s *subject) (runtime.Object, error) {
+	return s.do(clienttesting.NewDeleteCollectionActionWithOptions(s.resource, s.namespace, metav1.DeleteOptions{PropagationPolicy: inBackground}, metav1.ListOptions{LabelSelector: "color=red,run=" + s.name}))
+}
+
+func inNoNamespace(send sender) sender {
+	return func(s *subject) (runtime.Object, error) {
+		lost := *s
+		lost.namespace = ""
+		return send(&lost)
 	}
 }

@@ -1,6 +1,7 @@
 package fakes_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -166,7 +167,7 @@ func (s *subject) unstructured(obj runtime.Object) *object {
 // describe leaves out what kretrytest makes no claim about, such as defaults.
 func (s *subject) describe(answer runtime.Object, err error) string {
 	if err != nil {
-		return fmt.Sprintf("error %q", apierrors.ReasonForError(err))
+		return describeError(err)
 	}
 	if answer == nil {
 		return "nothing"
@@ -178,10 +179,25 @@ func (s *subject) describe(answer runtime.Object, err error) string {
 		"color " + obj.GetLabels()["color"], "note " + obj.GetAnnotations()["note"],
 		fmt.Sprint("finalizers ", obj.GetFinalizers()), fmt.Sprint("owners ", len(obj.GetOwnerReferences())),
 	}
+	if obj.Object["stringData"] != nil {
+		parts = append(parts, "with stringData")
+	}
 	if obj.GetDeletionTimestamp() != nil {
 		parts = append(parts, fmt.Sprint("terminating in ", ptr.Deref(obj.GetDeletionGracePeriodSeconds(), -1)))
 	}
 	return strings.Join(parts, ", ")
+}
+
+// describeError has the details that tell a missing object from a path that is not
+// served, and an invalid object from a patch that does not apply.
+func describeError(err error) string {
+	var failure *apierrors.StatusError
+	if !errors.As(err, &failure) {
+		return fmt.Sprintf("error %v", err)
+	}
+	status, details := failure.Status(), ptr.Deref(failure.Status().Details, metav1.StatusDetails{})
+	return fmt.Sprintf("error %d %q, names the object %v, has causes %v", status.Code, status.Reason,
+		apierrors.IsNotFound(err) && details.Name != "", apierrors.IsInvalid(err) && len(details.Causes) > 0)
 }
 
 // number returns how many values of a sort came before this one, or -1 for "".
