@@ -46,13 +46,15 @@ func methods(t reflect.Type, name string) []reflect.Type {
 }
 
 // checkNamespace refuses any request but a list for a namespaced resource, if it has
-// no namespace. A server has no such path, so its 404 names no object.
+// no namespace. A server has no such path, so its 404 names no object. The path of
+// a built-in collection does exist, for lists, so there the answer is 405.
 func (s *Server) checkNamespace(action clienttesting.Action) error {
 	if action.GetNamespace() != "" || action.GetVerb() == "list" || !s.collection(action.GetResource()).namespaced {
 		return nil
 	}
 	code, reason := int32(http.StatusNotFound), metav1.StatusReasonNotFound
-	if action.GetSubresource() == "" && (action.GetVerb() == "create" || action.GetVerb() == "delete-collection") {
+	onCollection := action.GetSubresource() == "" && (action.GetVerb() == "create" || action.GetVerb() == "delete-collection")
+	if onCollection && !rulesFor(locate(action, "")).custom {
 		code, reason = http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed
 	}
 	return refusal(code, reason, fmt.Sprintf("%s are namespaced, but the request has no namespace; give the client and the object one", action.GetResource().GroupResource()))

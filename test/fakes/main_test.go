@@ -136,7 +136,7 @@ func sequencesFor(k kind, applies bool) [][]string {
 	unserved := func(title string) bool {
 		needs := requests[title].needs
 		return needs&status != 0 && k.Status == nil || needs&scale != 0 && !k.Scalable || needs&apply != 0 && !applies ||
-			needs&stringData != 0 && k.Resource != "secrets" || needs&namespace != 0 && k.ClusterScoped
+			needs&stringData != 0 && k.Resource != "secrets" || needs&namespace != 0 && k.ClusterScoped || needs&longName != 0 && k.Resource == "cronjobs"
 	}
 	var all [][]string
 	for _, titles := range fixedSequences {

@@ -22,6 +22,7 @@ const (
 	apply
 	stringData
 	namespace
+	longName
 )
 
 // A server would name the manager after the test's binary, and a fake not at all.
@@ -97,7 +98,7 @@ var requests = map[string]struct {
 	"delete in no namespace":     {namespace, inNoNamespace(deleting(metav1.DeleteOptions{}))},
 	"delete all in no namespace": {namespace, inNoNamespace(deleteAllRed)},
 
-	"create with a long generateName": {0, func(s *subject) (runtime.Object, error) {
+	"create with a long generateName": {longName, func(s *subject) (runtime.Object, error) {
 		obj := s.manifest("")
 		obj.SetGenerateName(strings.Repeat("a", 60))
 		created, err := s.create(obj, dryRun)
@@ -165,17 +166,15 @@ var fixedSequences = [][]string{
 	{"delete now", "apply a change", "read", "update the scale", "apply the scale", "read the scale", "patch status", "read", "update status, finalizer", "delete now", "apply status"},
 	{
 		"JSON patch if there is no status", "JSON patch of the status", "JSON patch if there is no status", "JSON patch", "JSON patch of a missing field", "read", "JSON patch", "read", "JSON patch of a missing field",
-		"JSON patch of a wrong type", "JSON patch at the limit", "JSON patch over the limit", "JSON patch that is no list",
-	},
-	{
+		"JSON patch of a wrong type", "JSON patch at the limit", "JSON patch over the limit", "JSON patch that is no list", "read",
 		"delete another UID", "delete an empty UID", "delete an empty version", "delete another UID, dry", "delete, dry", "update a finalizer",
 		"delete what was read", "read", "delete what was read", "delete what was read", "delete another UID", "read", "delete what was read",
 	},
 	{
 		"read in no namespace", "create in no namespace", "update in no namespace", "patch in no namespace", "delete in no namespace",
-		"delete all in no namespace", "create with a long generateName",
+		"delete all in no namespace", "create with a long generateName", "update stringData, dry", "update stringData", "read",
+		"update stringData", "update", "patch stringData", "delete now", "create with stringData", "apply stringData",
 	},
-	{"update stringData, dry", "update stringData", "read", "update stringData", "update", "patch stringData", "delete now", "create with stringData", "apply stringData"},
 }
 
 // editStringData overrides the key that a Secret's manifest has in its data.
