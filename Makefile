@@ -55,12 +55,12 @@ test-plugin: ## Build golangci-lint with retry-vet's checks, and test it
 soak: server ## Check 100,000 operations under faults, and memory and goroutines (11 minutes)
 	cd test && go test -count=1 -timeout 60m -run '^TestSoak$$' -v ./history -soak=100000
 
-bench: server ## Measure the generator, the engine and contention, each beside its peers (15 minutes)
+bench: server ## Measure calls, the generator and retry-vet beside their peers; needs KUBEBUILDER_ASSETS (12 minutes)
 	@mkdir -p bin
-	{ go test -C test -timeout 60m -run '^$$' -bench . ./generator && \
-	  go test -run '^$$' -bench . -benchmem ./kretry && \
-	  go test -C test -timeout 60m -run '^$$' -bench . -benchtime 5x ./vet && \
-	  go test -C test -timeout 60m -run '^$$' -bench . -benchtime 1x ./bench; } | tee bin/bench.txt
+	{ go test -C test -timeout 60m -run '^$$' -bench . -benchtime 1x ./bench && \
+	  go test -p 1 -run '^$$' -bench . -benchtime 500ms -count 5 ./kretry ./kretry/internal/change && \
+	  go test -C test -timeout 60m -run '^$$' -bench 'Example|ClientGo|Growth/ManyGroups' -benchtime 1x ./generator && \
+	  go test -C test -timeout 60m -run '^$$' -bench Vet/example -benchtime 1x -count 3 ./vet; } | tee bin/bench.txt
 
 figures: ## Put the results of the last make bench into docs/performance.md and its chart
 	cd test && go run ./cmd/benchreport ../bin/bench.txt ../docs
