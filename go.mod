@@ -8,7 +8,6 @@ require (
 	github.com/rogpeppe/go-internal v1.12.0
 	github.com/spf13/pflag v1.0.5
 	golang.org/x/mod v0.21.0
-	golang.org/x/sync v0.8.0
 	golang.org/x/text v0.19.0
 	golang.org/x/time v0.7.0
 	gopkg.in/evanphx/json-patch.v4 v4.12.0
@@ -43,6 +42,7 @@ require (
 	github.com/x448/float16 v0.8.4 // indirect
 	golang.org/x/net v0.30.0
 	golang.org/x/oauth2 v0.23.0 // indirect
+	golang.org/x/sync v0.8.0 // indirect
 	golang.org/x/sys v0.26.0 // indirect
 	golang.org/x/term v0.25.0 // indirect
 	golang.org/x/tools v0.26.0 // indirect

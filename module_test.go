@@ -14,13 +14,11 @@ import (
 	"testing"
 
 	"golang.org/x/mod/modfile"
-
-	"github.com/retry-gen/retry-gen/internal/locate"
 )
 
 const (
 	rootModule = "github.com/retry-gen/retry-gen"
-	kubernetes = locate.OldestKubernetes
+	kubernetes = "v0.32.0"
 )
 
 // ownRequirements are those that Kubernetes does not already force on users.

@@ -2,6 +2,8 @@ package generators
 
 import (
 	"fmt"
+	"io"
+	"text/template"
 	"time"
 
 	"k8s.io/gengo/v2/generator"
@@ -9,128 +11,114 @@ import (
 	"k8s.io/gengo/v2/types"
 
 	"github.com/retry-gen/retry-gen/internal/clientset"
-	"github.com/retry-gen/retry-gen/internal/locate"
+	"github.com/retry-gen/retry-gen/templates"
 )
 
-// bindingMethod is the one unexported method that the templates declare.
-const bindingMethod = "retryBinding"
+const runtimePackage = "github.com/retry-gen/retry-gen/kretry"
 
-// methodLocals are the parameters and variables of the methods' templates.
-var methodLocals = []string{"c", "cs", "ctx", "defaults", "mutate", "name", "namespace", "opts"}
-
-// The data of the templates. Every type and package in it is already spelled
-// as the file must spell it.
+// The data of the templates. Each Defaults is an expression for the policy, or empty.
 type (
-	policyData struct {
-		Runtime string
-		// Options are calls such as kretry.WithMaxAttempts(5).
-		Options []string
+	methodsData struct {
+		Kinds    []kindData
+		Fake     bool
+		Defaults string
+	}
+
+	groupData struct {
+		*clientset.Group
+		Wrapped []kindData
 	}
 
 	kindData struct {
-		Runtime  string
-		Name, ID string
-		// Interface declares the methods, and Receiver implements them.
-		Interface, Receiver string
-		Object              string
-		// Namespace, Identity and Defaults are expressions, or empty.
-		Namespace, Identity, Defaults string
-		Verbs                         []string
-		Methods                       []methodData
+		*clientset.Kind
+		// Declares is the interface that has the methods, and Client implements them.
+		Declares string
+		Client   *clientset.Client
+		Defaults string
 	}
 
-	methodData struct {
-		Runtime, Context   string
-		Name, Kind, Object string
-		Subresource        *clientset.Subresource
+	writersData struct {
+		Writers []writerData
+		// Group is the group's getter in a wrapper, and empty in place.
+		Group string
+		// DefaultsFunc is a function to declare for Defaults, or empty.
+		Defaults, DefaultsFunc string
+	}
+
+	writerData struct {
+		*clientset.Kind
+		Type      string
+		InWrapper bool
+		// Client names client-gen's interface with the kind's getter, if there is one.
+		Client, Defaults string
 	}
 )
 
-// A goFile is what all generators share: a file that imports what it names.
-type goFile struct {
+var parsedTemplates = template.Must(template.New("").Funcs(goFile[struct{}]{}.funcs()).ParseFS(templates.FS, "*.tmpl"))
+
+// A goFile is the gengo generator of one file, which imports what its template names.
+type goFile[Data any] struct {
 	generator.GoGenerator
-	imports *namer.DefaultImportTracker
-	raw     namer.Namer
-	// kinds finds the kind of the interface that gengo passes to GenerateType.
-	kinds map[*types.Type]*clientset.Kind
+	pkg      *packagePlan
+	imports  *namer.DefaultImportTracker
+	template string
+	data     Data
 }
 
-// newGoFile returns a file about the kinds. No import takes one of the locals' names.
-func newGoFile(pkg *packagePlan, filename string, kinds []*clientset.Kind, locals []string) goFile {
-	imports := newImportTracker(pkg, locals)
-	file := goFile{
-		GoGenerator: generator.GoGenerator{OutputFilename: filename},
-		imports:     imports,
-		raw:         namer.NewRawNamer(pkg.existing.Path, imports),
-		kinds:       make(map[*types.Type]*clientset.Kind, len(kinds)),
-	}
-	for _, kind := range kinds {
-		file.kinds[kind.Interface] = kind
-	}
-	return file
+func addFile[Data any](pkg *packagePlan, filename, template string, data Data) {
+	pkg.generators = append(pkg.generators, goFile[Data]{generator.GoGenerator{OutputFilename: filename}, pkg, newImportTracker(pkg), template, data})
 }
 
-func (f *goFile) Filter(_ *generator.Context, t *types.Type) bool {
-	return f.kinds[t] != nil
+func (f goFile[Data]) Init(_ *generator.Context, w io.Writer) error {
+	return template.Must(parsedTemplates.Clone()).Funcs(f.funcs()).ExecuteTemplate(w, f.template, f.data)
 }
 
-func (f *goFile) Imports(*generator.Context) []string {
+func (f goFile[Data]) Imports(*generator.Context) []string {
 	return f.imports.ImportLines()
 }
 
+// funcs spell packages and types as the file must spell them.
+func (f goFile[Data]) funcs() template.FuncMap {
+	return template.FuncMap{
+		"import": f.use,
+		"kretry": func() string { return f.use(runtimePackage) },
+		"type":   func(t *types.Type) string { return namer.NewRawNamer(f.pkg.Path, f.imports).Name(t) },
+		"policy": f.policy,
+	}
+}
+
 // use imports a package, and returns its name in the file.
-func (f *goFile) use(importPath string) string {
+func (f goFile[Data]) use(importPath string) string {
 	f.imports.AddSymbol(types.Name{Package: importPath})
 	return f.imports.LocalNameOf(importPath)
 }
 
-// kindData fills in what does not depend on the mode.
-func (f *goFile) kindData(kind *clientset.Kind) kindData {
-	data := kindData{Runtime: f.use(locate.RuntimePackage), Name: kind.Name, ID: kind.ID, Verbs: kind.Verbs}
-	for _, method := range kind.Methods {
-		data.Methods = append(data.Methods, methodData{
-			Runtime:     data.Runtime,
-			Context:     f.use("context") + ".Context",
-			Name:        method.Name,
-			Kind:        kind.Name,
-			Object:      f.raw.Name(method.Object),
-			Subresource: method.Subresource,
-		})
-	}
-	data.Object = f.raw.Name(kind.Object)
-	return data
-}
-
-func (f *goFile) policyData(opts *Options) policyData {
-	data := policyData{Runtime: f.use(locate.RuntimePackage)}
-	add := func(option, args string) { data.Options = append(data.Options, data.Runtime+"."+option+"("+args+")") }
+// policy returns the calls, such as WithMaxAttempts(5), that the flags ask for.
+func (f goFile[Data]) policy() (calls []string) {
+	opts := f.pkg.opts
 	if initial, limit, ok := opts.intervals(); ok {
-		add("WithInterval", f.duration(initial)+", "+f.duration(limit))
+		calls = append(calls, fmt.Sprintf("WithInterval(%s, %s)", f.duration(initial), f.duration(limit)))
 	}
 	if opts.MaxAttempts != nil {
-		add("WithMaxAttempts", fmt.Sprint(*opts.MaxAttempts))
+		calls = append(calls, fmt.Sprintf("WithMaxAttempts(%d)", *opts.MaxAttempts))
 	}
 	if opts.MaxElapsed != nil {
-		add("WithMaxElapsed", f.duration(*opts.MaxElapsed))
+		calls = append(calls, fmt.Sprintf("WithMaxElapsed(%s)", f.duration(*opts.MaxElapsed)))
 	}
-	return data
+	return calls
 }
 
 // duration spells d in the largest unit that leaves no remainder.
-func (f *goFile) duration(d time.Duration) string {
+func (f goFile[Data]) duration(d time.Duration) string {
 	if d == 0 {
 		return "0"
 	}
 	size, unit := time.Nanosecond, "Nanosecond"
-	for _, larger := range []struct {
-		size time.Duration
-		unit string
-	}{
-		{time.Microsecond, "Microsecond"}, {time.Millisecond, "Millisecond"},
-		{time.Second, "Second"}, {time.Minute, "Minute"}, {time.Hour, "Hour"},
+	for larger, name := range map[time.Duration]string{
+		time.Microsecond: "Microsecond", time.Millisecond: "Millisecond", time.Second: "Second", time.Minute: "Minute", time.Hour: "Hour",
 	} {
-		if d%larger.size == 0 {
-			size, unit = larger.size, larger.unit
+		if d%larger == 0 && larger > size {
+			size, unit = larger, name
 		}
 	}
 	return fmt.Sprintf("%d*%s.%s", d/size, f.use("time"), unit)

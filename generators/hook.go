@@ -36,15 +36,13 @@ func isHook(pkg *syntax.Package, name string) bool {
 
 // planHook makes the kind's interface embed ours, or says what the user must change.
 func (p *plan) planHook(planned *packagePlan, kind *clientset.Kind) error {
-	pkg := planned.existing
+	pkg := planned.Package
 	typed, hook, ours := kind.Interface.Name.Name, kind.Name+expansion.Suffix, kind.Name+expansion.RetrySuffix
 	atStub := pkg.Source.File(source.StubFile(kind.Name))
 	switch users := usersExpansion(pkg, kind.Name); {
 	case isHook(pkg, ours):
 		return problem.At(kind.Pos, "%s belongs to the kind %s, so retry-gen cannot declare it for %s; "+
 			"pass --exclude %s, or write a wrapper with --output-dir", ours, strings.TrimSuffix(ours, expansion.Suffix), kind.Name, kind.ID)
-	case pkg.Decls[ours] != nil:
-		return problem.At(pkg.Decls[ours].Pos, "%s is a name that retry-gen would declare; rename it, or pass --exclude %s", ours, kind.ID)
 	case pkg.Embeds(typed, ours) && (users != nil || !pkg.Embeds(typed, hook)):
 		return nil
 	case !pkg.Embeds(typed, hook):
@@ -55,11 +53,11 @@ func (p *plan) planHook(planned *packagePlan, kind *clientset.Kind) error {
 	case users != nil:
 		return p.planEmbed(planned, filepath.Base(users.Pos.Filename), kind,
 			problem.At(users.Pos, "%s is hand-written and lacks the retry methods; add the line %q to it", hook, ours))
-	case atStub != nil && atStub.Class == source.Code:
+	case atStub != nil && !atStub.IsOutput:
 		return p.planEmbed(planned, filepath.Base(atStub.Path), kind,
 			problem.In(atStub.Path, "is hand-written, so client-gen expects it to declare %s; add \"type %s interface{ %s }\" to it", hook, hook, ours))
 	}
-	planned.generators = append(planned.generators, &genStub{newGoFile(planned, source.StubFile(kind.Name), nil, nil), kind})
+	addFile(planned, source.StubFile(kind.Name), "stub.tmpl", kind.Name)
 	return nil
 }
 
@@ -68,35 +66,25 @@ func (p *plan) planEmbed(planned *packagePlan, name string, kind *clientset.Kind
 	if !p.opts.EditExpansions {
 		return fmt.Errorf("%w, or pass --edit-expansions", byHand)
 	}
-	if planned.edits[name] == nil {
-		p.result.Edit = append(p.result.Edit, filepath.Join(planned.dir.Path, name))
+	if planned.contents[name] == nil {
+		p.result.Edit = append(p.result.Edit, filepath.Join(planned.Dir, name))
 	}
-	planned.edits[name], err = expansion.Embed(planned.content(name), kind.Name)
+	planned.contents[name], err = expansion.Embed(planned.content(name), kind.Name)
 	return err
 }
 
 // content returns a file's content after the edits so far, or nil if it is missing.
 func (p *packagePlan) content(name string) []byte {
-	if file := p.dir.File(name); file != nil && p.edits[name] == nil {
+	if file := p.Source.File(name); file != nil && p.contents[name] == nil {
 		return file.Content
 	}
-	return p.edits[name]
-}
-
-// keepsEmbedding reports whether a kind that gets no methods still needs our
-// interface declared, because the user's code embeds it. --clean removes it all the same.
-func (p *plan) keepsEmbedding(pkg *syntax.Package, kind string) bool {
-	ours := kind + expansion.RetrySuffix
-	return !p.opts.Clean && pkg.Decls[ours] == nil && pkg.Embeds(kind+clientset.InterfaceSuffix, ours)
+	return p.contents[name]
 }
 
 // warnOfLostEmbeds points to the user's interfaces that embed one of ours which
-// this run declares for none of the given kinds.
-func (p *plan) warnOfLostEmbeds(pkg *syntax.Package, declared []*clientset.Kind) {
-	kept := map[string]bool{}
-	for _, kind := range declared {
-		kept[kind.Name+expansion.RetrySuffix] = true
-	}
+// this run does not declare.
+func (p *plan) warnOfLostEmbeds(planned *packagePlan) {
+	pkg := planned.Package
 	why := "whose kind gets no methods here any more"
 	if p.opts.Clean {
 		why = "which --clean removes"
@@ -109,7 +97,7 @@ func (p *plan) warnOfLostEmbeds(pkg *syntax.Package, declared []*clientset.Kind)
 		for _, embedded := range decl.Embeds {
 			ours := embedded.Name.Name
 			if embedded.Name.Package == pkg.Path && strings.HasSuffix(ours, expansion.RetrySuffix) &&
-				!kept[ours] && pkg.Decls[ours] == nil && !isHook(pkg, ours) {
+				planned.names[ours] == 0 && pkg.Decls[ours] == nil && !isHook(pkg, ours) {
 				p.warn(problem.At(decl.Pos, "this hand-written interface embeds %s, %s; delete that line", ours, why))
 			}
 		}
@@ -119,7 +107,7 @@ func (p *plan) warnOfLostEmbeds(pkg *syntax.Package, declared []*clientset.Kind)
 // planPlaceholders leaves generated_expansion.go as client-gen's next run would
 // write it. unhooked are the kinds for which this run neither needs nor writes a hook.
 func (p *packagePlan) planPlaceholders(unhooked []string) (err error) {
-	pkg := p.existing
+	pkg := p.Package
 	kinds := slices.DeleteFunc(slices.Clone(unhooked), func(kind string) bool {
 		return usersExpansion(pkg, kind) != nil || !pkg.Embeds(kind+clientset.InterfaceSuffix, kind+expansion.Suffix)
 	})
@@ -130,28 +118,13 @@ func (p *packagePlan) planPlaceholders(unhooked []string) (err error) {
 		return nil
 	}
 	src := p.content(name)
-	if source.IsBlank(src) {
-		if src, err = emptyExpansionsFile(pkg); err != nil {
-			return err
-		}
+	if src == nil {
+		src = fmt.Appendf(p.header.Above(header.ClientGenMarker), "package %s\n", pkg.Name)
 	}
-	if p.edits[name], err = expansion.Rewrite(src, kinds); err != nil {
+	if p.contents[name], err = expansion.Rewrite(src, kinds); err != nil {
 		return problem.In(filepath.Join(pkg.Dir, name), "the file does not parse: %w; run client-gen again", err)
 	}
 	return nil
-}
-
-// emptyExpansionsFile stands in for a generated_expansion.go that was lost. It
-// takes the header from another of client-gen's files.
-func emptyExpansionsFile(pkg *syntax.Package) (_ []byte, err error) {
-	var licence header.Header
-	for _, file := range pkg.Source.Files {
-		if header.IsMarked(file.Content, header.ClientGenMarker) {
-			licence, err = header.Licence(file.Path, file.Content)
-			break
-		}
-	}
-	return fmt.Appendf(licence.Above(header.ClientGenMarker), "package %s\n", pkg.Name), err
 }
 
 // hookedKinds returns the kinds whose interfaces in pkg embed an expansion, including
@@ -169,14 +142,14 @@ func hookedKinds(pkg *syntax.Package) []string {
 
 // warnOfLeftovers points to the files of deleted kinds, which client-gen leaves
 // behind when it is run without kube_codegen.sh.
-func (p *plan) warnOfLeftovers(typed *typedPackage) {
+func (p *plan) warnOfLeftovers(group *clientset.Group) {
 	live := map[string]bool{}
-	for _, kind := range typed.Kinds {
+	for _, kind := range group.Kinds {
 		live[kind.Name] = true
 	}
-	for _, kind := range hookedKinds(typed.Package) {
-		if decl := typed.Package.Decls[kind+clientset.InterfaceSuffix]; !live[kind] && decl.ByClientGen {
-			p.warn(problem.At(decl.Pos, "%s is no longer a kind of %s, but client-gen left this file behind; delete it and its fake", kind, typed.ID))
+	for _, kind := range hookedKinds(group.Package) {
+		if decl := group.Package.Decls[kind+clientset.InterfaceSuffix]; !live[kind] && decl.ByClientGen {
+			p.warn(problem.At(decl.Pos, "%s is no longer a kind of %s, but client-gen left this file behind; delete it and its fake", kind, group.ID))
 		}
 	}
 }

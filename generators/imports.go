@@ -12,25 +12,26 @@ import (
 
 	"k8s.io/gengo/v2/namer"
 	"k8s.io/gengo/v2/types"
-
-	"github.com/retry-gen/retry-gen/internal/locate"
 )
 
 // knownPackages are named after their directories, so they need no alias.
-var knownPackages = []string{"context", "reflect", "time", locate.RuntimePackage}
+var knownPackages = []string{"context", "reflect", "time", runtimePackage}
+
+// reserved has the names that no import may take: Go's own, and the templates' parameters and variables.
+var reserved = strings.Fields("init main c check client cs ctx defaults desired err lister mutate name namespace obj ok opts status w wrapped")
 
 var apiVersion = regexp.MustCompile(`^(v\d+((alpha|beta)\d*)?|versioned)$`)
 
 // newImportTracker names imports as Kubernetes does, "appsv1" and "appsv1client".
 // Unlike gengo's default, it avoids the names that the package declares: the
 // client of a kind Context may well be a struct called context.
-func newImportTracker(pkg *packagePlan, locals []string) *namer.DefaultImportTracker {
-	tracker := namer.NewDefaultImportTracker(types.Name{Package: pkg.existing.Path})
+func newImportTracker(pkg *packagePlan) *namer.DefaultImportTracker {
+	tracker := namer.NewDefaultImportTracker(types.Name{Package: pkg.Path})
 	tracker.IsInvalidType = func(*types.Type) bool { return false }
 	tracker.LocalName = func(symbol types.Name) string {
 		preferred := preferredAlias(symbol.Package)
 		for alias, n := preferred, 2; ; alias, n = preferred+strconv.Itoa(n), n+1 {
-			if _, imported := tracker.PathOf(alias); !imported && !pkg.declares(alias) && !slices.Contains(locals, alias) && !isReserved(alias) {
+			if _, imported := tracker.PathOf(alias); !imported && pkg.names[alias] == 0 && pkg.Decls[alias] == nil && !isReserved(alias) {
 				return alias
 			}
 		}
@@ -71,5 +72,5 @@ func identifier(element string) string {
 }
 
 func isReserved(alias string) bool {
-	return alias == "init" || alias == "main" || gotypes.Universe.Lookup(alias) != nil
+	return slices.Contains(reserved, alias) || gotypes.Universe.Lookup(alias) != nil
 }

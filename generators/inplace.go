@@ -1,118 +1,146 @@
 package generators
 
 import (
+	"context"
 	"path/filepath"
+	"slices"
 
 	"github.com/retry-gen/retry-gen/internal/clientset"
+	"github.com/retry-gen/retry-gen/internal/expansion"
+	"github.com/retry-gen/retry-gen/internal/locate"
 	"github.com/retry-gen/retry-gen/internal/problem"
 	"github.com/retry-gen/retry-gen/internal/source"
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
-func (p *plan) planInPlace(in *input) {
-	for _, typed := range in.typed {
-		wanted := filter(typed.Kinds, p.selected.wants)
-		if typed.unchangeable != nil {
-			if len(wanted) > 0 {
-				p.refuse(typed.unchangeable)
+// bindingMethod is the one unexported method that the templates declare.
+const bindingMethod = "retryBinding"
+
+func (p *plan) planInPlace(ctx context.Context, clientsets []*input) {
+	// seen has the directories that have been planned. Clientsets may share them.
+	seen := map[string]bool{}
+	for _, cs := range clientsets {
+		if !p.opts.Clean && !slices.ContainsFunc(cs.Groups, func(group *clientset.Group) bool { return hasOutput(group.Package.Source) }) {
+			p.result.FirstInPlace = p.result.FirstInPlace || slices.ContainsFunc(cs.Kinds(), p.wants)
+		}
+		for _, group := range cs.Groups {
+			pkg := group.Package
+			// A clientset put together by hand may borrow a group from the module cache.
+			if err := checkChangeable(ctx, pkg.Path, pkg.Dir); err != nil {
+				if slices.ContainsFunc(group.Kinds, p.wants) {
+					p.refuse(err)
+				}
+			} else if !seen[pkg.Dir] {
+				p.planTyped(cs, group)
+				fakeDir, err := p.planFake(cs, group)
+				p.refuse(err)
+				seen[pkg.Dir], seen[fakeDir] = true, true
 			}
-			continue
-		}
-		p.count(wanted)
-		if len(wanted) > 0 && typed.clientset.earlier == nil {
-			p.result.FirstInPlace = true
-		}
-		p.planTyped(typed)
-		if typed.fake != nil {
-			p.planFake(typed, wanted)
 		}
 	}
-	// A dropped group may still have client-gen's files, which need their placeholders back.
-	for _, pkg := range in.abandoned {
-		planned := &packagePlan{dir: pkg.Source, existing: pkg, edits: map[string][]byte{}}
-		p.packages = append(p.packages, planned)
-		p.warnOfLostEmbeds(pkg, nil)
-		p.refuse(planned.planPlaceholders(hookedKinds(pkg)))
-	}
-	for _, cs := range in.clientsets {
-		p.result.roots = append(p.result.roots, filepath.Join(cs.Location.Dir, clientset.TypedDir))
+	for _, cs := range clientsets {
+		root := filepath.Join(cs.Location.Dir, clientset.TypedDir)
+		p.result.roots = append(p.result.roots, root)
+		dirs, err := locate.Directories(root)
+		p.refuse(err)
+		for _, dir := range dirs {
+			if !seen[dir] {
+				p.refuse(p.planDropped(cs, dir))
+			}
+		}
 	}
 }
 
-func (p *plan) planTyped(typed *typedPackage) {
-	pkg := typed.Package
-	planned := p.addPackage(pkg, typed.clientset, typed.Kinds)
-	var declared []*clientset.Kind
+func hasOutput(dir *source.Dir) bool {
+	return slices.ContainsFunc(dir.Files, func(file *source.File) bool { return file.IsOutput })
+}
+
+func (p *plan) planTyped(cs *input, group *clientset.Group) {
+	planned := p.addPackage(group.Package, cs)
+	data := methodsData{}
 	var unhooked []string
-	clients := map[*clientset.Kind]*clientset.Client{}
-	for _, kind := range typed.Kinds {
-		if p.selected.wants(kind) {
-			declared, clients[kind] = append(declared, kind), p.clientOf(pkg, kind)
+	for _, kind := range group.Kinds {
+		if p.wants(kind) {
+			data.Kinds = append(data.Kinds, p.bind(planned, kind))
 			p.refuse(p.planHook(planned, kind))
 			continue
 		}
 		unhooked = append(unhooked, kind.Name)
-		if p.keepsEmbedding(pkg, kind.Name) {
-			declared = append(declared, kind)
+		// The user's code may still embed our interface. --clean removes it all the same.
+		if ours := kind.Name + expansion.RetrySuffix; !p.opts.Clean && planned.Decls[ours] == nil && planned.Embeds(kind.Interface.Name.Name, ours) {
+			data.Kinds = append(data.Kinds, kindData{Kind: &clientset.Kind{Name: kind.Name}, Declares: ours})
 		}
 	}
-	p.planWriters(planned, source.WritersFile, genWriters{group: typed.Group, defaults: p.opts.inPlaceDefaults()})
-	p.planMethods(planned, declared, clients, false)
-	p.warnOfLeftovers(typed)
-	p.warnOfLostEmbeds(pkg, declared)
+	for _, kind := range data.Kinds {
+		planned.declare(kind.Declares)
+	}
+	p.count(filter(group.Kinds, p.wants))
+	p.planWriters(planned, source.WritersFile, group, writersData{Defaults: p.opts.inPlaceDefaults()})
+	planned.addMethods(data)
+	p.warnOfLeftovers(group)
+	p.warnOfLostEmbeds(planned)
 	p.refuse(planned.planPlaceholders(unhooked))
 }
 
-func (p *plan) planFake(typed *typedPackage, wanted []*clientset.Kind) {
-	var kinds []*clientset.Kind
-	clients := map[*clientset.Kind]*clientset.Client{}
-	for _, kind := range wanted {
-		if clientset.FindGetter(typed.fake, kind) != nil {
-			kinds, clients[kind] = append(kinds, kind), p.clientOf(typed.fake, kind)
+// planFake returns the directory of the group's fakes, which need not exist.
+func (p *plan) planFake(cs *input, group *clientset.Group) (string, error) {
+	path, err := locate.Canonical(filepath.Join(group.Package.Dir, "fake"))
+	if err != nil || !locate.Exists(path) {
+		return path, err
+	}
+	fake, err := syntax.LoadDir(cs.Universe, group.Package.Path+"/fake", path)
+	if err != nil {
+		return path, err
+	}
+	planned, data := p.addPackage(fake, cs), methodsData{Fake: true}
+	for _, kind := range filter(group.Kinds, p.wants) {
+		if clientset.FindGetter(fake, kind) != nil {
+			data.Kinds = append(data.Kinds, p.bind(planned, kind))
 		} else {
-			p.result.Notes = append(p.result.Notes, problem.In(typed.fake.Dir, "%s has no fake here", kind.ID).Error())
+			p.result.Notes = append(p.result.Notes, problem.In(path, "%s has no fake here", kind.ID).Error())
 		}
 	}
-	p.planMethods(p.addPackage(typed.fake, typed.clientset, kinds), kinds, clients, true)
+	planned.addMethods(data)
+	return path, nil
 }
 
-func (p *plan) planMethods(planned *packagePlan, kinds []*clientset.Kind, clients map[*clientset.Kind]*clientset.Client, fake bool) {
-	if len(kinds) == 0 {
+// planDropped removes the output of a group that the clientset no longer has. Such a
+// group may still have client-gen's files, which need their placeholders back.
+func (p *plan) planDropped(cs *input, path string) error {
+	dir, err := source.ReadDir(path)
+	if err != nil || !hasOutput(dir) {
+		return err
+	}
+	pkg, err := syntax.Load(cs.Universe, path, dir) // Nothing imports it, so any unique path will do.
+	if err != nil {
+		return err
+	}
+	planned := p.addPackage(pkg, cs)
+	p.warnOfLostEmbeds(planned)
+	return planned.planPlaceholders(hookedKinds(pkg))
+}
+
+func (p *packagePlan) addMethods(data methodsData) {
+	if len(data.Kinds) == 0 {
 		return
 	}
-	if name := p.opts.inPlaceDefaults(); name != "" {
-		planned.names[name]++
+	if data.Defaults = p.opts.inPlaceDefaults(); data.Defaults != "" {
+		p.declare(data.Defaults)
 	}
-	p.refuse(planned.checkNames("retry-gen", "rename it")...)
-	planned.generators = append(planned.generators, &genMethods{
-		goFile: newGoFile(planned, source.MethodsFile, kinds, methodLocals), opts: p.opts, clients: clients, fake: fake,
-	})
+	addFile(p, source.MethodsFile, "inplace.tmpl", data)
 }
 
-// clientOf returns the struct that gets the kind's methods in pkg. It stops the
-// run if there is none, or if one of their names is taken.
-func (p *plan) clientOf(pkg *syntax.Package, kind *clientset.Kind) *clientset.Client {
-	client := clientset.FindClient(pkg, kind)
-	if client == nil {
-		pos := kind.Pos
-		if getter := clientset.FindGetter(pkg, kind); getter != nil {
-			pos = getter.Pos
-		}
-		p.refuse(problem.At(pos, "the struct behind %s cannot be found by following the getter %s; "+
-			"run client-gen again, pass --exclude %s, or write a wrapper with --output-dir", kind.Interface.Name.Name, kind.Getter, kind.ID))
-		return nil
+// bind finds the struct that gets the kind's methods in a package, and stops the run if there is none.
+func (p *plan) bind(planned *packagePlan, kind *clientset.Kind) kindData {
+	data := kindData{Kind: kind, Declares: kind.Name + expansion.RetrySuffix, Defaults: p.opts.inPlaceDefaults()}
+	if data.Client = clientset.FindClient(planned.Package, kind); data.Client == nil {
+		p.refuse(problem.At(kind.Pos, "the struct behind %s cannot be found in %s by following the getter %s; run client-gen again, "+
+			"pass --exclude %s, or write a wrapper with --output-dir", kind.Interface.Name.Name, problem.Path(planned.Dir), kind.Getter, kind.ID))
+		return data
 	}
-	names := []string{bindingMethod}
+	planned.declare(data.Client.Name + "." + bindingMethod)
 	for _, method := range kind.Methods {
-		names = append(names, method.Name)
+		planned.declare(data.Client.Name+"."+method.Name, kind.Interface.Name.Name+"."+method.Name)
 	}
-	for _, name := range names {
-		for _, owner := range []string{kind.Interface.Name.Name, client.Name} {
-			if decl := pkg.Decls[owner+"."+name]; decl != nil {
-				p.refuse(problem.At(decl.Pos, "%s already has %s, which retry-gen would declare; rename or remove it, or pass --exclude %s",
-					owner, name, kind.ID))
-			}
-		}
-	}
-	return client
+	return data
 }

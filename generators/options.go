@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"golang.org/x/mod/module"
@@ -49,7 +50,7 @@ func (o *Options) validate() error {
 	}
 	wrapper := o.OutputDir != ""
 	refuse(len(o.Clientsets) == 0 && (!wrapper || !o.Clean), "no clientset is named; give its package or directory, or see --help")
-	errs = append(errs, o.checkClientsetCount(len(o.Clientsets)))
+	refuse(slices.Contains(o.Clientsets, ""), "an argument is empty; name a clientset's package or directory")
 	refuse(wrapper && o.EditExpansions, "--edit-expansions changes a clientset in place, which a wrapper never does; drop it, or drop --output-dir")
 	refuse(!wrapper && o.OutputPackage != "", "--output-pkg names a wrapper's package; add --output-dir, or drop it")
 	if o.OutputPackage != "" {
@@ -76,13 +77,6 @@ func (o *Options) validate() error {
 		refuse(*n < 0 || *n > math.MaxInt32, "--max-attempts is %d; give a number from 1 to %d, or 0 for no limit", *n, math.MaxInt32)
 	}
 	return errors.Join(errs...)
-}
-
-func (o *Options) checkClientsetCount(n int) error {
-	if o.OutputDir != "" && n > 1 {
-		return fmt.Errorf("--output-dir holds the wrapper of one clientset, not of %d; run retry-gen once for each", n)
-	}
-	return nil
 }
 
 // intervals returns the arguments of kretry.WithInterval, if a flag asks for it.

@@ -2,8 +2,6 @@ package generators
 
 import (
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/retry-gen/retry-gen/internal/tree"
 )
@@ -26,18 +24,6 @@ type Result struct {
 	changes []tree.Change
 	// roots are the directories below which emptied ones are removed.
 	roots []string
-}
-
-func (r Result) withChanges(changes []tree.Change) *Result {
-	r.changes = slices.SortedFunc(slices.Values(changes), func(a, b tree.Change) int { return strings.Compare(a.Path, b.Path) })
-	for _, change := range r.changes {
-		if change.IsRemoval() {
-			r.Remove = append(r.Remove, change.Path)
-		} else {
-			r.Write = append(r.Write, change.Path)
-		}
-	}
-	return &r
 }
 
 // Apply changes the files. If it fails, each is either as it was or complete.

@@ -1,90 +1,79 @@
 package generators
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/retry-gen/retry-gen/internal/clientset"
-	"github.com/retry-gen/retry-gen/internal/problem"
-	"github.com/retry-gen/retry-gen/internal/selector"
 )
 
-// A selection is the kinds to generate for. For --clean it is empty.
-type selection struct {
-	ids map[string]bool
-	// writers is empty without --writers.
-	writers  map[*clientset.Kind]*clientset.Writer
-	notes    []string
-	warnings []error
-}
-
-func selectKinds(ctx context.Context, opts *Options, clientsets []*inputClientset) (*selection, error) {
-	s := &selection{writers: map[*clientset.Kind]*clientset.Writer{}}
-	if opts.Clean {
-		return s, nil
-	}
+// selectKinds applies --include and --exclude.
+func (p *plan) selectKinds(clientsets []*input) error {
 	var all []*clientset.Kind
-	var err error
 	for _, cs := range clientsets {
 		all = append(all, cs.Kinds()...)
-		// A read-only clientset is no error if a pattern found it among others.
-		if !slices.ContainsFunc(cs.Kinds(), hasMethods) && (cs.isNamed || len(clientsets) == 1) {
-			err = errors.Join(err, problem.At(cs.Pos, "the clientset has nothing to generate: no kind has both Get and Update; "+
-				"check the +genclient tags, or remove earlier output with --clean"))
+	}
+	var errs []error
+	for _, pattern := range p.opts.Include {
+		matched, err := matching(all, "--include", pattern)
+		errs = append(errs, err)
+		if !slices.ContainsFunc(matched, hasMethods) {
+			p.warn(fmt.Errorf("--include %q generates nothing: no kind that it matches has both Get and Update; drop it", pattern))
 		}
 	}
-	if err != nil {
-		return nil, err
+	for _, pattern := range p.opts.Exclude {
+		_, err := matching(all, "--exclude", pattern)
+		errs = append(errs, err)
 	}
-	ids := make([]string, len(all))
-	for i, kind := range all {
-		ids[i] = kind.ID
+	if err := errors.Join(errs...); err != nil {
+		return err
 	}
-	if s.ids, err = selector.Select(ids, opts.Include, opts.Exclude); err != nil {
-		return nil, err
-	}
-	if !slices.ContainsFunc(all, s.wants) {
-		return nil, errors.New("there is nothing to generate: --include and --exclude leave no kind that has both Get and Update; " +
+	if !slices.ContainsFunc(all, p.wants) {
+		return errors.New("there is nothing to generate: --include and --exclude leave no kind that has both Get and Update; " +
 			"widen them, or remove earlier output with --clean")
 	}
-	for _, pattern := range opts.Include {
-		matched, _ := selector.Select(ids, []string{pattern}, nil) // It was checked above.
-		if !slices.ContainsFunc(all, func(kind *clientset.Kind) bool { return matched[kind.ID] && hasMethods(kind) }) {
-			s.warnings = append(s.warnings, fmt.Errorf("--include %q generates nothing: no kind that it matches has both Get and Update; drop it",
-				strings.TrimSpace(pattern)))
-		}
-	}
-
 	for _, cs := range clientsets {
-		kinds := filter(cs.Kinds(), func(kind *clientset.Kind) bool { return s.ids[kind.ID] })
-		if opts.Writers {
-			writers, err := cs.Writers(ctx, kinds)
-			if err != nil {
-				return nil, err
+		for _, kind := range filter(cs.Kinds(), p.selects) {
+			if p.opts.Writers {
+				errs = append(errs, cs.ReadWriter(kind))
 			}
-			maps.Copy(s.writers, writers)
-		}
-		for _, kind := range kinds {
-			s.notes = append(s.notes, kind.Notes...)
-			if writer := s.writers[kind]; writer != nil {
-				s.notes = append(s.notes, writer.Notes...)
-			}
+			p.result.Notes = append(p.result.Notes, kind.Notes...)
 		}
 	}
-	return s, nil
+	return errors.Join(errs...)
+}
+
+// matching returns the kinds that a flag's pattern matches. None is an error.
+func matching(kinds []*clientset.Kind, flag, pattern string) ([]*clientset.Kind, error) {
+	matched := filter(kinds, func(kind *clientset.Kind) bool { return matches(kind, pattern) })
+	if len(matched) == 0 {
+		return nil, fmt.Errorf("%s %q matches no kind; write a pattern like %s, %s or %s", flag, pattern,
+			kinds[0].Name, kinds[0].ID, strings.TrimSuffix(kinds[0].ID, kinds[0].Name)+"*")
+	}
+	return matched, nil
+}
+
+func matches(kind *clientset.Kind, pattern string) bool {
+	name := kind.Name
+	if strings.Contains(pattern, "/") {
+		name = kind.ID
+	}
+	ok, _ := path.Match(strings.TrimSpace(pattern), name) // A malformed pattern matches nothing.
+	return ok
+}
+
+func (p *plan) selects(kind *clientset.Kind) bool {
+	match := func(pattern string) bool { return matches(kind, pattern) }
+	included := len(p.opts.Include) == 0 || slices.ContainsFunc(p.opts.Include, match)
+	return included && !slices.ContainsFunc(p.opts.Exclude, match) && !p.opts.Clean
 }
 
 // wants reports whether the kind is to get methods.
-func (s *selection) wants(kind *clientset.Kind) bool {
-	return s.ids[kind.ID] && hasMethods(kind)
-}
-
-func (s *selection) wantsWriter(kind *clientset.Kind) bool {
-	return s.writers[kind] != nil && s.writers[kind].HasMethods()
+func (p *plan) wants(kind *clientset.Kind) bool {
+	return p.selects(kind) && hasMethods(kind)
 }
 
 func hasMethods(kind *clientset.Kind) bool {

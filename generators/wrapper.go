@@ -1,68 +1,95 @@
 package generators
 
 import (
+	"context"
 	"go/token"
+	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
+
+	"k8s.io/gengo/v2/namer"
+	"k8s.io/gengo/v2/types"
 
 	"github.com/retry-gen/retry-gen/internal/clientset"
 	"github.com/retry-gen/retry-gen/internal/problem"
 	"github.com/retry-gen/retry-gen/internal/source"
+	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
-func (p *plan) planWrapper(cs *inputClientset, out *outputDir) {
-	switch dir := out.source.Path; {
-	case dir == cs.Location.Dir:
-		p.refuse(insideClientset(dir))
-		return
-	case cs.Universe[out.existing.Path] != nil:
-		p.refuse(problem.In(dir, "is imported by the clientset, so a wrapper there would be an import cycle; give --output-dir a directory of its own"))
-		return
+func (p *plan) planWrapper(ctx context.Context, cs *input) error {
+	dir, err := findOutputDir(ctx, p.opts.OutputDir)
+	if err != nil {
+		return err
 	}
-	planned := p.addPackage(out.existing, cs, cs.Kinds())
-	if planned.name == "" {
-		planned.name = p.opts.wrapperName()
+	for importPath := range cs.Universe {
+		if imported, err := cs.Location.Import(importPath); err == nil && imported.Dir == dir {
+			return problem.In(dir, "is the clientset or is imported by it, so a wrapper there would be an import cycle; give --output-dir a directory of its own")
+		}
 	}
-	planned.names["Clientset"], planned.names["New"] = 1, 1
-	planned.generators = append(planned.generators, &genWrapper{newGoFile(planned, source.MethodsFile, nil, methodLocals), p.opts, cs.Interface})
+	pkg, err := syntax.LoadDir(cs.Universe, dir, dir) // Nothing here imports it, so any unique path will do.
+	if err != nil {
+		return err
+	}
+	if pkg.Name == "" {
+		pkg.Name = p.opts.wrapperName()
+	}
+
+	planned := p.addPackage(pkg, cs)
+	planned.declare("Clientset", "New")
+	addFile(planned, source.MethodsFile, "wrapper clientset", cs.Interface)
 	for _, group := range cs.Groups {
-		kinds := p.wrappedKinds(group)
-		writers := genWriters{group: group, prefix: group.Getter, defaults: "New(nil).defaults"}
+		writers := writersData{Group: group.Getter, Defaults: "New(nil).defaults"}
 		// Only the client of a wrapped group can carry the options that were given to New.
-		if len(kinds) > 0 {
-			writers.defaultsFunc = "defaultsOf" + group.Getter
-			writers.defaults = writers.defaultsFunc + "(client)"
+		if kinds := p.wrappedKinds(group); len(kinds) > 0 {
+			p.count(kinds)
+			planned.wrapGroup(group, kinds)
+			writers.DefaultsFunc = "defaultsOf" + group.Getter
+			writers.Defaults = writers.DefaultsFunc + "(client)"
 		}
-		p.planWriters(planned, source.GroupWritersFile(group.ID), writers)
-		if len(kinds) == 0 {
-			continue
-		}
-		p.count(kinds)
-		planned.names[groupClientName(group)]++
-		planned.names["Clientset."+group.Getter]++
-		for _, kind := range kinds {
-			planned.names[kindInterfaceName(group, kind)]++
-			planned.names[kindStructName(group, kind)]++
-			planned.names[groupClientName(group)+"."+kind.Getter]++
-		}
-		planned.generators = append(planned.generators, &genWrapperGroup{newGoFile(planned, source.GroupFile(group.ID), kinds, methodLocals), group})
+		p.planWriters(planned, source.GroupFile(group.ID+"/writers"), group, writers)
 	}
-	p.refuse(planned.checkNames("the wrapper", "rename it, or choose another --output-dir")...)
+	return nil
 }
 
-func (p *plan) planWrapperRemoval(out *outputDir) {
-	p.packages = append(p.packages, &packagePlan{dir: out.source})
-	// Removing the directory behind a link would leave the link dangling.
-	if !out.isLink {
-		p.result.roots = []string{filepath.Dir(out.source.Path)}
+// wrapGroup adds the group's file. All groups share the package, so names start with the group's.
+func (p *packagePlan) wrapGroup(group *clientset.Group, kinds []*clientset.Kind) {
+	data := groupData{Group: group}
+	p.declare(group.Getter+"Client", "Clientset."+group.Getter)
+	for _, kind := range kinds {
+		wrapped := kindData{
+			Kind: kind, Declares: group.Getter + kind.Interface.Name.Name, Defaults: "c.clientset.defaults",
+			Client: &clientset.Client{Name: namer.IL(group.Getter) + kind.Getter, Namespace: "namespace", Identity: "clientset.Interface"},
+		}
+		p.declare(wrapped.Declares, wrapped.Client.Name, group.Getter+"Client."+kind.Getter)
+		data.Wrapped = append(data.Wrapped, wrapped)
 	}
+	addFile(p, source.GroupFile(group.ID), "wrapper group", data)
+}
+
+func (p *plan) planWrapperRemoval(ctx context.Context) error {
+	path, err := findOutputDir(ctx, p.opts.OutputDir)
+	if err != nil {
+		return err
+	}
+	dir, err := source.ReadDir(path)
+	if err != nil {
+		return err
+	}
+	p.addPackage(&syntax.Package{Package: &types.Package{}, Source: dir}, &input{})
+	// Removing the directory behind a link would leave the link dangling.
+	given, _ := filepath.Abs(p.opts.OutputDir) // findOutputDir has resolved it.
+	if info, err := os.Lstat(given); err == nil && info.Mode().Type() != fs.ModeSymlink {
+		p.result.roots = []string{filepath.Dir(path)}
+	}
+	return nil
 }
 
 // wrappedKinds returns copies of the group's selected kinds, less the methods that
 // the original interface has. That is only a warning: the user may not own the clientset.
 func (p *plan) wrappedKinds(group *clientset.Group) []*clientset.Kind {
 	var kinds []*clientset.Kind
-	for _, kind := range filter(group.Kinds, p.selected.wants) {
+	for _, kind := range filter(group.Kinds, p.wants) {
 		wrapped := *kind
 		wrapped.Methods = nil
 		for _, method := range kind.Methods {
@@ -82,7 +109,7 @@ func (p *plan) wrappedKinds(group *clientset.Group) []*clientset.Kind {
 func (o *Options) wrapperName() string {
 	element := path.Base(o.OutputPackage)
 	if o.OutputPackage == "" {
-		dir, _ := filepath.Abs(o.OutputDir) // readOutputDir has resolved it.
+		dir, _ := filepath.Abs(o.OutputDir) // findOutputDir has resolved it.
 		element = filepath.Base(dir)
 	}
 	if !token.IsIdentifier(element) || element == "_" {

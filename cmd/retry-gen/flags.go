@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -64,9 +64,9 @@ func parseFlags(args []string) (*command, error) {
 	flags.StringSliceVar(&opts.Exclude, "exclude", nil, "do not generate for these `KINDS`")
 	flags.BoolVar(&opts.Writers, "writers", false, "also generate a writer for each kind, which joins its client to a lister")
 	flags.BoolVar(&opts.EditExpansions, "edit-expansions", false, "embed the methods in hand-written expansions that lack them, and list those files")
-	flags.Var(duration{&opts.InitialInterval}, "initial-interval", "the shortest backoff interval (default 10ms)")
-	flags.Var(duration{&opts.MaxInterval}, "max-interval", "the longest backoff interval (default 1s)")
-	flags.Var(duration{&opts.MaxElapsed}, "max-elapsed", "give up after this long, or never if 0 (default 30s)")
+	initialInterval := flags.Duration("initial-interval", 0, "the shortest backoff interval (default 10ms)")
+	maxInterval := flags.Duration("max-interval", 0, "the longest backoff interval (default 1s)")
+	maxElapsed := flags.Duration("max-elapsed", 0, "give up after this long, or never if 0 (default 30s)")
 	maxAttempts := flags.Int("max-attempts", 0, "give up after `N` attempts, or never if 0 (default 0)")
 	flags.BoolVar(&cmd.verify, "verify", false, "write nothing; print a diff and exit 1 if a file is changed, missing or orphaned")
 	flags.BoolVar(&opts.Clean, "clean", false, "remove retry-gen's files and restore client-gen's")
@@ -75,35 +75,41 @@ func parseFlags(args []string) (*command, error) {
 	flags.BoolVarP(&cmd.help, "help", "h", false, "print this text")
 
 	if err := flags.Parse(args); err != nil {
-		return nil, explainFlagError(flags, args, err)
+		return nil, fmt.Errorf("%w; see --help", err)
 	}
 	cmd.usage = fmt.Sprintf(usageFormat, flags.FlagUsagesWrapped(100))
 	opts.Clientsets = flags.Args()
-	if flags.Changed("max-attempts") {
-		opts.MaxAttempts = maxAttempts
+	opts.InitialInterval, opts.MaxInterval = ifGiven(flags, "initial-interval", initialInterval), ifGiven(flags, "max-interval", maxInterval)
+	opts.MaxElapsed, opts.MaxAttempts = ifGiven(flags, "max-elapsed", maxElapsed), ifGiven(flags, "max-attempts", maxAttempts)
+	return cmd, cmd.check(flags)
+}
+
+func ifGiven[T any](flags *pflag.FlagSet, name string, value *T) *T {
+	if !flags.Changed(name) {
+		return nil
 	}
-	return cmd, cmd.checkMistakes(flags, args)
+	return value
 }
 
-// A duration is a flag that leaves its target nil unless it is given.
-type duration struct {
-	target **time.Duration
-}
-
-func (d duration) Set(text string) error {
-	value, err := time.ParseDuration(text)
-	if err != nil {
-		return errors.New("write a number and its unit, such as 500ms, 30s or 2m")
+// check refuses a command line that parses, but would do something other than was meant.
+func (c *command) check(flags *pflag.FlagSet) error {
+	var errs []error
+	// They exit 0, which a script would take for a successful run.
+	if (c.help || c.version) && flags.NArg() > 0 {
+		errs = append(errs, errors.New("--help (-h) and --version take no clientset or file; give them alone, or drop them"))
 	}
-	*d.target = &value
-	return nil
-}
-
-func (d duration) String() string {
-	if *d.target == nil {
-		return ""
+	if c.verify && c.options.Clean {
+		errs = append(errs, errors.New("--verify and --clean do not go together; give one of them"))
 	}
-	return (*d.target).String()
+	// With $DIR unset, --output-dir "$DIR" would write in place, and
+	// --output-dir $DIR --verify would write into a directory called --verify.
+	flags.Visit(func(flag *pflag.Flag) {
+		value := strings.Trim(flag.Value.String(), `[]" `) // A list is in brackets.
+		if value == "" {
+			errs = append(errs, fmt.Errorf("--%s is empty; give it a value, or drop it", flag.Name))
+		} else if strings.HasPrefix(value, "-") && strings.HasPrefix(flag.Value.Type(), "string") {
+			errs = append(errs, fmt.Errorf("--%s is followed by %s, which looks like a flag; give it a value, or drop it", flag.Name, value))
+		}
+	})
+	return errors.Join(errs...)
 }
-
-func (duration) Type() string { return "duration" }

@@ -40,7 +40,7 @@ func FindClient(pkg *syntax.Package, kind *Kind) *Client {
 	var followed []*syntax.Decl
 	for decl := FindGetter(pkg, kind); decl != nil && decl.Body != nil && !slices.Contains(followed, decl); decl = pkg.Decls[decl.Body.Calls] {
 		if t := pkg.Types[decl.Body.Builds]; t != nil && t.Kind == types.Struct {
-			return describeClient(pkg, t, kind.Namespaced)
+			return describeClient(pkg, t)
 		}
 		followed = append(followed, decl)
 	}
@@ -49,7 +49,7 @@ func FindClient(pkg *syntax.Package, kind *Kind) *Client {
 
 // describeClient goes by the struct's own fields, since one package may mix the
 // output of several versions of client-gen.
-func describeClient(pkg *syntax.Package, t *types.Type, namespaced bool) *Client {
+func describeClient(pkg *syntax.Package, t *types.Type) *Client {
 	client := &Client{Name: t.Name.Name}
 	for _, field := range t.Members {
 		fieldType := syntax.Deref(field.Type)
@@ -68,9 +68,6 @@ func describeClient(pkg *syntax.Package, t *types.Type, namespaced bool) *Client
 			// *testing.Fake inside it is the clientset's.
 			client.Identity = "Fake.Fake"
 		}
-	}
-	if !namespaced {
-		client.Namespace = ""
 	}
 	return client
 }

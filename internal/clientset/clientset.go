@@ -3,25 +3,32 @@
 package clientset
 
 import (
-	"context"
 	"errors"
 	"go/token"
+	"io/fs"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"k8s.io/gengo/v2/types"
 
 	"github.com/retry-gen/retry-gen/internal/locate"
-	"github.com/retry-gen/retry-gen/internal/parallel"
 	"github.com/retry-gen/retry-gen/internal/problem"
-	"github.com/retry-gen/retry-gen/internal/source"
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
-// InterfaceSuffix ends the name of each interface that client-gen declares.
-const InterfaceSuffix = "Interface"
+const (
+	// InterfaceSuffix ends the name of each interface that client-gen declares.
+	InterfaceSuffix = "Interface"
+	// TypedDir is the directory of a clientset that holds its groups.
+	TypedDir = "typed"
+)
+
+// ErrNotAClientset is wrapped by the error of [Read] for some other package.
+var ErrNotAClientset = errors.New("is not a clientset")
 
 // A Clientset is the package that has Interface, with a getter for each group.
 type Clientset struct {
@@ -32,7 +39,6 @@ type Clientset struct {
 	Pos       token.Position
 	Groups    []*Group
 
-	loader   *syntax.Loader
 	packages map[string]*syntax.Package
 }
 
@@ -61,75 +67,55 @@ type Kind struct {
 	Verbs []string
 	// Methods lists the methods to generate.
 	Methods []Method
+	// Writer is nil until [Clientset.ReadWriter] finds that the kind can have one.
+	Writer *Writer
 	// Notes say what was passed over, and why.
 	Notes []string
 }
 
+// HasLayout reports whether dir is laid out like a clientset.
+func HasLayout(dir string) bool {
+	files, _ := fs.Glob(os.DirFS(dir), "*.go") // The pattern is valid.
+	return len(files) > 0 && locate.Exists(filepath.Join(dir, TypedDir))
+}
+
 // Read reads the clientset at a location.
-func Read(ctx context.Context, location locate.Package) (*Clientset, error) {
-	loader := syntax.NewLoader()
-	cs := &Clientset{Location: location, Universe: loader.Universe, loader: loader, packages: map[string]*syntax.Package{}}
-	top, err := cs.load(location)
-	if err != nil {
+func Read(location locate.Package) (*Clientset, error) {
+	cs := &Clientset{Location: location, Universe: types.Universe{}, packages: map[string]*syntax.Package{}}
+	var err error
+	if cs.Package, err = cs.load(location.ImportPath); err != nil {
 		return nil, err
 	}
-	cs.Package, cs.packages[top.Path], cs.Interface = top, top, top.Type(InterfaceSuffix)
-	if top.IsInterface(cs.Interface) {
-		cs.Pos = top.Decls[InterfaceSuffix].Pos
+	if cs.Interface = cs.Package.Type(InterfaceSuffix); cs.Package.IsInterface(cs.Interface) {
+		cs.Pos = cs.Package.Decls[InterfaceSuffix].Pos
 		if err := cs.findGroups(); err != nil {
 			return nil, err
 		}
 	}
 	if len(cs.Groups) == 0 {
-		return nil, notAClientset(top)
-	}
-	err = parallel.Each(cs.Groups, func(group *Group) error {
-		found, err := location.Import(ctx, group.Interface.Name.Package)
-		if err != nil {
-			return problem.At(top.Decls[InterfaceSuffix+"."+group.Getter].Pos, "the package of %s is missing: %w", group.Getter, err)
-		}
-		group.Package, err = cs.load(found)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, group := range cs.Groups {
-		cs.packages[group.Package.Path] = group.Package
+		return nil, problem.In(location.Dir, "%w: it has no type Interface with a getter for each API group; "+
+			"name the package in which client-gen wrote clientset.go", ErrNotAClientset)
 	}
 	var errs []error
 	for _, group := range cs.Groups {
-		errs = append(errs, cs.findKinds(ctx, group))
+		if group.Package, err = cs.load(group.Interface.Name.Package); err == nil {
+			err = cs.findKinds(group)
+		}
+		errs = append(errs, err)
 	}
 	return cs, errors.Join(errs...)
 }
 
-// Load parses another package into the clientset's Universe. It may be called
-// concurrently for different packages.
-func (cs *Clientset) Load(importPath string, dir *source.Dir) (*syntax.Package, error) {
-	return cs.loader.Load(importPath, dir)
-}
-
-func (cs *Clientset) load(location locate.Package) (*syntax.Package, error) {
-	dir, err := source.ReadDir(location.Dir)
-	if err != nil {
-		return nil, err
+// load returns a package that the clientset imports, and reads it the first time.
+func (cs *Clientset) load(importPath string) (*syntax.Package, error) {
+	if pkg := cs.packages[importPath]; pkg != nil {
+		return pkg, nil
 	}
-	return cs.Load(location.ImportPath, dir)
-}
-
-// loadImports adds to cs.packages those that it lacks.
-func (cs *Clientset) loadImports(ctx context.Context, importPaths ...string) error {
-	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(importPaths))), func(path string) bool { return cs.packages[path] != nil })
-	found, err := cs.Location.Imports(ctx, missing)
-	if err != nil {
-		return err
+	location, err := cs.Location.Import(importPath)
+	if err == nil {
+		cs.packages[importPath], err = syntax.LoadDir(cs.Universe, importPath, location.Dir)
 	}
-	loaded, err := parallel.Map(missing, func(path string) (*syntax.Package, error) { return cs.load(found[path]) })
-	for i, path := range missing {
-		cs.packages[path] = loaded[i]
-	}
-	return err
+	return cs.packages[importPath], err
 }
 
 // Kinds returns the kinds of all groups.
@@ -169,7 +155,7 @@ func (cs *Clientset) findGroups() error {
 	return nil
 }
 
-func (cs *Clientset) findKinds(ctx context.Context, group *Group) error {
+func (cs *Clientset) findKinds(group *Group) error {
 	pkg := group.Package
 	if !pkg.IsInterface(group.Interface) {
 		return problem.In(pkg.Dir, "does not declare the interface %s, which the clientset's %s returns; run client-gen again",
@@ -190,7 +176,7 @@ func (cs *Clientset) findKinds(ctx context.Context, group *Group) error {
 		}
 		seen[kind.Interface] = true
 		group.Kinds = append(group.Kinds, kind)
-		errs = append(errs, cs.findMethods(ctx, pkg, kind))
+		errs = append(errs, cs.findMethods(pkg, kind))
 	}
 	return errors.Join(errs...)
 }

@@ -1,7 +1,6 @@
 package clientset
 
 import (
-	"context"
 	"go/token"
 	"maps"
 	"slices"
@@ -30,7 +29,6 @@ var (
 	updateParams            = []string{contextType, objectType, metaV1 + ".UpdateOptions"}
 	updateSubresourceParams = []string{contextType, stringType, objectType, metaV1 + ".UpdateOptions"}
 	patchParams             = []string{contextType, stringType, "k8s.io/apimachinery/pkg/types.PatchType", "[]byte", metaV1 + ".PatchOptions", "...string"}
-	getWithoutContextParams = getParams[1:]
 )
 
 // verbs are the fields of kretry.Binding, in its order.
@@ -101,14 +99,9 @@ func objectOf(method *types.Type, params []string) *types.Type {
 
 // findMethods decides what a kind gets from its interface alone: the struct
 // behind it has UpdateStatus whether or not the kind has a status.
-func (cs *Clientset) findMethods(ctx context.Context, pkg *syntax.Package, kind *Kind) error {
+func (cs *Clientset) findMethods(pkg *syntax.Package, kind *Kind) error {
 	offered := kind.Interface.Methods
 	positionOf := func(method string) token.Position { return pkg.Decls[kind.Interface.Name.Name+"."+method].Pos }
-	if objectOf(offered["Get"], getWithoutContextParams) != nil {
-		return problem.At(positionOf("Get"), "%s.Get takes no context, as in client-go 0.17 and older, so a retry could not be cancelled; "+
-			"regenerate the clientset with a newer client-gen", kind.Interface.Name.Name)
-	}
-
 	kind.Object = objectOf(offered["Get"], getParams)
 	for _, verb := range verbs {
 		switch object := objectOf(offered[verb.name], verb.params); {
@@ -131,7 +124,7 @@ func (cs *Clientset) findMethods(ctx context.Context, pkg *syntax.Package, kind 
 		if suffix, ok := strings.CutPrefix(update, "Update"); !ok || !token.IsExported(suffix) || strings.HasSuffix(update, retrySuffix) {
 			continue
 		}
-		method, obstacle, err := cs.subresourceMethod(ctx, pkg, kind, update)
+		method, obstacle, err := cs.subresourceMethod(pkg, kind, update)
 		switch {
 		case err != nil:
 			return problem.At(positionOf(update), "the type that %s takes cannot be read: %w", update, err)
@@ -151,7 +144,7 @@ func (cs *Clientset) findMethods(ctx context.Context, pkg *syntax.Package, kind 
 }
 
 // subresourceMethod returns the method that retries update, or why there is none.
-func (cs *Clientset) subresourceMethod(ctx context.Context, pkg *syntax.Package, kind *Kind, update string) (method Method, obstacle string, err error) {
+func (cs *Clientset) subresourceMethod(pkg *syntax.Package, kind *Kind, update string) (method Method, obstacle string, err error) {
 	object := objectOf(kind.Interface.Methods[update], updateSubresourceParams)
 	if object == nil {
 		return Method{}, "its signature is not (ctx, name, *T, UpdateOptions) (*T, error)", nil
@@ -165,7 +158,7 @@ func (cs *Clientset) subresourceMethod(ctx context.Context, pkg *syntax.Package,
 		subresource.Get = "Get"
 	}
 	if object != kind.Object {
-		if ok, err := cs.isObject(ctx, object.Elem); err != nil || !ok {
+		if ok, err := cs.isObject(object.Elem); err != nil || !ok {
 			return Method{}, object.Elem.Name.Name + " is not an API object with metadata, so it has no resourceVersion to check", err
 		}
 	}

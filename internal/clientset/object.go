@@ -1,9 +1,6 @@
 package clientset
 
 import (
-	"context"
-	"strings"
-
 	"k8s.io/gengo/v2/types"
 
 	"github.com/retry-gen/retry-gen/internal/syntax"
@@ -11,13 +8,9 @@ import (
 
 // isObject reports whether *t is a kretry.Object. The clientset's own files
 // do not say, so it reads the package that declares t.
-func (cs *Clientset) isObject(ctx context.Context, t *types.Type) (bool, error) {
-	// Nearly every subresource is a Scale. Knowing it by name saves a run of "go list".
-	if t.Name.Name == "Scale" && strings.HasPrefix(t.Name.Package, "k8s.io/api/") {
-		return true, nil
-	}
+func (cs *Clientset) isObject(t *types.Type) (bool, error) {
 	has := map[string]bool{}
-	if err := cs.collectMethods(ctx, t, has, map[*types.Type]bool{}); err != nil {
+	if err := cs.collectMethods(t, has, map[*types.Type]bool{}); err != nil {
 		return false, err
 	}
 	return has["GetResourceVersion"] && has["GetUID"] && has["GetObjectKind"] && has["DeepCopyObject"], nil
@@ -25,7 +18,7 @@ func (cs *Clientset) isObject(ctx context.Context, t *types.Type) (bool, error) 
 
 // collectMethods adds the names of the methods of t, and of what it embeds or
 // is defined as.
-func (cs *Clientset) collectMethods(ctx context.Context, t *types.Type, has map[string]bool, seen map[*types.Type]bool) error {
+func (cs *Clientset) collectMethods(t *types.Type, has map[string]bool, seen map[*types.Type]bool) error {
 	if seen[t] || t.Name.Package == "" {
 		return nil
 	}
@@ -40,18 +33,18 @@ func (cs *Clientset) collectMethods(ctx context.Context, t *types.Type, has map[
 			return nil
 		}
 	}
-	if err := cs.loadImports(ctx, t.Name.Package); err != nil {
+	if _, err := cs.load(t.Name.Package); err != nil {
 		return err
 	}
 	for name := range t.Methods {
 		has[name] = true
 	}
 	if t.Underlying != nil {
-		return cs.collectMethods(ctx, t.Underlying, has, seen)
+		return cs.collectMethods(t.Underlying, has, seen)
 	}
 	for _, field := range t.Members {
 		if field.Embedded {
-			if err := cs.collectMethods(ctx, syntax.Deref(field.Type), has, seen); err != nil {
+			if err := cs.collectMethods(syntax.Deref(field.Type), has, seen); err != nil {
 				return err
 			}
 		}

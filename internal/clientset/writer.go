@@ -1,7 +1,6 @@
 package clientset
 
 import (
-	"context"
 	"go/token"
 	"slices"
 	"strings"
@@ -17,13 +16,6 @@ type Writer struct {
 	Update, CreateOrUpdate bool
 	// Status is nil if the writer has neither UpdateStatus nor SetStatus.
 	Status *Status
-	// Notes say which methods it lacks, and why.
-	Notes []string
-}
-
-// HasMethods reports whether the writer can write anything.
-func (w *Writer) HasMethods() bool {
-	return w.Update || w.Status != nil
 }
 
 // A Status describes the field of that name.
@@ -35,54 +27,32 @@ type Status struct {
 	HasDeepCopyInto bool
 }
 
-// Writers works out the writers of the kinds, which takes reading the API
-// packages of those that have a status.
-func (cs *Clientset) Writers(ctx context.Context, kinds []*Kind) (map[*Kind]*Writer, error) {
-	var apiPackages []string
-	for _, kind := range kinds {
-		if kind.has("UpdateStatus") {
-			apiPackages = append(apiPackages, kind.Object.Elem.Name.Package)
-		}
-	}
-	if err := cs.loadImports(ctx, apiPackages...); err != nil {
-		return nil, problem.At(cs.Pos, "--writers reads the API types, which cannot be loaded: %w", err)
-	}
-	writers := map[*Kind]*Writer{}
-	for _, kind := range kinds {
-		writer, err := cs.writerOf(ctx, kind)
-		if err != nil {
-			return nil, problem.At(kind.Pos, "the status of %s cannot be read: %w", kind.ID, err)
-		}
-		writers[kind] = writer
-	}
-	return writers, nil
-}
-
-func (cs *Clientset) writerOf(ctx context.Context, kind *Kind) (_ *Writer, err error) {
+// ReadWriter sets the kind's Writer. For a kind with a status, that takes reading its API package.
+func (cs *Clientset) ReadWriter(kind *Kind) (err error) {
 	writer := &Writer{Update: kind.has("Update"), CreateOrUpdate: kind.has("Update") && kind.has("Create")}
 	noStatus := "the client has no UpdateStatus"
 	if kind.has("UpdateStatus") {
-		if writer.Status, noStatus, err = cs.statusOf(ctx, kind.Object.Elem); err != nil {
-			return nil, err
+		if writer.Status, noStatus, err = cs.statusOf(kind.Object.Elem); err != nil {
+			return problem.At(kind.Pos, "the status of %s cannot be read: %w", kind.ID, err)
 		}
-	}
-	note := func(format string, args ...any) {
-		writer.Notes = append(writer.Notes, problem.At(kind.Pos, format, args...).Error())
 	}
 	switch {
 	case !kind.has("Get"):
-		note("%s gets no writer: the client has no Get", kind.ID)
-	case !writer.HasMethods():
-		note("%s gets no writer: the client has no Update, and %s", kind.ID, noStatus)
+		kind.note(kind.Pos, "%s gets no writer: the client has no Get", kind.ID)
+		return nil
+	case !writer.Update && writer.Status == nil:
+		kind.note(kind.Pos, "%s gets no writer: the client has no Update, and %s", kind.ID, noStatus)
+		return nil
 	case !writer.Update:
-		note("%s: the writer has no Update or CreateOrUpdate: the client has no Update", kind.ID)
+		kind.note(kind.Pos, "%s: the writer has no Update or CreateOrUpdate: the client has no Update", kind.ID)
 	case !writer.CreateOrUpdate:
-		note("%s: the writer has no CreateOrUpdate: the client has no Create", kind.ID)
+		kind.note(kind.Pos, "%s: the writer has no CreateOrUpdate: the client has no Create", kind.ID)
 	}
-	if writer.Update && writer.Status == nil {
-		note("%s: the writer has no UpdateStatus or SetStatus: %s", kind.ID, noStatus)
+	if writer.Status == nil {
+		kind.note(kind.Pos, "%s: the writer has no UpdateStatus or SetStatus: %s", kind.ID, noStatus)
 	}
-	return writer, nil
+	kind.Writer = writer
+	return nil
 }
 
 func (k *Kind) has(verb string) bool {
@@ -90,9 +60,9 @@ func (k *Kind) has(verb string) bool {
 }
 
 // statusOf returns the Status field of an API type, or why a writer cannot use it.
-func (cs *Clientset) statusOf(ctx context.Context, object *types.Type) (status *Status, obstacle string, err error) {
+func (cs *Clientset) statusOf(object *types.Type) (status *Status, obstacle string, err error) {
 	// Gateway API defines the kinds of one version as those of another.
-	definition, _, err := cs.resolve(ctx, object, func(*syntax.Decl) bool { return true })
+	definition, _, err := cs.resolve(object, func(*syntax.Decl) bool { return true })
 	if err != nil {
 		return nil, "", err
 	}
@@ -106,7 +76,7 @@ func (cs *Clientset) statusOf(ctx context.Context, object *types.Type) (status *
 		return status, "", nil
 	}
 	// A defined type has only the methods that are declared for it.
-	named, decl, err := cs.resolve(ctx, status.Type, func(decl *syntax.Decl) bool { return decl.IsAlias })
+	named, decl, err := cs.resolve(status.Type, func(decl *syntax.Decl) bool { return decl.IsAlias })
 	if err != nil {
 		return nil, "", err
 	}
@@ -121,13 +91,14 @@ func (cs *Clientset) statusOf(ctx context.Context, object *types.Type) (status *
 
 // resolve goes from A to B for each "type A B" or "type A = B" that follow accepts.
 // It returns the last type, and its declaration if it has one.
-func (cs *Clientset) resolve(ctx context.Context, t *types.Type, follow func(*syntax.Decl) bool) (_ *types.Type, decl *syntax.Decl, _ error) {
+func (cs *Clientset) resolve(t *types.Type, follow func(*syntax.Decl) bool) (_ *types.Type, decl *syntax.Decl, _ error) {
 	for seen := map[*types.Type]bool{}; t.Name.Package != "" && !seen[t]; t = t.Underlying {
 		seen[t] = true
-		if err := cs.loadImports(ctx, t.Name.Package); err != nil {
+		pkg, err := cs.load(t.Name.Package)
+		if err != nil {
 			return nil, nil, err
 		}
-		if decl = cs.packages[t.Name.Package].Decls[t.Name.Name]; decl == nil || t.Underlying == nil || !follow(decl) {
+		if decl = pkg.Decls[t.Name.Name]; decl == nil || t.Underlying == nil || !follow(decl) {
 			return t, decl, nil
 		}
 	}

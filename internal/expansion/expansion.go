@@ -11,11 +11,10 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"regexp"
 	"slices"
 
 	"k8s.io/gengo/v2/namer"
-
-	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
 const (
@@ -25,65 +24,48 @@ const (
 	RetrySuffix = "Retry" + Suffix
 )
 
-// Rewrite returns src with placeholders for exactly the given kinds, in
-// client-gen's order. Every comment and other declaration stays, and so do the
-// line endings.
+var placeholderLine = regexp.MustCompile(`^\ntype ([\pL\pN_]+)Expansion interface\{\}[ \t\r]*(//|\n|$)`)
+
+// PlaceholderKind returns "Widget" if decl is the line "type WidgetExpansion interface{}".
+// Any other spelling is a person's, and gives "". file is the parsed src.
+func PlaceholderKind(src []byte, file *ast.File, decl ast.Decl) string {
+	if match := placeholderLine.FindSubmatch(src[decl.Pos()-file.FileStart-1:]); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
+
+// Rewrite returns src with placeholders for exactly the given kinds. If it has others,
+// they are written anew at its end. Every comment and other declaration stays, and
+// so do the line endings.
 func Rewrite(src []byte, kinds []string) ([]byte, error) {
-	file, err := parser.ParseFile(token.NewFileSet(), "", src, parser.SkipObjectResolution|parser.ParseComments)
+	file, err := parser.ParseFile(token.NewFileSet(), "", src, parser.SkipObjectResolution)
 	if err != nil {
 		return nil, err
 	}
-	missing := slices.Compact(slices.SortedFunc(slices.Values(kinds), compareKinds))
-	for _, decl := range file.Decls {
-		present := syntax.PlaceholderKind(src, file, decl)
-		missing = slices.DeleteFunc(missing, func(kind string) bool { return kind == present })
-	}
-
-	newline := newlineOf(src)
-	var out []byte
-	copied := file.FileStart
-	copyTo := func(pos token.Pos) {
-		out, copied = append(out, src[copied-file.FileStart:pos-file.FileStart]...), pos
-	}
-	for _, decl := range file.Decls {
-		switch kind := syntax.PlaceholderKind(src, file, decl); {
-		case slices.Contains(kinds, kind):
-			for ; len(missing) > 0 && compareKinds(missing[0], kind) < 0; missing = missing[1:] {
-				copyTo(startOf(decl.(*ast.GenDecl)))
-				out = append(out, placeholder(missing[0])+newline+newline...)
-			}
-		case kind != "":
-			copyTo(decl.Pos())
-			copied = decl.End()
+	newline, out := newlineOf(src), slices.Clone(src)
+	var present []string
+	for _, decl := range slices.Backward(file.Decls) {
+		if kind := PlaceholderKind(src, file, decl); kind != "" {
+			present = append(present, kind)
+			start, end := int(decl.Pos()-file.FileStart), int(decl.End()-file.FileStart)
 			// If it had a paragraph to itself, that goes too.
-			if bytes.HasPrefix(src[copied-file.FileStart:], []byte(newline)) && bytes.HasSuffix(out, []byte(newline+newline)) {
-				out, copied = out[:len(out)-len(newline)], copied+token.Pos(len(newline))
+			if bytes.HasSuffix(out[:start], []byte(newline+newline)) && bytes.HasPrefix(out[end:], []byte(newline)) {
+				start -= 2 * len(newline)
 			}
+			out = slices.Delete(out, start, end)
 		}
 	}
-	copyTo(file.FileEnd)
-	for _, kind := range missing {
-		if !bytes.HasSuffix(out, []byte("\n")) {
-			out = append(out, newline...)
-		}
-		out = append(out, newline+placeholder(kind)+newline...)
+	if kinds = sorted(kinds); slices.Equal(kinds, sorted(present)) {
+		return src, nil
+	}
+	for _, kind := range kinds {
+		out = append(out, newline+"type "+kind+Suffix+" interface{}"+newline...)
 	}
 	return out, nil
 }
 
-// compareKinds sorts as client-gen does, by private name: hTTPRoute, then host.
-func compareKinds(a, b string) int {
-	return cmp.Compare(namer.IL(a), namer.IL(b))
-}
-
-func placeholder(kind string) string {
-	return "type " + kind + Suffix + " interface{}"
-}
-
-// startOf returns where a declaration starts, with its comment.
-func startOf(decl *ast.GenDecl) token.Pos {
-	if decl.Doc != nil {
-		return decl.Doc.Pos()
-	}
-	return decl.Pos()
+// sorted orders kinds as client-gen does, by private name: hTTPRoute, then host.
+func sorted(kinds []string) []string {
+	return slices.Compact(slices.SortedFunc(slices.Values(kinds), func(a, b string) int { return cmp.Compare(namer.IL(a), namer.IL(b)) }))
 }

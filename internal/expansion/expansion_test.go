@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/retry-gen/retry-gen/internal/expansion"
-	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
 // clientGen returns the file that client-gen writes for kinds in its order.
@@ -60,7 +59,7 @@ var edited = []struct{ src, want string }{
 	{"package v1\n\ntype AExpansion interface {\n\t// Mine.\n}\n", "package v1\n\ntype AExpansion interface {\n\t// Mine.\n}\n\ntype BExpansion interface{}\n"},
 	{"package v1\n\ntype AExpansion interface{ M() }\n", "package v1\n\ntype AExpansion interface{ M() }\n\ntype BExpansion interface{}\n"},
 	{"package v1\n\ntype (\n\tAExpansion interface{}\n)\n", "package v1\n\ntype (\n\tAExpansion interface{}\n)\n\ntype BExpansion interface{}\n"},
-	{"package v1; type AExpansion interface{} /**/ ; var x int", "package v1; type AExpansion interface{} /**/ ; var x int\n\ntype BExpansion interface{}\n"},
+	{"package v1; type AExpansion interface{} /**/ ; var x int", "package v1; type AExpansion interface{} /**/ ; var x int\ntype BExpansion interface{}\n"},
 }
 
 func TestRewriteKeepsWhatTheUserAdded(t *testing.T) {
@@ -105,7 +104,7 @@ func contents(src string) (kinds, rest []string, err error) {
 		return src[fset.File(file.Package).Offset(node.Pos()):fset.File(file.Package).Offset(node.End())]
 	}
 	for _, decl := range file.Decls {
-		if kind := syntax.PlaceholderKind([]byte(src), file, decl); kind != "" {
+		if kind := expansion.PlaceholderKind([]byte(src), file, decl); kind != "" {
 			kinds = append(kinds, kind)
 		} else {
 			rest = append(rest, strings.TrimSpace(text(decl)))

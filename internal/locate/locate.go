@@ -1,202 +1,109 @@
-// Package locate finds packages and modules. It runs the go command in the
-// user's own environment, so that GOFLAGS, workspaces and vendor/ count.
+// Package locate finds packages with "go list". It runs in the user's own
+// environment, so that GOFLAGS, workspaces and vendor/ count.
 package locate
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"go/build"
-	"io/fs"
-	"iter"
 	"os"
-	"path"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
-
-	"golang.org/x/mod/module"
 
 	"github.com/retry-gen/retry-gen/internal/problem"
 )
 
 // A Package is where a package is.
 type Package struct {
-	ImportPath string
 	// Dir is absolute and free of symbolic links, so that it identifies files.
-	Dir string
-	// workDir is where the go command resolves this package's imports. Empty
-	// means the working directory.
-	workDir string
+	ImportPath, Dir string
+	// listed has, by import path, all that the package imports, directly or not.
+	listed map[string]listedPackage
 }
 
-// Argument finds the package named on the command line, by directory or by
-// import path.
-func Argument(ctx context.Context, arg string) (Package, error) {
-	if arg == "" {
-		return Package{}, errors.New("an argument is empty; name a clientset's package or directory")
+type listedPackage struct {
+	ImportPath, Dir string
+	DepOnly         bool
+	Error           struct{ Err string }
+}
+
+// Argument finds the packages that a directory, an import path or a pattern
+// names. A pattern gives only those whose directories match. Unlike the go
+// command, one such as ./... looks into nested modules too.
+func Argument(ctx context.Context, arg string, matches func(dir string) bool) ([]Package, error) {
+	root, isPattern := strings.CutSuffix(arg, "...")
+	info, err := os.Stat(filepath.Clean(root))
+	switch {
+	case err != nil:
+		found, err := list(ctx, "", arg)
+		return slices.DeleteFunc(found, func(pkg Package) bool { return isPattern && !matches(pkg.Dir) }), err
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s: is a file; name its directory, %s", arg, filepath.Dir(arg))
 	}
-	switch info, err := os.Stat(arg); {
-	case err == nil && info.IsDir():
-		return InDirectory(ctx, arg)
-	case err == nil:
-		return Package{}, fmt.Errorf("%s: is a file; name its directory, %s", arg, filepath.Dir(arg))
-	case isPath(arg):
-		return Package{}, fmt.Errorf("%s: %w; correct the path, or run client-gen first", arg, problem.Cause(err))
+	if root, err = Canonical(filepath.Clean(root)); err != nil {
+		return nil, err
 	}
-	return Package{}.Import(ctx, strings.TrimRight(filepath.ToSlash(arg), "/"))
-}
-
-func isPath(arg string) bool {
-	return filepath.IsAbs(arg) || build.IsLocalImport(filepath.ToSlash(arg))
-}
-
-// Pattern finds the packages that a pattern such as ./... covers, and whose
-// directories match. Unlike the go command, it looks into nested modules too.
-func Pattern(ctx context.Context, pattern string, matches func(dir string) bool) ([]Package, error) {
-	root := filepath.Clean(strings.TrimSuffix(pattern, "..."))
-	if !isPath(pattern) && !exists(root) {
-		listed, err := goList[listedPackage](ctx, "", nil, "-find", "-json=ImportPath,Dir", "--", pattern)
-		var found []Package
-		for _, pkg := range listed {
-			if dir, err := Canonical(pkg.Dir); err == nil && pkg.Dir != "" && matches(dir) {
-				found = append(found, Package{ImportPath: pkg.ImportPath, Dir: dir})
-			}
+	dirs := []string{root}
+	if isPattern {
+		if dirs, err = Directories(root); err != nil {
+			return nil, err
 		}
-		return found, err
-	}
-	root, err := Canonical(root)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; correct the path", pattern, problem.Cause(err))
+		dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !matches(dir) })
 	}
 	var found []Package
-	for dir, err := range Directories(root) {
-		if err == nil && matches(dir) {
-			var pkg Package
-			pkg, err = InDirectory(ctx, dir)
+	for _, dir := range dirs {
+		workDir := dir
+		if ManagedPlace(ctx, dir) != "" {
+			workDir = "" // The user's module resolves a dependency's imports.
+		}
+		packages, err := list(ctx, workDir, dir)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, packages...)
+	}
+	return found, nil
+}
+
+// list finds the packages that match pattern, as the module in workDir has them.
+func list(ctx context.Context, workDir, pattern string) ([]Package, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "go", "list", "-e", "-deps", "-json=ImportPath,Dir,DepOnly,Error", "--", pattern)
+	cmd.Dir, cmd.Stderr = workDir, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, problem.In(pattern, "cannot be looked up with go list: %s", cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+	}
+	var found []Package
+	all := Package{listed: map[string]listedPackage{}}
+	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
+		var listed listedPackage
+		if err := decoder.Decode(&listed); err != nil {
+			return nil, fmt.Errorf("reading the output of go list: %w", err)
+		}
+		if all.listed[listed.ImportPath] = listed; !listed.DepOnly {
+			pkg, err := all.Import(listed.ImportPath)
+			if err != nil {
+				return nil, err
+			}
 			found = append(found, pkg)
 		}
-		if err != nil {
-			return nil, err
-		}
 	}
 	return found, nil
 }
 
-// Directories yields root, if it exists, and the directories below it in which
-// the go command would look for packages.
-func Directories(root string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		_ = filepath.WalkDir(root, func(dir string, entry fs.DirEntry, err error) error { // Errors are yielded, not returned.
-			switch name := filepath.Base(dir); {
-			case dir != root && entry.IsDir() && (name == "testdata" || name == "vendor" || name[0] == '.' || name[0] == '_'):
-				return fs.SkipDir
-			case errors.Is(err, fs.ErrNotExist), err == nil && !entry.IsDir():
-				return nil
-			case err != nil:
-				err = problem.In(dir, "cannot be read: %w; check its permissions", problem.Cause(err))
-			}
-			if !yield(dir, err) {
-				return fs.SkipAll
-			}
-			return nil
-		})
+// Import finds a package that p imports, directly or not.
+func (p Package) Import(importPath string) (Package, error) {
+	// If go list found the directory, its error is about the files, which this run may regenerate.
+	listed := p.listed[importPath]
+	if listed.Dir == "" {
+		cause := cmp.Or(strings.Join(strings.Fields(listed.Error.Err), " "), "no file that builds here imports it")
+		return Package{}, problem.In(importPath, "no such package (%s); correct the name, run client-gen first, or import it and run go mod tidy", cause)
 	}
-}
-
-// InDirectory finds the package in a directory. It takes the import path from
-// go.mod, because "go list" fails on the half-generated and half-vendored
-// modules that a run is meant to complete.
-func InDirectory(ctx context.Context, arg string) (Package, error) {
-	dir, err := Canonical(arg)
-	if err != nil {
-		return Package{}, fmt.Errorf("%s: %w; correct the path", arg, problem.Cause(err))
-	}
-	if root := vendorRoot(dir); root != "" {
-		return Package{ImportPath: importPathBelow("", root, dir), Dir: dir, workDir: filepath.Dir(root)}, nil
-	}
-	root := ModuleRoot(dir)
-	if root == "" {
-		return Package{}, problem.In(dir, "is in no Go module; run \"go mod init\" in the project's root")
-	}
-	modulePath, err := ModulePath(root)
-	if err != nil {
-		return Package{}, err
-	}
-	pkg := Package{ImportPath: importPathBelow(modulePath, root, dir), Dir: dir}
-	place, err := ManagedPlace(ctx, dir)
-	if place == "" {
-		pkg.workDir = root
-	}
-	return pkg, err
-}
-
-func importPathBelow(rootImportPath, root, dir string) string {
-	return path.Join(rootImportPath, strings.TrimPrefix(filepath.ToSlash(strings.TrimPrefix(dir, root)), "/"))
-}
-
-// Below returns the package in dir, which is below p's directory.
-func (p Package) Below(dir string) Package {
-	return Package{ImportPath: importPathBelow(p.ImportPath, p.Dir, dir), Dir: dir, workDir: p.workDir}
-}
-
-// Import finds a package that p imports.
-func (p Package) Import(ctx context.Context, importPath string) (Package, error) {
-	found, err := p.Imports(ctx, []string{importPath})
-	return found[importPath], err
-}
-
-// Imports finds packages that p imports, with at most one run of the go command.
-func (p Package) Imports(ctx context.Context, importPaths []string) (map[string]Package, error) {
-	found := map[string]Package{}
-	var elsewhere []string
-	for _, importPath := range importPaths {
-		if err := module.CheckImportPath(importPath); err != nil {
-			return nil, fmt.Errorf("%s: is neither a directory nor an import path: %w; correct it", importPath, errors.Unwrap(err))
-		}
-		if dir := p.neighbor(importPath); dir != "" {
-			found[importPath] = Package{ImportPath: importPath, Dir: dir, workDir: p.workDir}
-		} else {
-			elsewhere = append(elsewhere, importPath)
-		}
-	}
-	if len(elsewhere) == 0 {
-		return found, nil
-	}
-	listed, err := goList[listedPackage](ctx, p.workDir, nil, append([]string{"-find", "-json=ImportPath,Dir,Error", "--"}, elsewhere...)...)
-	if err != nil {
-		return nil, fmt.Errorf("%s: cannot be looked up: %w", elsewhere[0], err)
-	}
-	for _, pkg := range listed {
-		// If go list found the directory, its error is about the files, which this run may regenerate.
-		if pkg.Dir == "" {
-			return nil, fmt.Errorf("%s: no such directory or package; correct the name, run client-gen first, or import it and run go mod tidy (go list says: %s)",
-				pkg.ImportPath, strings.Join(strings.Fields(pkg.Error.Err), " "))
-		}
-		dir, err := Canonical(pkg.Dir)
-		if err != nil {
-			return nil, err
-		}
-		found[pkg.ImportPath] = Package{ImportPath: pkg.ImportPath, Dir: dir, workDir: p.workDir}
-	}
-	for _, importPath := range elsewhere {
-		if found[importPath].Dir == "" {
-			return nil, fmt.Errorf("%s: is not one package; name a clientset's package or directory", importPath)
-		}
-	}
-	return found, nil
-}
-
-// neighbor returns the directory of a package below p or in p's module, or "".
-// Most runs thus avoid "go list", which takes longer than the rest of a run.
-func (p Package) neighbor(importPath string) string {
-	rel, err := filepath.Rel(p.ImportPath, importPath)
-	if p.Dir == "" || err != nil {
-		return ""
-	}
-	dir := filepath.Join(p.Dir, rel)
-	if !filepath.IsLocal(rel) && (ModuleRoot(dir) != ModuleRoot(p.Dir) || p.workDir != ModuleRoot(dir)) {
-		return ""
-	}
-	dir, _ = filepath.EvalSymlinks(dir)
-	return dir
+	dir, err := Canonical(listed.Dir)
+	return Package{ImportPath: importPath, Dir: dir, listed: p.listed}, err
 }

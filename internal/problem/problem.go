@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"go/token"
-	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -24,28 +23,26 @@ func In(path, format string, args ...any) error {
 // Cause strips the operation and the path from an error of package os, for
 // messages that already name both.
 func Cause(err error) error {
-	var pathErr *fs.PathError
-	if errors.As(err, &pathErr) {
-		return pathErr.Err
-	}
-	var linkErr *os.LinkError
-	if errors.As(err, &linkErr) {
-		return linkErr.Err
+	if cause := errors.Unwrap(err); cause != nil {
+		return cause
 	}
 	return err
 }
 
 // Path shortens a path below the working directory to a relative one.
 func Path(path string) string {
-	wd, err := os.Getwd()
-	if err == nil {
-		wd, err = filepath.EvalSymlinks(wd)
-	}
-	if err != nil {
-		return path
-	}
+	wd, _ := WorkingDir() // Without it, path stays as it is.
 	if rel, err := filepath.Rel(wd, path); err == nil && filepath.IsLocal(rel) {
 		return rel
 	}
 	return path
+}
+
+// WorkingDir returns the real working directory, whose parent is "..", and not $PWD.
+func WorkingDir() (string, error) {
+	wd, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(wd)
 }

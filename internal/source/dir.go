@@ -5,10 +5,10 @@ package source
 import (
 	"bytes"
 	"errors"
-	"go/build/constraint"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/retry-gen/retry-gen/internal/header"
@@ -18,27 +18,13 @@ import (
 // MaxSize is the size of the largest Go file that is read or written.
 const MaxSize = 16 << 20
 
-// A Class says what a run may do with a file.
-type Class int
-
-const (
-	// Code is client-gen's or a person's, and is parsed.
-	Code Class = iota
-	// Ignored is left out of the package by the build tag "ignore", like a go:generate script.
-	Ignored
-	// Output is retry-gen's to replace or remove. It has the marker, or it has one
-	// of retry-gen's names and is blank, or a killed run left it staged.
-	Output
-	// OnlyComments has one of retry-gen's names, but no marker and no code. It may
-	// be output that was cut off above the marker.
-	OnlyComments
-)
-
 // A File is a file as it was when its directory was read.
 type File struct {
 	Path    string
 	Content []byte
-	Class   Class
+	// IsOutput reports whether the file is retry-gen's to replace or remove. That goes
+	// by its name alone, but for a stub, whose name a user's expansion has too.
+	IsOutput bool
 	// IsLink reports whether Path is a symbolic link.
 	IsLink bool
 }
@@ -57,7 +43,7 @@ func (d *Dir) File(name string) *File {
 	return d.byLowerName[strings.ToLower(name)]
 }
 
-// ReadDir reads and classifies the files in a directory, which need not exist.
+// ReadDir reads the files in a directory, which need not exist.
 func ReadDir(path string) (*Dir, error) {
 	entries, err := os.ReadDir(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -67,13 +53,13 @@ func ReadDir(path string) (*Dir, error) {
 	var errs []error
 	for _, entry := range entries {
 		name := entry.Name()
-		if !isStaged(name) && !isGoFile(name) || entry.IsDir() && !hasOutputName(name) {
+		if !hasOwnName(name) && (!isGoFile(name) || entry.IsDir()) {
 			continue
 		}
 		file := &File{Path: filepath.Join(path, name), IsLink: entry.Type() == fs.ModeSymlink}
 		switch file.Content, err = read(file.Path); {
 		case err == nil:
-			file.Class = classify(name, file.Content)
+			file.IsOutput = hasOwnName(name) || hasStubName(name) && slices.Contains(header.Comments(file.Content), header.Marker)
 			dir.Files = append(dir.Files, file)
 			dir.byLowerName[strings.ToLower(name)] = file
 		case errors.Is(err, fs.ErrNotExist) && !file.IsLink:
@@ -101,39 +87,6 @@ func read(path string) ([]byte, error) {
 		return nil, problem.In(path, "cannot be read: %w; check its permissions, or where it links to", problem.Cause(err))
 	}
 	return content, nil
-}
-
-func classify(name string, content []byte) Class {
-	switch {
-	case isStaged(name), header.IsMarked(content, header.Marker), hasOutputName(name) && IsBlank(content):
-		return Output
-	case hasOutputName(name) && header.IsAllComment(content):
-		return OnlyComments
-	}
-	for line := range header.Comments(content) {
-		if expr, err := constraint.Parse(line); err == nil && constraint.IsGoBuild(line) && needsIgnore(expr) {
-			return Ignored
-		}
-	}
-	return Code
-}
-
-func needsIgnore(expr constraint.Expr) bool {
-	switch expr := expr.(type) {
-	case *constraint.TagExpr:
-		return expr.Tag == "ignore"
-	case *constraint.AndExpr:
-		return needsIgnore(expr.X) || needsIgnore(expr.Y)
-	case *constraint.OrExpr:
-		return needsIgnore(expr.X) && needsIgnore(expr.Y)
-	}
-	return false
-}
-
-// IsBlank reports whether content is empty, but for space or the zeros that a
-// crash leaves.
-func IsBlank(content []byte) bool {
-	return len(bytes.Trim(content, " \t\r\n\x00\ufeff")) == 0
 }
 
 // UnixLines undoes what a Windows checkout does to a file: CRLF and a byte order mark.

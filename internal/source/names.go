@@ -33,19 +33,10 @@ func GroupFile(group string) string {
 	return generatedPrefix + strings.ReplaceAll(group, "/", ".") + generatedSuffix
 }
 
-// GroupWritersFile names a wrapper's file for the writers of a group.
-func GroupWritersFile(group string) string {
-	return GroupFile(group + "/writers")
-}
-
 // StagedFile returns a new name for content that is yet to be renamed into
 // place. The go command ignores it.
 func StagedFile() string {
 	return fmt.Sprintf(".retry-gen-%d.tmp", rand.Uint64())
-}
-
-func isStaged(name string) bool {
-	return stagedName.MatchString(name)
 }
 
 // isGoFile reports whether the go command would build a file of this name into a package.
@@ -54,12 +45,9 @@ func isGoFile(name string) bool {
 		!strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "_")
 }
 
-func hasOutputName(name string) bool {
-	return hasGeneratedName(name) || hasStubName(name)
-}
-
-func hasGeneratedName(name string) bool {
-	return strings.HasPrefix(name, generatedPrefix) && strings.HasSuffix(name, generatedSuffix)
+// hasOwnName reports whether only retry-gen gives a file this name.
+func hasOwnName(name string) bool {
+	return stagedName.MatchString(name) || strings.HasPrefix(name, generatedPrefix) && strings.HasSuffix(name, generatedSuffix)
 }
 
 func hasStubName(name string) bool {

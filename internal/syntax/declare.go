@@ -47,7 +47,7 @@ func (f *file) declareSpecs(group *ast.GenDecl) {
 			}
 		case *ast.TypeSpec:
 			if decl := f.add(spec.Name.Name, spec.Name); decl != nil {
-				decl.Placeholder = f.holdsPlaceholders && PlaceholderKind(f.src, f.ast, group) != ""
+				decl.Placeholder = f.src == f.pkg.ExpansionsFile && f.isPlaceholder(group)
 				decl.IsAlias, decl.IsGeneric = spec.Assign.IsValid(), spec.TypeParams != nil
 				f.declareType(spec, decl)
 			}

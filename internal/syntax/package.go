@@ -8,14 +8,16 @@ package syntax
 import (
 	"errors"
 	"go/ast"
+	"go/build/constraint"
 	"go/parser"
 	"go/scanner"
 	"go/token"
 	"path/filepath"
-	"sync"
+	"slices"
 
 	"k8s.io/gengo/v2/types"
 
+	"github.com/retry-gen/retry-gen/internal/expansion"
 	"github.com/retry-gen/retry-gen/internal/header"
 	"github.com/retry-gen/retry-gen/internal/problem"
 	"github.com/retry-gen/retry-gen/internal/source"
@@ -60,95 +62,91 @@ type Decl struct {
 	Body *Body
 }
 
-// A Loader loads packages into its Universe. Load may be called concurrently
-// for different packages; the Universe may be read between such calls.
-type Loader struct {
-	Universe types.Universe
-	mu       sync.Mutex
+// LoadDir is [Load] for a directory that has not been read.
+func LoadDir(universe types.Universe, importPath, path string) (*Package, error) {
+	dir, err := source.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	return Load(universe, importPath, dir)
 }
 
-// NewLoader returns a Loader with an empty Universe.
-func NewLoader() *Loader {
-	return &Loader{Universe: types.Universe{}}
-}
-
-// Load parses the package in dir, and reports every file that does not parse.
-// It reads the files of all platforms, so that output is the same on each.
-func (l *Loader) Load(importPath string, dir *source.Dir) (*Package, error) {
+// Load parses the package in dir into the universe, and reports every file that does
+// not parse. It reads the files of all platforms, so that output is the same on each.
+func Load(universe types.Universe, importPath string, dir *source.Dir) (*Package, error) {
 	pkg := &Package{
+		Package:     universe.Package(importPath),
 		Source:      dir,
 		Decls:       map[string]*Decl{},
 		Receivers:   map[string][]*types.Type{},
 		ImportNames: map[string]token.Position{},
 	}
-	var files []*file
+	pkg.Dir = dir.Path
 	var expansions *file
 	var errs []error
 	for _, src := range dir.Files {
-		name := filepath.Base(src.Path)
-		if src.Class != source.Code || name == protobufFile {
+		name, comments := filepath.Base(src.Path), header.Comments(src.Content)
+		if src.IsOutput || name == protobufFile || slices.ContainsFunc(comments, needsIgnoreTag) {
 			continue
 		}
-		if name == source.ExpansionsFile && source.IsBlank(src.Content) {
-			pkg.ExpansionsFile = src
-			continue
-		}
-		switch f, err := l.parse(pkg, src); {
+		f := &file{pkg: pkg, universe: universe, src: src, fset: token.NewFileSet(), byClientGen: slices.Contains(comments, header.ClientGenMarker)}
+		switch err := f.parse(); {
 		case err != nil:
 			errs = append(errs, err)
 		// Some projects rename client-gen's files, so content counts as well as name.
-		case pkg.ExpansionsFile == nil && (name == source.ExpansionsFile || f.byClientGen && f.holdsOnlyPlaceholders()):
-			pkg.ExpansionsFile, expansions, f.holdsPlaceholders = src, f, true
+		case expansions == nil && (name == source.ExpansionsFile || f.byClientGen && f.holdsOnlyPlaceholders()):
+			pkg.ExpansionsFile, expansions = src, f
 		default:
-			files = append(files, f)
+			f.declare()
 		}
 	}
 	// This file comes last, so that a user's declaration hides the placeholder
 	// that client-gen has yet to remove.
 	if expansions != nil {
-		files = append(files, expansions)
-	}
-
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	pkg.Package = l.Universe.Package(importPath)
-	pkg.Dir = dir.Path
-	for _, f := range files {
-		f.declare()
+		expansions.declare()
 	}
 	pkg.flattenInterfaces()
 	return pkg, errors.Join(errs...)
 }
 
-func (l *Loader) parse(pkg *Package, src *source.File) (*file, error) {
-	f := &file{pkg: pkg, universe: l.Universe, src: src.Content, fset: token.NewFileSet(), byClientGen: header.IsMarked(src.Content, header.ClientGenMarker)}
-	var err error
-	if f.ast, err = parser.ParseFile(f.fset, src.Path, src.Content, parser.SkipObjectResolution|parser.ParseComments); err == nil {
-		return f, nil
+// needsIgnoreTag recognises the constraint that leaves a script out of its directory's package.
+func needsIgnoreTag(comment string) bool {
+	expr, err := constraint.Parse(comment)
+	return err == nil && expr.Eval(func(string) bool { return true }) && !expr.Eval(func(tag string) bool { return tag != "ignore" })
+}
+
+func (f *file) parse() (err error) {
+	f.ast, err = parser.ParseFile(f.fset, f.src.Path, f.src.Content, parser.SkipObjectResolution|parser.ParseComments)
+	var list scanner.ErrorList
+	if !errors.As(err, &list) {
+		return err
 	}
 	remedy := "correct it"
-	if f.byClientGen || filepath.Base(src.Path) == source.ExpansionsFile {
+	if f.byClientGen || filepath.Base(f.src.Path) == source.ExpansionsFile {
 		remedy = "run client-gen again"
 	}
 	// What follows a file's first syntax error is mostly noise.
-	pos := token.Position{Filename: src.Path}
-	var list scanner.ErrorList
-	if errors.As(err, &list) && len(list) > 0 {
-		pos, err = list[0].Pos, errors.New(list[0].Msg)
-	}
-	return nil, problem.At(pos, "the file does not parse: %w; %s", err, remedy)
+	return problem.At(list[0].Pos, "the file does not parse: %s; %s", list[0].Msg, remedy)
+}
+
+// holdsOnlyPlaceholders reports whether the file has nothing else in it. A file with a
+// package comment does not count: client-gen's doc.go has no declarations either.
+func (f *file) holdsOnlyPlaceholders() bool {
+	return f.ast.Doc == nil && !slices.ContainsFunc(f.ast.Decls, func(decl ast.Decl) bool { return !f.isPlaceholder(decl) })
+}
+
+func (f *file) isPlaceholder(decl ast.Decl) bool {
+	return expansion.PlaceholderKind(f.src.Content, f.ast, decl) != ""
 }
 
 // A file is a parsed file on its way into the Universe.
 type file struct {
-	pkg                            *Package
-	universe                       types.Universe
-	src                            []byte
-	fset                           *token.FileSet
-	ast                            *ast.File
-	byClientGen, holdsPlaceholders bool
-	// imports maps the names that qualify types to import paths.
-	imports map[string]string
-	// qualifiers has every x of an x.y in the file. guessImport fills it on first use.
-	qualifiers map[string]bool
+	pkg         *Package
+	universe    types.Universe
+	src         *source.File
+	fset        *token.FileSet
+	ast         *ast.File
+	byClientGen bool
+	// imports maps the names that qualify types to import paths, and assumedImports is its fallback.
+	imports, assumedImports map[string]string
 }

@@ -5,24 +5,27 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/gengo/v2/types"
+
 	"github.com/retry-gen/retry-gen/internal/source"
 )
 
 func read(src string) (*Package, error) {
-	return NewLoader().Load("example.com/p", &source.Dir{Path: "dir", Files: []*source.File{{Path: "dir/file.go", Content: []byte(src)}}})
+	return Load(types.Universe{}, "example.com/p", &source.Dir{Path: "dir", Files: []*source.File{{Path: "dir/file.go", Content: []byte(src)}}})
 }
 
 var signatures = []struct{ imports, param, want string }{
 	{`x "a/b"`, "*x.T", "*a/b.T"},
 	{`"a/v1"`, "[]v1.T", "[]a/v1.T"},
 	{`"a/v1"; v1 "b/v1"`, "v1.T", "b/v1.T"},
-	{`"a/unlike-its-name"; "a/used"; _ "a/blank"`, "x.T, _ used.T", "a/unlike-its-name.T"},
+	{`"a/core/v2"; "b/core"`, "core.T", "b/core.T"},
+	{`"a/klog/v2"`, "klog.T", "a/klog/v2.T"},
 	{`"a/klog/v2"; "a/go-yaml.v3"`, "yaml.T, _ klog.T", "a/go-yaml.v3.T"},
 	{`"a/one"; "a/two"`, "x.T", "?"},
 	{`"a/g"`, "(*g.Client[int, T])", "*a/g.Client"},
 	{``, "T", "example.com/p.T"},
 	{``, "...string", "[]string"},
-	{``, "map[string]*T", "map[string]*example.com/p.T"},
+	{``, "map[string]*T", "?"},
 	{``, "chan T", "?"},
 	{``, strings.Repeat("*", 5000) + "T", "?"},
 }

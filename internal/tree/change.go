@@ -43,7 +43,7 @@ func Compare(dir *source.Dir, wanted map[string][]byte) ([]Change, error) {
 		}
 	}
 	for _, file := range dir.Files {
-		if file.Class == source.Output && !kept[file] {
+		if file.IsOutput && !kept[file] {
 			changes = append(changes, Change{Path: file.Path, Old: file.Content})
 		}
 	}

@@ -152,7 +152,7 @@ func (g *golden) generate(t *testing.T) {
 		}
 	}
 	if len(messages) > 0 {
-		g.got["want/messages"] = filepath.ToSlash(strings.Join(messages, "\n")) + "\n"
+		g.got["want/messages"] = filepath.ToSlash(strings.ReplaceAll(strings.Join(messages, "\n"), dir, "$WORK")) + "\n"
 	}
 	after := gentest.Snapshot(t, dir)
 	if failed {

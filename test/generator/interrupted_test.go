@@ -112,6 +112,10 @@ func asNobody(t *testing.T, cmd *exec.Cmd, dir string) *exec.Cmd {
 	gentest.Must(t, err)
 	gentest.Must(t, os.Chmod(filepath.Dir(dir), 0o755))
 	cmd = exec.Command(copied, cmd.Args[1:]...)
+	// go list needs a build cache that it can write.
+	cache := t.TempDir()
+	gentest.Must(t, os.Chown(cache, nobody, nobody))
+	cmd.Env = append(cmd.Environ(), "HOME="+cache, "GOCACHE="+cache, "GOPATH="+cache, "GOMODCACHE=")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,7 +71,13 @@ func (p *project) expect(t testing.TB, when string, want gentest.Files) {
 
 func TestEveryInterruptedRunIsMended(t *testing.T) {
 	p := newProject(t, nil)
-	written := p.written()
+	inWrapper := func(name string) bool { return strings.HasPrefix(name, "kube/") }
+	p.interruptEverywhere(t, p.inPlace(), slices.DeleteFunc(p.written(), inWrapper))
+	p.interruptEverywhere(t, p.wrapper(), slices.DeleteFunc(p.written(), func(name string) bool { return !inWrapper(name) }))
+}
+
+// interruptEverywhere undoes each subset of the files that a run wrote, and runs it again.
+func (p *project) interruptEverywhere(t *testing.T, opts generators.Options, written []string) {
 	for undone := range 1 << len(written) {
 		for i, name := range written {
 			if old, existed := p.before[name]; undone&(1<<i) != 0 && existed {
@@ -79,31 +86,24 @@ func TestEveryInterruptedRunIsMended(t *testing.T) {
 				gentest.Must(t, os.Rename(filepath.Join(p.dir, name), filepath.Join(p.dir, filepath.Dir(name), fmt.Sprintf(".retry-gen-%d.tmp", i))))
 			}
 		}
-		p.run(t)
+		apply(t, opts)
 		p.expect(t, fmt.Sprintf("with %b of %v undone", undone, written), p.after)
 	}
 }
 
-func TestDamagedOutputIsMended(t *testing.T) {
-	p := newProject(t, func(files gentest.Files) {
-		for name, content := range files {
-			files[name] = strings.Replace(content, "// Copyright The Example Authors.", "/*\nCopyright The Example Authors.\n*/", 1)
-		}
-	})
+func TestFilesUnderOurNamesAreReplaced(t *testing.T) {
+	p := newProject(t, nil)
 	for _, name := range p.written() {
+		if !strings.Contains(name, "zz_generated") {
+			continue
+		}
 		content := p.after[name]
-		damages := []string{"", "\n", "\x00\x00\x00\x00"}
-		if !strings.HasSuffix(name, "generated_expansion.go") {
-			damages = append(damages, "<<<<<<< HEAD\n"+content+"=======\n>>>>>>> other\n", content[:strings.LastIndex(content, "//")+3])
-			for _, mark := range []string{"/*", "Copyright", "*/", "// Code", "DO NOT", "package"} {
-				damages = append(damages, content[:strings.Index(content, mark)+1])
-			}
-		}
-		if strings.Contains(name, "zz_generated") {
-			damages = append(damages, content+"}}} \xff")
-		}
-		for _, damaged := range damages {
+		for _, damaged := range []string{"", "package mine\n", "<<<<<<< HEAD\n" + content + "=======\n>>>>>>> other\n", content + "var added int\n"} {
 			gentest.Files{name: damaged}.Write(t, p.dir)
+			// Writers need the API packages, which go list must find behind the damaged one.
+			withWriters := p.inPlace()
+			withWriters.Writers = true
+			generate(t, withWriters)
 			p.run(t)
 			p.expect(t, fmt.Sprintf("with %s as %.60q", name, damaged), p.after)
 		}
@@ -113,7 +113,6 @@ func TestDamagedOutputIsMended(t *testing.T) {
 func TestCleanRestoresLostPlaceholders(t *testing.T) {
 	p := newProject(t, nil)
 	gentest.Must(t, os.Remove(filepath.Join(p.dir, typed, "generated_expansion.go")))
-	gentest.Files{typed + "widget_expansion.go": ""}.Write(t, p.dir)
 	p.clean(t)
 	p.expect(t, "after --clean", p.before)
 }
@@ -203,7 +202,6 @@ func TestRefusedFiles(t *testing.T) {
 		{"dangling.go", "dangling.go: cannot be read", func(path string) error { return os.Symlink("nowhere", path) }},
 		{"zz_generated.retry.go", "retry.go: is a symbolic link", func(path string) error { return os.Symlink("nowhere.txt", path) }},
 		{"zz_generated.retry.go", "retry.go: is not a regular file", func(path string) error { return os.Mkdir(path, 0o755) }},
-		{"notes_expansion.go", "notes_expansion.go: has only comments", func(path string) error { return os.WriteFile(path, []byte("// Mine."), 0o644) }},
 	} {
 		p := &project{dir: gentest.NewProject(t, gentest.Clientset(t, "basic"))}
 		gentest.Files{typed + "nowhere.txt": ""}.Write(t, p.dir)

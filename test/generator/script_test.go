@@ -27,7 +27,6 @@ import (
 //	edit FILE OLD NEW           replace text
 //	join FILE PARTS...          write a file that is made of others
 //	refuses PATTERN             expect each kind of run on ./versioned to fail so, and to change nothing
-//	follow-advice               run the commands that the last warning printed
 //	save DIR, [!] same DIR      compare a tree with the one last saved
 func TestScripts(t *testing.T) {
 	// The other tests have the generator on the newest gengo, and these on the oldest.
@@ -38,7 +37,6 @@ func TestScripts(t *testing.T) {
 	gentest.Must(t, json.Unmarshal([]byte(gentest.Run(t, ".", "go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPATH", "GOTOOLCHAIN")), &goEnv))
 	download(t, gentest.Root())
 	download(t, testModule)
-	gentest.Run(t, gentest.Root(), "go", "list", "-e", "-test", "all") // "go mod tidy" reads the tests of dependencies too.
 
 	exits := func(ts *testscript.TestScript, want int, args []string) {
 		status := 0
@@ -106,13 +104,6 @@ func TestScripts(t *testing.T) {
 				if diff := before.Diff(gentest.Snapshot(testOf(ts), ts.MkAbs("."))); diff != "" {
 					ts.Fatalf("the tree changed:\n%s", diff)
 				}
-			},
-			"follow-advice": func(ts *testscript.TestScript, _ bool, _ []string) {
-				advice := regexp.MustCompile("; run: (.*)").FindStringSubmatch(ts.ReadFile("stderr"))
-				if advice == nil {
-					ts.Fatalf("no commands were printed")
-				}
-				ts.Check(ts.Exec("sh", "-c", advice[1]))
 			},
 			"save": func(ts *testscript.TestScript, _ bool, args []string) {
 				*ts.Value("saved").(*gentest.Files) = gentest.Snapshot(testOf(ts), ts.MkAbs(args[0]))

@@ -14,7 +14,6 @@ import (
 	"k8s.io/gengo/v2/parser"
 	"k8s.io/gengo/v2/types"
 
-	"github.com/retry-gen/retry-gen/internal/source"
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
@@ -33,13 +32,9 @@ func main() {
 		return
 	}
 	agreed := 0
-	loader := syntax.NewLoader()
+	ourUniverse := types.Universe{}
 	for _, path := range p.UserRequestedPackages() {
-		dir, err := source.ReadDir(universe[path].Dir)
-		if err != nil {
-			log.Fatal(err)
-		}
-		ours, err := loader.Load(path, dir)
+		ours, err := syntax.LoadDir(ourUniverse, path, universe[path].Dir)
 		if err != nil {
 			log.Fatal(err)
 		}
@@ -81,7 +76,11 @@ func facts(pkg *types.Package) map[string]string {
 func list(params []*types.ParamResult) string {
 	var described []string
 	for _, param := range params {
-		described = append(described, param.Name+" "+param.Type.String())
+		if param.Type.Kind == types.Map || param.Type.Kind == types.Unsupported { // retry-gen does not read maps.
+			described = append(described, "?")
+		} else {
+			described = append(described, param.Type.String())
+		}
 	}
 	return "(" + strings.Join(described, ", ") + ")"
 }

@@ -1,0 +1,49 @@
+package source
+
+import (
+	"go/token"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/retry-gen/retry-gen/internal/header"
+	"github.com/retry-gen/retry-gen/internal/problem"
+	"github.com/retry-gen/retry-gen/templates"
+)
+
+var (
+	stubKind      = regexp.MustCompile(`(?m)^type (\S+)Expansion `)
+	packageClause = regexp.MustCompile(`^package [\pL\pN_]+$`)
+)
+
+// CheckStub returns an error if f has a stub's name and the marker, but holds what
+// retry-gen did not write. next is the header that this run writes.
+func (d *Dir) CheckStub(f *File, next header.Header) error {
+	const remedy = `delete its "Code generated" line to make the file yours`
+	if !f.IsOutput || !hasStubName(filepath.Base(f.Path)) {
+		return nil
+	}
+	text := string(UnixLines(f.Content))
+	kind := stubKind.FindStringSubmatch(text)
+	if kind == nil || d.File(StubFile(kind[1])) != f {
+		return problem.In(f.Path, "retry-gen did not write this file, and this run would lose it; "+remedy)
+	}
+
+	// The methods file shows which header retry-gen wrote. A stub that lacks that
+	// header is from a run with another one, perhaps on another branch.
+	head, _, _ := strings.Cut(text, header.Marker)
+	if methods := d.File(MethodsFile); methods != nil {
+		if written, _, marked := strings.Cut(string(UnixLines(methods.Content)), header.Marker); marked && strings.Contains(head, written) {
+			head = written
+		}
+	}
+	stub, _ := templates.FS.ReadFile("stub.tmpl") // It is embedded.
+	known := strings.Split(head+string(next.Above(header.Marker))+strings.ReplaceAll(string(stub), "{{.}}", kind[1]), "\n")
+	for i, line := range strings.Split(text, "\n") {
+		if !slices.Contains(known, line) && !packageClause.MatchString(line) {
+			return problem.At(token.Position{Filename: f.Path, Line: i + 1}, "retry-gen did not write this line, and this run would lose it; "+remedy)
+		}
+	}
+	return nil
+}
