@@ -12,23 +12,19 @@ import (
 	"github.com/retry-gen/retry-gen/test/internal/widgets"
 )
 
-// A method is one way to increment a Widget's spec.replicas or status.replicas.
+// A method is one way to increment the counter in an object of the load's kind.
 type method struct {
 	title string
 	// newWriter returns the call that one goroutine makes again and again.
 	newWriter func(p *process, name string) func(context.Context) error
 	// noOp marks a method whose calls change nothing.
 	noOp bool
+	// setUp, if not nil, runs before each slice. Its time and requests are not counted.
+	setUp func(*trial)
 }
 
 func increment(w *examplev1.Widget) error {
 	w.Spec.Replicas++
-	return nil
-}
-
-// touch makes a change that is not counted as an increment.
-func touch(w *examplev1.Widget) error {
-	w.Spec.ClassName = w.ResourceVersion
 	return nil
 }
 
@@ -79,7 +75,7 @@ var (
 
 	// oursFrom starts from the writer's own last result.
 	oursFrom = method{title: "From", newWriter: func(p *process, name string) func(context.Context) error {
-		var last *examplev1.Widget
+		last := p.widget(name)
 		return func(ctx context.Context) (err error) {
 			last, err = p.widgets.UpdateWithRetry(ctx, name, increment, kretry.From(last))
 			return err
@@ -88,8 +84,7 @@ var (
 
 	// barePUT is the limit for one writer: one request, and no retry.
 	barePUT = method{title: "PUT", newWriter: func(p *process, name string) func(context.Context) error {
-		last, err := p.widgets.Get(p.b.Context(), name, metav1.GetOptions{})
-		must(p.b, err)
+		last := p.widget(name)
 		return func(ctx context.Context) (err error) {
 			last.Spec.Replicas++
 			last, err = p.widgets.Update(ctx, last, metav1.UpdateOptions{})

@@ -1,10 +1,13 @@
 package bench_test
 
 import (
+	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,10 +22,12 @@ import (
 // process is what the goroutines of one program share. Its clients use one
 // connection, and their requests are counted and delayed as the load says.
 type process struct {
-	b         *testing.B
-	namespace string
-	clientset *versioned.Clientset
-	widgets   exampleclient.WidgetInterface
+	b          testing.TB
+	namespace  string
+	config     *rest.Config
+	connection *http.Client
+	clientset  *versioned.Clientset
+	widgets    exampleclient.WidgetInterface
 	// generic is controller-runtime's client, with no cache.
 	generic   client.Client
 	coalescer *kretry.Coalescer
@@ -30,15 +35,34 @@ type process struct {
 	locks sync.Map
 }
 
-func newProcess(b *testing.B, server *testserver.Server, l load, namespace string, requests *testserver.Counter) *process {
+// traffic counts requests, and the bytes of their bodies.
+type traffic struct {
+	testserver.Counter
+	sent atomic.Int64
+}
+
+func (t *traffic) wrap(next http.RoundTripper) http.RoundTripper {
+	return t.Wrap(testserver.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
+		t.sent.Add(req.ContentLength)
+		return next.RoundTrip(req)
+	}))
+}
+
+func (t *traffic) reset() {
+	t.Reads.Store(0)
+	t.Writes.Store(0)
+	t.sent.Store(0)
+}
+
+func newProcess(b testing.TB, server *testserver.Server, l load, namespace string, traffic *traffic) *process {
 	config := testserver.OwnConnection(server.Config())
+	if l.withoutPatch {
+		config.Impersonate.UserName = userWithoutPatch
+	}
 	if l.rateLimited {
 		config.QPS, config.Burst = rest.DefaultQPS, rest.DefaultBurst
 	}
-	if l.clusters > 0 {
-		config.Wrap(testserver.RouteToClusters)
-	}
-	config.Wrap(requests.Wrap)
+	config.Wrap(traffic.wrap)
 	config.Wrap(testserver.Delay(l.latency))
 	connection, err := rest.HTTPClientFor(config)
 	must(b, err)
@@ -50,9 +74,16 @@ func newProcess(b *testing.B, server *testserver.Server, l load, namespace strin
 	must(b, err)
 
 	// The connection is opened now, so that no call pays for it.
-	must(b, clientset.Discovery().RESTClient().Get().AbsPath("/readyz").Do(testserver.InCluster(b.Context(), namespace)).Error())
+	must(b, clientset.Discovery().RESTClient().Get().AbsPath("/readyz").Do(b.Context()).Error())
 	return &process{
-		b: b, namespace: namespace, clientset: clientset, widgets: clientset.ExampleV1().Widgets(namespace),
+		b: b, namespace: namespace, config: config, connection: connection,
+		clientset: clientset, widgets: clientset.ExampleV1().Widgets(namespace),
 		generic: generic, coalescer: kretry.NewCoalescer(),
 	}
+}
+
+func (p *process) widget(name string) *examplev1.Widget {
+	w, err := p.widgets.Get(p.b.Context(), name, metav1.GetOptions{})
+	must(p.b, err)
+	return w
 }

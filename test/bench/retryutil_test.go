@@ -19,37 +19,27 @@ import (
 
 type createOrUpdateFunc func(context.Context, client.Client, client.Object, controllerutil.MutateFn) (controllerutil.OperationResult, error)
 
-func retryutilWith(opts ...kretry.CallOption) createOrUpdateFunc {
-	return func(ctx context.Context, c client.Client, obj client.Object, mutate controllerutil.MutateFn) (controllerutil.OperationResult, error) {
-		return retryutil.CreateOrUpdate(ctx, c, obj, mutate, opts...)
-	}
+func trustingCache(ctx context.Context, c client.Client, obj client.Object, mutate controllerutil.MutateFn) (controllerutil.OperationResult, error) {
+	return retryutil.CreateOrUpdate(ctx, c, obj, mutate, kretry.TrustCached())
 }
 
 // BenchmarkRetryutil sets retryutil.CreateOrUpdate beside controllerutil's, on a
-// client with an informer's cache, as a manager's has, and on one without.
+// client with an informer's cache, as a manager's has.
 func BenchmarkRetryutil(b *testing.B) {
 	server := startServer(b)
 	for _, tc := range []struct {
-		title                   string
-		cached, changing, inUse bool
-		slice                   time.Duration
+		title        string
+		changing     bool
+		slice, total time.Duration
 	}{
 		// Such a call takes microseconds, so it is timed many at a time.
-		{title: "settled", cached: true, slice: 20 * time.Millisecond},
-		{title: "settled,in-use", cached: true, inUse: true, slice: 20 * time.Millisecond},
-		{title: "changing", cached: true, changing: true},
-		{title: "settled,no-cache"},
-		{title: "changing,no-cache", changing: true},
+		{title: "settled", slice: 20 * time.Millisecond, total: 3 * time.Second},
+		{title: "changing", changing: true, total: 8 * time.Second},
 	} {
 		through := func(title string, createOrUpdate createOrUpdateFunc) method {
 			return method{title: title, noOp: !tc.changing, newWriter: func(p *process, name string) func(context.Context) error {
-				if tc.inUse {
-					putInUse(p, name)
-				}
-				c := p.generic
-				if tc.cached {
-					c = withCache(p, server)
-				}
+				putInUse(p, name)
+				c := withCache(p, server)
 				return func(ctx context.Context) error {
 					w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: name}}
 					_, err := createOrUpdate(ctx, c, w, func() error {
@@ -58,7 +48,7 @@ func BenchmarkRetryutil(b *testing.B) {
 						}
 						return nil
 					})
-					if err == nil && tc.cached && tc.changing {
+					if err == nil && tc.changing {
 						err = awaitCache(ctx, c, w)
 					}
 					return err
@@ -66,16 +56,14 @@ func BenchmarkRetryutil(b *testing.B) {
 			}}
 		}
 		b.Run(tc.title, func(b *testing.B) {
-			comparison{load: load{writers: 1}, slice: tc.slice, total: 6 * time.Second}.run(b, server,
+			comparison{load: load{writers: 1}, slice: tc.slice, total: tc.total}.run(b, server,
 				through("controllerutil", controllerutil.CreateOrUpdate),
-				through("TrustCached", retryutilWith(kretry.TrustCached())),
-				through("default", retryutilWith()))
+				through("TrustCached", trustingCache))
 		})
 	}
 }
 
-// putInUse gives a Widget what a controller's object usually has beside its spec. A call
-// has a fixed cost, which counts for more on the bare Widget of the other cases.
+// putInUse gives a Widget what a controller's object usually has beside its spec.
 func putInUse(p *process, name string) {
 	_, err := p.widgets.UpdateWithRetry(p.b.Context(), name, func(w *examplev1.Widget) error {
 		w.Labels = map[string]string{"app.kubernetes.io/name": name, "app.kubernetes.io/managed-by": "bench"}

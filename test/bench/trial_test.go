@@ -3,57 +3,50 @@ package bench_test
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
-	exampleclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/example/v1"
 	"github.com/retry-gen/retry-gen/test/internal/testserver"
-	"github.com/retry-gen/retry-gen/test/internal/widgets"
 )
 
 // load is who writes what. The writers are dealt evenly to the clients and objects.
 type load struct {
 	// clients and objects are 1 if left out.
 	writers, clients, objects int
-	// clusters, if set, puts the objects into each of that many clusters, which a
-	// client tells apart by the context.
-	clusters int
-	// kib is the size of each Widget, and 2 if left out.
-	kib int
+	// kind is widget if left out.
+	kind kind
+	// namespace makes one for a trial. It is needed only on a kube-apiserver.
+	namespace func(testing.TB) string
 	// latency is added to every request.
 	latency time.Duration
 	// rateLimited gives each client client-go's default of 5 requests a second.
 	rateLimited bool
-	// withRival has another process try to write the first object.
-	withRival bool
+	// withoutPatch has the clients act as userWithoutPatch.
+	withoutPatch bool
+	// mayFail counts the calls that fail. Without it, one fails the benchmark.
+	mayFail  bool
+	newRival func(p *process, name string) rival
 }
 
-// A trial is one method under one load, on Widgets of its own.
+// A trial is one method under one load, on objects of its own.
 type trial struct {
-	b        *testing.B
-	method   method
-	direct   exampleclient.ExampleV1Interface
-	targets  []*target
-	writers  []writer
-	rival    *rival
-	requests testserver.Counter
-	elapsed  time.Duration
-
-	mu        sync.Mutex
-	latencies []time.Duration // of the calls that succeeded
-	failed    int
+	tb     testing.TB
+	load   load
+	method method
+	// admin is an administrator's process, whose requests are not counted or delayed.
+	admin   *process
+	targets []*target
+	writers []writer
+	rival   rival
+	traffic traffic
+	rounds  []tally
 }
 
-// target is a Widget, and the number of calls to it that succeeded.
+// target is an object, and the number of calls to it that succeeded.
 type target struct {
-	namespace, name string
-	succeeded       int
+	name      string
+	succeeded int
 }
 
 type writer struct {
@@ -61,91 +54,99 @@ type writer struct {
 	call   func(context.Context) error
 }
 
-func newTrial(b *testing.B, server *testserver.Server, l load, m method) *trial {
-	t := &trial{b: b, method: m, direct: widgets.Clientset(b, server.Config()).ExampleV1()}
-	for range max(l.clusters, 1) {
-		namespace := testserver.Namespace()
-		for i := range max(l.objects, 1) {
-			w, err := t.direct.Widgets(namespace).Create(b.Context(), &examplev1.Widget{
-				ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("w", i)},
-				Spec:       examplev1.WidgetSpec{Config: map[string]string{"file": strings.Repeat("x", max(l.kib, 2)<<10)}},
-			}, metav1.CreateOptions{})
-			must(b, err)
-			t.targets = append(t.targets, &target{namespace: namespace, name: w.Name})
-		}
+// A tally counts the calls of one or more slices.
+type tally struct {
+	succeeded, failed int
+	elapsed           time.Duration
+}
+
+// rate is the number of calls that succeeded in a second.
+func (t tally) rate() float64 { return float64(t.succeeded) / t.elapsed.Seconds() }
+
+func sum(tallies []tally) (total tally) {
+	for _, t := range tallies {
+		total.succeeded += t.succeeded
+		total.failed += t.failed
+		total.elapsed += t.elapsed
 	}
-	namespace := t.targets[0].namespace
-	if l.clusters > 0 {
-		namespace = testserver.RoutedNamespace
+	return total
+}
+
+func newTrial(tb testing.TB, server *testserver.Server, l load, m method) *trial {
+	if l.kind == nil {
+		l.kind = widget
+	}
+	namespace := testserver.Namespace()
+	if l.namespace != nil {
+		namespace = l.namespace(tb)
+	}
+	t := &trial{tb: tb, load: l, method: m, admin: newProcess(tb, server, load{}, namespace, &traffic{})}
+	for i := range max(l.objects, 1) {
+		t.targets = append(t.targets, &target{name: fmt.Sprint("w", i)})
+		l.kind.create(t.admin, t.targets[i].name)
 	}
 	processes := make([]*process, max(l.clients, 1))
 	for i := range processes {
-		processes[i] = newProcess(b, server, l, namespace, &t.requests)
+		processes[i] = newProcess(tb, server, l, namespace, &t.traffic)
 	}
 	for i := range l.writers {
 		target := t.targets[i%len(t.targets)]
 		t.writers = append(t.writers, writer{target, m.newWriter(processes[i%len(processes)], target.name)})
 	}
-	if l.withRival {
-		t.rival = &rival{client: newProcess(b, server, l, namespace, &testserver.Counter{}).widgets, name: t.targets[0].name}
+	if l.newRival != nil {
+		t.rival = l.newRival(newProcess(tb, server, l, namespace, &traffic{}), t.targets[0].name)
 	}
-	t.requests.Reads.Store(0)
-	t.requests.Writes.Store(0)
+	t.traffic.reset()
 	return t
 }
 
 // run has each writer make a call, and go on starting more for the length of
 // slice. It returns when all have ended.
 func (t *trial) run(slice time.Duration) {
+	if t.method.setUp != nil {
+		t.method.setUp(t)
+	}
+	var (
+		mu             sync.Mutex
+		round          tally
+		writers, rival sync.WaitGroup
+	)
+	record := func(target *target, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil {
+			round.succeeded++
+			target.succeeded++
+		} else if round.failed++; round.failed == 1 && !t.load.mayFail {
+			t.tb.Errorf("%s: %v", t.method.title, err)
+		}
+	}
 	began := time.Now()
-	var running sync.WaitGroup
 	for _, w := range t.writers {
-		running.Go(func() {
-			ctx := testserver.InCluster(t.b.Context(), w.target.namespace)
+		writers.Go(func() {
 			for first := true; first || time.Since(began) < slice; first = false {
-				called := time.Now()
-				err := w.call(ctx)
-				t.record(w.target, time.Since(called), err)
+				record(w.target, w.call(t.tb.Context()))
 			}
 		})
 	}
 	if t.rival != nil {
-		running.Go(func() { t.rival.tryUntil(t.b, began.Add(slice)) })
+		rival.Go(func() { t.rival.writeUntil(t.tb, began.Add(slice)) })
 	}
-	running.Wait()
-	t.elapsed += time.Since(began)
+	writers.Wait()
+	round.elapsed = time.Since(began)
+	rival.Wait()
+	t.rounds = append(t.rounds, round)
 }
 
-func (t *trial) record(target *target, took time.Duration, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if err != nil {
-		t.failed++
-		return
-	}
-	target.succeeded++
-	t.latencies = append(t.latencies, took)
-}
-
-// rate is the number of calls that succeeded in a second.
-func (t *trial) rate() float64 { return float64(len(t.latencies)) / t.elapsed.Seconds() }
-
-func (t *trial) percentile(p int) time.Duration {
-	slices.Sort(t.latencies)
-	return t.latencies[(len(t.latencies)-1)*p/100]
-}
-
-// verify fails unless each Widget holds exactly the increments that succeeded.
+// verify fails unless each object holds exactly the increments that succeeded.
 func (t *trial) verify() {
 	for _, target := range t.targets {
-		w, err := t.direct.Widgets(target.namespace).Get(t.b.Context(), target.name, metav1.GetOptions{})
-		must(t.b, err)
 		want := target.succeeded
 		if t.method.noOp {
 			want = 0
 		}
-		if stored := int(w.Spec.Replicas + w.Status.Replicas); stored != want {
-			t.b.Fatalf("%s: %s holds %d increments, want %d", t.method.title, target.name, stored, want)
+		if stored := t.load.kind.count(t.admin, target.name); stored != want {
+			t.tb.Fatalf("%s: %s holds %d increments, want %d", t.method.title, target.name, stored, want)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
 	exampleclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/example/v1"
@@ -23,15 +22,15 @@ func BenchmarkWriters(b *testing.B) {
 	server := startServer(b)
 	b.Run("settled", func(b *testing.B) {
 		r := reconciler{server: server}
-		comparison{load: load{writers: 1}, slice: 20 * time.Millisecond, total: 3 * time.Second}.run(b, server, r.lister(), r.writer(), r.retryOnConflict())
+		comparison{load: load{writers: 1}, slice: 20 * time.Millisecond, total: 3 * time.Second}.run(b, server, r.lister(), r.writer())
 	})
 	b.Run("change", func(b *testing.B) {
 		r := reconciler{server: server, step: 1}
-		comparison{load: load{writers: 1}, total: 15 * time.Second}.run(b, server, r.barePUT(), r.writer(), r.lister(), r.retryOnConflict())
+		comparison{load: load{writers: 1}, total: 8 * time.Second}.run(b, server, r.barePUT(), r.writer())
 	})
 	b.Run("burst", func(b *testing.B) {
 		r := reconciler{server: server, step: 1, watchLag: 20 * time.Millisecond}
-		comparison{load: load{writers: 1}, slice: 200 * time.Millisecond, total: 9 * time.Second}.run(b, server, r.lister(), r.writer(), r.retryOnConflict())
+		comparison{load: load{writers: 1, mayFail: true}, slice: 200 * time.Millisecond, total: 4 * time.Second}.run(b, server, r.lister(), r.writer())
 	})
 }
 
@@ -79,21 +78,12 @@ func (r reconciler) lister() method {
 			if err != nil {
 				return err
 			}
-			return r.writeIfChanged(ctx, p, cached)
-		}
-	})
-}
-
-func (r reconciler) retryOnConflict() method {
-	return r.method(retryOnConflict.title, func(p *process, _ examplelisters.WidgetLister, name string) func(context.Context) error {
-		return func(ctx context.Context) error {
-			return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-				live, err := p.widgets.Get(ctx, name, metav1.GetOptions{})
-				if err != nil {
-					return err
-				}
-				return r.writeIfChanged(ctx, p, live)
-			})
+			desired := cached.DeepCopy()
+			if desired.Spec.Replicas += r.step; equality.Semantic.DeepEqual(desired.Spec, cached.Spec) {
+				return nil
+			}
+			_, err = p.widgets.Update(ctx, desired, metav1.UpdateOptions{})
+			return err
 		}
 	})
 }
@@ -102,13 +92,4 @@ func (r reconciler) barePUT() method {
 	return r.method(barePUT.title, func(p *process, _ examplelisters.WidgetLister, name string) func(context.Context) error {
 		return barePUT.newWriter(p, name)
 	})
-}
-
-func (r reconciler) writeIfChanged(ctx context.Context, p *process, current *examplev1.Widget) error {
-	desired := current.DeepCopy()
-	if desired.Spec.Replicas += r.step; equality.Semantic.DeepEqual(desired.Spec, current.Spec) {
-		return nil
-	}
-	_, err := p.widgets.Update(ctx, desired, metav1.UpdateOptions{})
-	return err
 }

@@ -16,20 +16,20 @@ const (
 )
 
 var panels = []struct{ benchmark, title string }{
-	{"Contention/64-writers,loopback", "On loopback"},
-	{"Contention/64-writers,10ms", "With 10 ms of latency"},
+	{"Contention/loopback", "On loopback"},
+	{"Contention/10ms", "With 10 ms of latency"},
 	{"RateLimit", "At client-go's default of 5 requests a second"},
 }
 
 // chart draws a bar for each method's throughput in each panel.
-func chart(results []result) (string, error) {
+func chart(r *results) (string, error) {
 	var svg strings.Builder
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="11">`+"\n",
 		len(panels)*panelWidth, chartHeight)
 	svg.WriteString(`<rect width="100%" height="100%" fill="white"/>` + "\n")
 	svg.WriteString(`<text x="10" y="20" font-size="14">Updates stored a second by 64 goroutines that write one object. Each panel has its own scale.</text>` + "\n")
 	for i, panel := range panels {
-		methods := slices.DeleteFunc(slices.Clone(results), func(r result) bool { return path.Dir(r.name) != panel.benchmark })
+		methods := slices.DeleteFunc(slices.Clone(r.benchmarks), func(b *benchmark) bool { return path.Dir(b.name) != panel.benchmark })
 		if len(methods) == 0 {
 			return "", fmt.Errorf("no Benchmark%s", panel.benchmark)
 		}
@@ -41,12 +41,12 @@ func chart(results []result) (string, error) {
 	return svg.String() + "</svg>\n", nil
 }
 
-func drawBars(svg *strings.Builder, methods []result) {
-	rate := func(r result) float64 { return r.metrics["calls/s"] }
-	fastest := slices.MaxFunc(methods, func(a, b result) int { return cmp.Compare(rate(a), rate(b)) })
+func drawBars(svg *strings.Builder, methods []*benchmark) {
+	rate := func(b *benchmark) float64 { return b.mean("calls/s") }
+	fastest := slices.MaxFunc(methods, func(a, b *benchmark) int { return cmp.Compare(rate(a), rate(b)) })
 	for row, r := range methods {
 		color, label := "#326ce5", rounded(rate(r))
-		if failed := r.metrics["failed-%"]; failed > 0 {
+		if failed := r.mean("failed-%"); failed > 0 {
 			color = "#c0392b"
 			label += fmt.Sprintf(" (%s%% of calls failed)", rounded(failed))
 		}

@@ -2,31 +2,26 @@
 //
 //	benchreport RESULTS DOCS
 //
-// It draws DOCS/contention.svg, and sets each figure in DOCS/performance.md that
-// follows a comment which names a benchmark and a metric:
+// It draws DOCS/contention.svg, and fills each table cell of DOCS/performance.md
+// that starts with one of these comments:
 //
-//	<!-- NoOp/UpdateWithRetry x-peer -->0.99
+//	<!--Save/Save:requests/call-->   a benchmark's metric, averaged over its runs
+//	<!--Save/Save:x-peer:ratio-->    a ratio and its interval, or "level" if that holds 1
+//	<!--cpu-->                       a line of the results, such as "cpu: …"
 //
-// To publish another figure, add such a comment to the page.
+// The metric ns/op is offered as ms/op.
 package main
 
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
-
-// A result is one line of benchmark output.
-type result struct {
-	// name lacks the prefix "Benchmark" and the GOMAXPROCS suffix.
-	name    string
-	metrics map[string]float64
-}
 
 func main() {
 	if len(os.Args) != 3 {
@@ -46,6 +41,9 @@ func run(resultsPath, docs string) error {
 	if err := errors.Join(errOutput, errPage); err != nil {
 		return err
 	}
+	if failure := failureLine.Find(output); failure != nil {
+		return fmt.Errorf("%s holds %q; mend that and run make bench again", resultsPath, failure)
+	}
 	results := parse(string(output))
 	filled, errFigures := fillFigures(string(page), results)
 	svg, errChart := chart(results)
@@ -58,44 +56,49 @@ func run(resultsPath, docs string) error {
 	)
 }
 
-var resultLine = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?[ \t]+\d+[ \t]+(.*)`)
+var (
+	failureLine = regexp.MustCompile(`(?m)^\s*(--- )?FAIL\b.*`)
+	markedCell  = regexp.MustCompile(`<!--(\S+?)-->[^|\n]*\|`)
+)
 
-// parse returns the results in order. One that is repeated keeps its last
-// figures, so that the output of a second run can be appended to the first.
-func parse(output string) (results []result) {
-	for _, line := range resultLine.FindAllStringSubmatch(output, -1) {
-		r := result{name: line[1], metrics: map[string]float64{}}
-		for pair := range slices.Chunk(strings.Fields(line[2]), 2) {
-			if value, err := strconv.ParseFloat(pair[0], 64); err == nil {
-				r.metrics[pair[len(pair)-1]] = value
-			}
-		}
-		results = append(slices.DeleteFunc(results, func(earlier result) bool { return earlier.name == r.name }), r)
-	}
-	return results
-}
-
-var markedFigure = regexp.MustCompile(`(<!-- (\S+) (\S+) -->)(?:\d+(?:\.\d+)?)?`)
-
-func fillFigures(page string, results []result) (filled string, err error) {
-	filled = markedFigure.ReplaceAllStringFunc(page, func(old string) string {
-		match := markedFigure.FindStringSubmatch(old)
-		marker, name, metric := match[1], match[2], match[3]
-		for _, r := range results {
-			if value, ok := r.metrics[metric]; ok && r.name == name {
-				return marker + rounded(value)
-			}
-		}
-		err = errors.Join(err, fmt.Errorf("no %s for Benchmark%s", metric, name))
-		return old
+func fillFigures(page string, r *results) (filled string, err error) {
+	filled = markedCell.ReplaceAllStringFunc(page, func(cell string) string {
+		marker := markedCell.FindStringSubmatch(cell)[1]
+		text, errFigure := figure(marker, r)
+		err = errors.Join(err, errFigure)
+		return fmt.Sprintf("<!--%s-->%s |", marker, text)
 	})
 	return filled, err
+}
+
+func figure(marker string, r *results) (string, error) {
+	marker, isRatio := strings.CutSuffix(marker, ":ratio")
+	name, metric, isMetric := strings.Cut(marker, ":")
+	b := r.find(name)
+	switch {
+	case !isMetric && r.settings[name] == "":
+		return "", fmt.Errorf("no line that starts with %q", name+":")
+	case !isMetric:
+		return r.settings[name], nil
+	case len(b.samples[metric]) == 0:
+		return "", fmt.Errorf("no %s for Benchmark%s", metric, name)
+	case !isRatio:
+		return rounded(b.mean(metric)), nil
+	}
+	ratio, err := b.ratio(metric)
+	// The interval is judged as it is printed.
+	low, high := math.Floor(ratio.Low*100+1e-9)/100, math.Ceil(ratio.High*100-1e-9)/100
+	estimate := rounded(ratio.Mean)
+	if low <= 1 && 1 <= high {
+		estimate = "level"
+	}
+	return fmt.Sprintf("%s (%s–%s)", estimate, rounded(low), rounded(high)), err
 }
 
 // rounded keeps about as many digits as the benchmarks can reproduce.
 func rounded(value float64) string {
 	decimals := 2
-	if value >= 10 || value == float64(int(value)) {
+	if value >= 10 || value == math.Trunc(value) {
 		decimals = 0
 	}
 	return strconv.FormatFloat(value, 'f', decimals, 64)
