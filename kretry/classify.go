@@ -108,6 +108,11 @@ func doesNotApply(f *failure) bool {
 	return status.Code == http.StatusUnprocessableEntity && strings.HasPrefix(status.Message, "the server rejected our request")
 }
 
+// hasTooManyOperations tells that 413 from the one for an object that is too large.
+func hasTooManyOperations(f *failure) bool {
+	return f.hasCode(http.StatusRequestEntityTooLarge) && strings.Contains(statusOf(f.cause).Message, "operations")
+}
+
 // blamesPatch returns the cause of a 422 for a patch whose result does not decode, or nil.
 func blamesPatch(status metav1.Status) *metav1.StatusCause {
 	if status.Details == nil || len(status.Details.Causes) == 0 || status.Details.Causes[0].Field != "patch" {

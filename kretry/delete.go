@@ -2,6 +2,7 @@ package kretry
 
 import (
 	"context"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -75,6 +76,17 @@ func (s *live) deleteRequest(w *write) requestFunc {
 		preconditions.ResourceVersion, opts.Preconditions = &version, &preconditions
 	}
 	return func(ctx context.Context) (Object, error) { return obj, s.delete(ctx, s.name, opts) }
+}
+
+// judgeDelete needs no read, since the server checks the preconditions before admission.
+func (s *live) judgeDelete(f *failure) *failure {
+	switch {
+	case f.reason == ReasonGone && fromWebhook(f, s.name):
+		return f.as(ReasonRejected, nil, f.cause)
+	case f.reason == ReasonConflict && !s.options.pinsVersion && strings.Contains(f.cause.Error(), "UID in"):
+		return f.as(ReasonReplaced, ErrReplaced, f.cause)
+	}
+	return f
 }
 
 // settleDelete takes an object that is gone for no failure. After a lost reply, that or

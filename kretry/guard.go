@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/change"
 	"github.com/retry-gen/retry-gen/kretry/internal/deepcopy"
@@ -100,8 +101,14 @@ func (g *guard) checkBlindWrite(w *write) *callError {
 
 // checkFinalizers keeps a finalizer if there may be more to clean up than the caller saw.
 func (g *guard) checkFinalizers(w *write) *callError {
-	removed := func(finalizer string) bool { return !slices.Contains(w.edited.object.GetFinalizers(), finalizer) }
-	if w.base.object.GetDeletionTimestamp() == nil || !slices.ContainsFunc(w.base.object.GetFinalizers(), removed) {
+	if w.base.object.GetDeletionTimestamp() == nil {
+		return nil
+	}
+	has, wants := sets.New(w.base.object.GetFinalizers()...), sets.New(w.edited.object.GetFinalizers()...)
+	if !has.IsSuperset(wants) && g.view.object.GetDeletionTimestamp() == nil {
+		return staleDecision("the object's deletion began after it was read, so it can take no new finalizer")
+	}
+	if wants.IsSuperset(has) {
 		return nil
 	}
 	if changed := sectionsBut(g.view, w.base, "metadata"); changed != "" {

@@ -49,7 +49,10 @@ func (h *held) edit(ctx context.Context, e *editor, base *state) (draft, *failur
 
 func (h *held) write(ctx context.Context, w *write) (*state, *failure) {
 	answer, f := h.store.write(ctx, w)
-	if f != nil && !w.base.live && !w.resent && !f.mayBeStored() && f.lostRace(true) && !f.stale && !f.outOfTime {
+	if f == nil || w.base.live || w.resent || f.mayBeStored() || f.stale || w.kind == deleteRequest && f.reason == ReasonGone {
+		return answer, f
+	}
+	if f.lostRace(true) {
 		f.stale, h.unchecked = true, f
 	}
 	return answer, f

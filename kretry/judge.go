@@ -12,10 +12,10 @@ import (
 // judge looks into a doubtful refusal with one more read. The object is then missing,
 // replaced, moved, which is a conflict, or unmoved, and the refusal stands.
 func (s *live) judge(ctx context.Context, w *write, f *failure) *failure {
-	if w.kind == deleteRequest && f.reason == ReasonGone && fromWebhook(f, s.name) {
-		return f.as(ReasonRejected, nil, f.cause)
-	}
-	if !s.isDoubtful(w, f) {
+	switch {
+	case w.kind == deleteRequest:
+		return s.judgeDelete(f)
+	case !s.isDoubtful(w, f):
 		return f
 	}
 	s.needsRead = s.needsRead || doesNotApply(f)
@@ -68,7 +68,7 @@ func (s *live) judge(ctx context.Context, w *write, f *failure) *failure {
 func (s *live) isDoubtful(w *write, f *failure) bool {
 	status := statusOf(f.cause)
 	switch {
-	case w.resent, w.kind == deleteRequest, f.reason == ReasonOutcomeUnknown:
+	case w.resent, f.reason == ReasonOutcomeUnknown:
 		return false
 	case w.kind == createRequest:
 		// An invalid object is so whether or not the name is taken.

@@ -96,13 +96,19 @@ func (s *live) createRequest(w *write, opts metav1.UpdateOptions) requestFunc {
 	}
 }
 
-var errBlankAnswer = errors.New("the answer was a success, but held no object; check any proxy in front of the server")
+var (
+	errBlankAnswer = errors.New("the answer was a success, but held no object; check any proxy in front of the server")
+	errRedirected  = errors.New("the write was redirected, and became a read; point the client at the address that it was redirected to")
+)
 
 // do sends every request of the engine, and classifies it if it fails.
 func (s *live) do(ctx context.Context, kind requestKind, request requestFunc) (*state, *failure) {
 	obj, result := s.trace(ctx, request)
 	if statusOf(result.Err).Code == http.StatusUnauthorized && result.Delivery != send.Unknown && !result.Repeated {
 		obj, result = s.trace(ctx, request) // client-go has renewed the credential meanwhile
+	}
+	if result.Redirected && kind != readRequest {
+		result.Err, result.Delivery = errRedirected, send.Unknown
 	}
 	onWire := result.Delivery != send.Untraced
 	if result.Err == nil && onWire && kind != deleteRequest && obj.GetResourceVersion() == "" && obj.GetUID() == "" && obj.GetCreationTimestamp().Time.IsZero() {

@@ -13,9 +13,12 @@ import (
 // edit costs no request, and an edit costs one.
 //
 // If somebody else has written since before, their labels, annotations, finalizers, owner
-// references and conditions are merged entry by entry, and the sections that edited leaves
-// alone may hold anything. If they changed the same entry, or anything else in a section
-// that edited changes, the error satisfies apierrors.IsConflict and names the field.
+// references and conditions are merged entry by entry, and the top-level sections, such as
+// spec or data, that edited leaves alone may hold anything. If they changed the same entry, or
+// anything else in a section that edited changes, the error satisfies apierrors.IsConflict and
+// names the field.
+//
+// On a fake client it calls Update, as every call does. [WithPatch] makes it call Patch there.
 func Save[T Object](ctx context.Context, client Updater[T], before, edited T, opts ...CallOption) (T, error) {
 	return typed[T](newSave(endpointOfClient(client, verbUpdate, "", client.Update), before, edited).run(ctx, opts))
 }

@@ -66,7 +66,7 @@ func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
 		}
 		s.rememberDenial("patch", f.cause)
 		fallthrough
-	case f.hasCode(http.StatusRequestEntityTooLarge), doesNotApply(f):
+	case hasTooManyOperations(f), doesNotApply(f):
 		return s.putStored(ctx, w, f)
 	}
 	return answer, f

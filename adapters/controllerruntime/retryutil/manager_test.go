@@ -76,9 +76,9 @@ func (c *cluster) testRequests(t *testing.T) {
 		want       string
 	}{
 		{"typed", "basic", trust, ""},
-		{"typed", "gold", trust, "PUT"},
+		{"typed", "gold", trust, "PATCH"},
 		{"typed", "basic", nil, "GET"},
-		{"typed", "gold", nil, "PUT"},
+		{"typed", "gold", nil, "PATCH"},
 		{"metadata", "basic", trust, ""},
 		{"metadata", "gold", trust, "PATCH"},
 		// A manager's client does not cache these, so its first read needs no check.
@@ -110,7 +110,7 @@ func (c *cluster) testLiveReads(t *testing.T) {
 			want = "gold"
 		}
 		for _, tc := range []struct{ api, form, requests string }{
-			{"retryutil", "typed", "GET PUT"}, {"retryutil", "metadata", "GET PATCH"}, {"For", "typed", "GET PUT"}, {"For", "unstructured", "GET PUT"},
+			{"retryutil", "typed", "GET PATCH"}, {"retryutil", "metadata", "GET PATCH"}, {"For", "typed", "GET PATCH"}, {"For", "unstructured", "GET PUT"},
 		} {
 			t.Run(wrapper+"/"+tc.api+"/"+tc.form, func(t *testing.T) {
 				obj := c.stale(t, tc.form)
@@ -119,7 +119,7 @@ func (c *cluster) testLiveReads(t *testing.T) {
 				got := c.requestsOf(func() {
 					switch {
 					case tc.api == "retryutil":
-						err = retryutil.Update(t.Context(), through, obj, toTier(obj, "basic"))
+						err = retryutil.Update(t.Context(), through, obj, toTier(obj, "basic"), kretry.Overwrite())
 					case tc.form == "typed":
 						obj, err = ctrlretry.Update(t.Context(), live, key, func(w *Widget) error { return setTier("basic")(w) })
 					default:
@@ -186,7 +186,7 @@ func (c *cluster) testStaleCache(t *testing.T) {
 	got := c.requestsOf(func() {
 		must(t, retryutil.Update(t.Context(), c.GetClient(), obj, func() error { return setTier(obj.GetLabels()["tier"] + "en")(obj) }, kretry.TrustCached()))
 	})
-	if got != "PUT GET PUT" || c.storedTier(t, obj) != "golden" {
+	if got != "PATCH GET PATCH" || c.storedTier(t, obj) != "golden" {
 		t.Errorf("sent %q and stored %s", got, c.storedTier(t, obj))
 	}
 }
@@ -200,7 +200,7 @@ func (c *cluster) testOwnWrites(t *testing.T) {
 			must(t, retryutil.Update(t.Context(), c.GetClient(), obj, toTier(obj, tier), kretry.TrustCached()))
 		}
 	})
-	if got != "PUT GET PUT" || c.storedTier(t, obj) != "basic" {
+	if got != "PATCH PATCH" || c.storedTier(t, obj) != "basic" {
 		t.Errorf("sent %q and stored %s", got, c.storedTier(t, obj))
 	}
 	must(t, c.GetClient().Update(t.Context(), obj))

@@ -12,7 +12,8 @@
 // The first read is the client's own, which a manager's client answers from its
 // cache. A no-op or an error from mutate on a cached object is checked again on a live
 // one. [kretry.TrustCached] accepts both unchecked, as controllerutil does, so that a
-// settled object costs no request.
+// settled object costs no request. To set it once, return a [kretry.NewContext] from the
+// manager's BaseContext option.
 //
 // Live reads use c.SubResource("").Get. If c refuses that, c.Get is used provided
 // that it reaches the server or that c is controller-runtime's fake. Otherwise the

@@ -176,7 +176,22 @@ func (p *patcher) mayBeAbsent(at path, members object) bool {
 		return false
 	}
 	// The first condition spares most objects the trip through the Go type.
-	return !containsLeaf(members, isNotZero) && asJSON.equal(members, p.before.decodedAt(at, absent{}))
+	return !containsLeaf(members, isNotZero) && !p.before.isManaged(at) && asJSON.equal(members, p.before.decodedAt(at, absent{}))
+}
+
+// isManaged reports whether managedFields lists the path, which shows that it is stored.
+func (s Snapshot) isManaged(at path) bool {
+	metadata, _ := s.sections["metadata"].(object)
+	entries, _ := metadata["managedFields"].(list)
+	return slices.ContainsFunc(entries, func(entry value) bool {
+		members, _ := entry.(object)
+		fields, _ := members["fieldsV1"].(object)
+		for _, step := range at {
+			name, _ := step.(string)
+			fields, _ = fields["f:"+name].(object)
+		}
+		return fields != nil
+	})
 }
 
 // changesEveryLeaf reports whether sending all of after overwrites only scalars that were edited.

@@ -43,9 +43,9 @@ type Result struct {
 	// Repeated says that a body was sent more than once. The hooks show no status, so
 	// the server may have acted on an earlier send.
 	Repeated bool
+	// Redirected says that net/http followed a 301, 302 or 303 with a GET, whose answer Err is.
+	Redirected bool
 }
-
-var errRedirected = errors.New("the write was redirected, and became a read; point the client at the address that it was redirected to")
 
 // A Tracer makes successive requests through one client, and learns from them
 // whether the client fires the hooks. The zero value is ready to use. It is not
@@ -69,10 +69,8 @@ func (t *Tracer) Do(ctx context.Context, request func(context.Context) error) Re
 	err := request(seen.record(ctx))
 	result := Result{Err: err, Delivery: t.delivery(ctx, seen, err), RetryAfter: time.Duration(seen.retryAfter.Load())}
 	result.Repeated = seen.bodies.Load() > 1
-	// net/http follows a 301, 302 or 303 with a GET, which names its Referer.
-	if seen.bodies.Load() > 0 && !seen.lastHadBody.Load() && (seen.referred.Load() || !t.Decorated) {
-		result.Err, result.Delivery = errRedirected, Unknown
-	}
+	// A decorator may read after it writes, but only a redirect names a Referer.
+	result.Redirected = seen.bodies.Load() > 0 && !seen.lastHadBody.Load() && (seen.referred.Load() || !t.Decorated)
 	if endedBy(ctx, err) {
 		result.Err = ctx.Err()
 		if result.Delivery != NeverSent {

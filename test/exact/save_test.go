@@ -1,0 +1,198 @@
+package exact_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
+	"github.com/retry-gen/retry-gen/kretry"
+	"github.com/retry-gen/retry-gen/test/internal/faultproxy"
+)
+
+func TestSaveAndSaveStatusShareABefore(t *testing.T) {
+	for title, tc := range map[string]struct{ rival, requests, conflict string }{
+		"no rival":        {"", "PATCH PATCH", ""},
+		"their label":     {`"metadata":{"labels":{"theirs":"1"}}`, "PATCH GET PATCH PATCH", ""},
+		"their condition": {`"status":{"conditions":[{"type":"Theirs"}]}`, "PATCH GET PATCH PATCH", ""},
+		"their increment": {`"spec":{"size":2}`, "PATCH GET", "spec.size"},
+		"their neighbor":  {`"spec":{"mode":"manual"}`, "PATCH GET", "spec.mode"},
+		"their status":    {`"status":{"volume":"v"}`, "PATCH GET PATCH GET", "status.volume"},
+	} {
+		t.Run(title, func(t *testing.T) {
+			r := newReconciler(t)
+			r.create(`"spec":{"size":1,"x":1}`)
+			obj := r.freeze()
+			before := copyOf(obj)
+			original := copyOf(before)
+			r.must(retryutil.Save(t.Context(), r.client, before, obj))
+			if tc.rival != "" {
+				r.rival(tc.rival)
+			}
+			want := r.live()
+			for _, m := range []*Machine{obj, want} {
+				m.Spec.Size++
+				m.Status.Restarts++
+				metav1.SetMetaDataLabel(&m.ObjectMeta, "ours", "1")
+				m.Status.Conditions = append(m.Status.Conditions, metav1.Condition{Type: "Ours"})
+			}
+			err := retryutil.Save(t.Context(), r.client, before, obj)
+			if err == nil {
+				err = retryutil.SaveStatus(t.Context(), r.client, before, obj)
+			}
+			if r.wantSent(tc.requests); !reflect.DeepEqual(before, original) {
+				t.Error("before was modified")
+			}
+			if tc.conflict != "" {
+				r.wantConflictAt(err, tc.conflict)
+				return
+			}
+			r.must(err)
+			r.wantStored("spec", `{"mode":"auto","size":2,"x":1}`)
+			if got := r.live(); fmt.Sprint(got.Labels, got.Status) != fmt.Sprint(want.Labels, want.Status) || fmt.Sprint(obj.Status) != fmt.Sprint(got.Status) {
+				t.Errorf("stored %v and %+v, and left %+v", got.Labels, got.Status, obj.Status)
+			}
+		})
+	}
+}
+
+// An object that lacks a rival's status must not pass for the current version.
+func TestAPendingStatusCannotHideARivals(t *testing.T) {
+	r := newReconciler(t)
+	before := r.create(`"spec":{}`)
+	obj := copyOf(before)
+	r.rival(`"status":{"restarts":1}`)
+	obj.Spec.Size = 1
+	r.must(retryutil.Save(t.Context(), r.client, before, obj))
+	before = copyOf(obj)
+	obj.Status.Restarts++
+	r.wantConflictAt(retryutil.SaveStatus(t.Context(), r.client, before, obj), "status.restarts")
+}
+
+func TestSaveOnATypedClient(t *testing.T) {
+	f := setUp(t)
+	before := f.create(`"metadata":{"finalizers":["example.com/a"]},"spec":{"x":1}`)
+	edited, another, unversioned := copyOf(before), copyOf(before), copyOf(before)
+	edited.Finalizers, another.UID, unversioned.ResourceVersion = []string{"example.com/b"}, "another", ""
+	meta.SetStatusCondition(&edited.Status.Conditions, metav1.Condition{Type: "Ours"})
+	for mentions, wrong := range map[string]*Machine{"DeepCopy": edited, "another": another, "nil": nil} {
+		_, err := kretry.Save(t.Context(), f.typed, wrong, edited)
+		f.wantReason(err, kretry.ReasonInvalidOption, mentions)
+	}
+	f.wantSent("")
+
+	f.rival(`"metadata":{"finalizers":["example.com/c","example.com/a"]}`)
+	stored, err := kretry.Save(t.Context(), f.typed, unversioned, edited)
+	if f.must(err); fmt.Sprint(stored.Finalizers) != "[example.com/c example.com/b]" || len(stored.Status.Conditions) > 0 {
+		t.Errorf("stored %+v", stored)
+	}
+	f.wantSent("GET PATCH")
+}
+
+func (f *fixture) wantDeleted(want bool, requests string) func(bool, error) {
+	return func(deleted bool, err error) {
+		f.Helper()
+		if f.must(err); deleted != want {
+			f.Errorf("deleted is %t", deleted)
+		}
+		f.wantSent(requests)
+	}
+}
+
+func unlessInUse(m *Machine) error {
+	if m.Status.Volume != "" {
+		return kretry.ErrSkip
+	}
+	return nil
+}
+
+func TestDeleteFromACache(t *testing.T) {
+	throughBoth(t, func(r *reconciler) {
+		ctx := r.Context()
+		r.create(`"metadata":{"finalizers":["example.com/f"]}`)
+		view := r.freeze()
+		r.rival(`"status":{"volume":"v"}`)
+		r.wantDeleted(false, "DELETE GET")(r.delete(ctx, view, unlessInUse))
+		r.wantDeleted(false, "")(r.delete(ctx, r.freeze(), unlessInUse))
+		r.wantDeleted(true, "DELETE")(r.delete(ctx, view, nil))
+		r.wantDeleted(false, "")(r.delete(ctx, r.freeze(), nil))
+
+		r.rival(`"metadata":{"finalizers":null}`)
+		r.create(`"spec":{}`)
+		if _, err := r.delete(ctx, view, nil); err != nil || !r.exists() {
+			r.Errorf("the successor is gone, or %v", err)
+		}
+
+		r.deny("get")
+		r.wantDeleted(true, "DELETE")(r.delete(ctx, r.freeze(), unlessInUse))
+	})
+}
+
+func TestDeleteByName(t *testing.T) {
+	f := setUp(t)
+	ctx := t.Context()
+	f.wantDeleted(false, "GET")(kretry.Delete(ctx, f.typed, name, unlessInUse))
+	first := f.create(`"spec":{}`)
+	f.wantDeleted(true, "GET DELETE")(kretry.Delete(ctx, f.typed, name, nil, kretry.WithDeleteOptions(metav1.DeleteOptions{DryRun: dryRun})))
+	f.deny("get")
+	f.wantDeleted(true, "DELETE")(kretry.Delete(ctx, f.typed, name, nil, kretry.WithUID(first.UID)))
+	f.wantDeleted(false, "DELETE")(kretry.Delete(ctx, f.typed, name, nil, kretry.WithUID(first.UID)))
+	f.create(`"spec":{}`)
+	f.wantDeleted(false, "DELETE GET")(kretry.Delete(ctx, f.typed, name, nil, kretry.WithUID(first.UID)))
+	if !f.exists() {
+		t.Error("the successor is gone")
+	}
+}
+
+func TestDeleteAfterALostReply(t *testing.T) {
+	for title, tc := range map[string]struct {
+		stored    string
+		recreates bool
+	}{"gone": {`"spec":{}`, false}, "replaced": {`"spec":{}`, true}, "terminating": {`"metadata":{"finalizers":["example.com/f"]}`, false}} {
+		t.Run(title, func(t *testing.T) {
+			f := setUp(t)
+			f.create(tc.stored)
+			proxy := faultproxy.Start(t, server.Config(), faultproxy.HTTP2)
+			proxy.Script(http.MethodDelete, faultproxy.AfterCommit(faultproxy.Do(func() {
+				if tc.recreates {
+					f.create(tc.stored)
+				}
+			}, faultproxy.Drop)))
+			f.wantDeleted(true, "")(kretry.Delete(t.Context(), f.newClient(proxy.Config()), name, unlessInUse))
+			if f.exists() != (title != "gone") {
+				t.Errorf("exists is %t", f.exists())
+			}
+		})
+	}
+}
+
+type updateGuard struct{ client.Client }
+
+func (updateGuard) Update(context.Context, client.Object, ...client.UpdateOption) error { return nil }
+
+func TestControllerRuntimeWithoutAPatch(t *testing.T) {
+	r := newReconciler(t)
+	obj := r.create(`"spec":{"x":1}`)
+	uncached, err := client.NewWithWatch(r.config, client.Options{Scheme: scheme})
+	r.must(err)
+	intercepted := interceptor.NewClient(uncached, interceptor.Funcs{
+		Update: func(context.Context, client.WithWatch, client.Object, ...client.UpdateOption) error { return nil },
+	})
+	for _, guard := range []client.Client{updateGuard{uncached}, client.WithFieldOwner(intercepted, "owner")} {
+		r.wantReason(retryutil.Update(t.Context(), guard, obj, func() error { return grow(obj) }), kretry.ReasonInvalidOption, "WithPut()")
+	}
+	r.deny("patch")
+	r.must(retryutil.Update(t.Context(), uncached, obj, func() error { return grow(obj) }))
+	r.deny("get")
+	obj = r.freeze()
+	r.must(retryutil.UpdateStatus(t.Context(), r.client, obj, func() error { obj.Status.Restarts++; return nil }))
+	r.wantStored("spec", `{"mode":"auto","size":1,"x":1}`)
+	r.wantStored("status", `{"restarts":1}`)
+}

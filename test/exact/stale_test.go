@@ -1,0 +1,280 @@
+package exact_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
+	"github.com/retry-gen/retry-gen/kretry"
+	"github.com/retry-gen/retry-gen/test/internal/faultproxy"
+)
+
+func resize(size int64) func(*Machine) error { return do(func(m *Machine) { m.Spec.Size = size }) }
+
+func (f *fixture) wantConflictAt(err error, field string) {
+	f.Helper()
+	if _, retryable := kretry.RetryAfter(err); !apierrors.IsConflict(err) || !retryable {
+		f.Errorf("no conflict to requeue: %v", err)
+	}
+	f.wantReason(err, kretry.ReasonConflict, field)
+}
+
+// Each field is a counter. A rival raises some, and the call either raises a field too, or
+// assigns it a value that it worked out from its view.
+func TestNoCallReplacesAValueThatItHasNotSeen(t *testing.T) {
+	throughBoth(t, func(r *reconciler) {
+		fields := []string{"a", "b", "c", "d"}
+		r.create(`"spec":{"notes":{"a":"","b":"","c":"","d":""}}`)
+		for seed := range uint64(40) {
+			random, view := rand.New(rand.NewPCG(seed, 0)), r.freeze()
+			raised, assigned, blind := map[string]bool{}, map[string]string{}, false
+			for _, field := range fields {
+				rival := random.IntN(3) == 0
+				if rival {
+					r.rival(fmt.Sprintf(`"spec":{"notes":{%q:%q}}`, field, view.Spec.Notes[field]+"r"))
+				}
+				switch random.IntN(4) {
+				case 0:
+					assigned[field], blind = view.Spec.Notes[field]+"a", blind || rival
+				case 1, 2:
+					raised[field] = true
+				}
+			}
+			mutate := do(func(m *Machine) {
+				for field := range raised {
+					m.Spec.Notes[field] += "+"
+				}
+				for field, value := range assigned {
+					m.Spec.Notes[field] = value
+				}
+			})
+			want, passed := r.live(), []*Machine{view, r.named()}[random.IntN(2)]
+			_, err := r.update(r.Context(), passed, mutate)
+			if blind {
+				r.wantConflictAt(err, "spec.notes.")
+			} else {
+				r.must(err)
+				r.must(mutate(want))
+			}
+			if got := r.live().Spec.Notes; fmt.Sprint(got) != fmt.Sprint(want.Spec.Notes) {
+				r.Fatalf("seed %d stored %v, want %v", seed, got, want.Spec.Notes)
+			}
+		}
+	})
+}
+
+func TestAStatusThatWasWorkedOutBeforehand(t *testing.T) {
+	throughBoth(t, func(r *reconciler) {
+		r.create(`"spec":{}`)
+		view := r.freeze()
+		r.rival(`"status":{"restarts":1,"conditions":[{"type":"Theirs"}]}`)
+		assign := do(func(m *Machine) { m.Status = Status{Volume: "v"} })
+		_, err := r.updateStatus(r.Context(), view, assign)
+		r.wantConflictAt(err, "status.")
+
+		r.mustStore(r.updateStatus(r.Context(), view, do(func(m *Machine) { meta.SetStatusCondition(&m.Status.Conditions, metav1.Condition{Type: "Ours"}) })))
+		if status := r.live().Status; status.Restarts != 1 || len(status.Conditions) != 2 {
+			r.Errorf("stored %+v", status)
+		}
+		r.mustStore(r.updateStatus(r.Context(), view, assign, kretry.Overwrite()))
+		r.wantStored("status", `{"volume":"v"}`)
+	})
+}
+
+func TestAViewThatIsOlderThanTheCache(t *testing.T) {
+	throughBoth(t, func(r *reconciler) {
+		view := r.create(`"spec":{"size":1}`)
+		r.rival(`"spec":{"size":3}`)
+		r.freeze()
+		_, err := r.update(r.Context(), view, resize(1))
+		r.wantConflictAt(err, "spec.size")
+		var last int64
+		r.mustStore(r.update(r.Context(), view, do(func(m *Machine) { m.Spec.Size++; last = m.Spec.Size })))
+		if r.live().Spec.Size != 4 || last != 4 {
+			r.Errorf("stored %d, and mutate last gave %d", r.live().Spec.Size, last)
+		}
+	})
+}
+
+func TestAFinalizerStaysIfThereIsMoreToCleanUp(t *testing.T) {
+	throughBoth(t, func(r *reconciler) {
+		r.create(`"metadata":{"finalizers":["example.com/f"]}`)
+		view := r.freeze()
+		r.remove()
+		_, err := r.update(r.Context(), view, do(func(m *Machine) { m.Finalizers = append(m.Finalizers, "example.com/late") }))
+		r.wantConflictAt(err, "deletion began")
+
+		view, finalize := r.freeze(), do(func(m *Machine) { m.Finalizers = nil })
+		r.rival(`"status":{"volume":"v"}`)
+		_, err = r.update(r.Context(), view, finalize)
+		r.wantConflictAt(err, "status")
+		_, err = kretry.Update(r.Context(), r.typed, name, finalize, kretry.From(view))
+		r.wantConflictAt(err, "status")
+
+		view = r.freeze()
+		r.rival(`"metadata":{"labels":{"a":"b"}}`)
+		if r.mustStore(r.update(r.Context(), view, finalize)); r.exists() {
+			r.Fatal("the object is still there")
+		}
+		if r.mustStore(r.createOrUpdate(r.Context(), r.named(), resize(1))); !r.exists() {
+			r.Error("the deleted object passed for the child")
+		}
+	})
+}
+
+func TestNoAdoption(t *testing.T) {
+	const owned = `"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"K","name":"parent","uid":"p","controller":true}]},`
+	own := func(m *Machine) {
+		m.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "K", Name: "parent", UID: "p", Controller: ptr.To(true)}}
+	}
+	throughBoth(t, func(r *reconciler) {
+		for title, tc := range map[string]struct {
+			stored  string
+			mutate  func(*Machine)
+			refused bool
+		}{
+			"an overwrite":   {`"spec":{"size":1}`, func(m *Machine) { m.Spec.Size = 2 }, true},
+			"an owner":       {`"spec":{"size":1}`, own, true},
+			"an addition":    {`"spec":{}`, func(m *Machine) { m.Spec.Size = 2 }, false},
+			"our controller": {owned + `"spec":{"size":1}`, func(m *Machine) { own(m); m.Spec.Size = 2 }, false},
+		} {
+			r.freeze()
+			theirs := r.create(tc.stored)
+			_, err := r.createOrUpdate(r.Context(), r.named(), do(tc.mutate))
+			if apierrors.IsAlreadyExists(err) != tc.refused || (r.live().ResourceVersion == theirs.ResourceVersion) != tc.refused {
+				r.Errorf("%s: %v", title, err)
+			}
+			r.remove()
+			r.rivalsSettle()
+		}
+		r.freeze()
+		for size := range int64(3) {
+			r.mustStore(r.createOrUpdate(r.Context(), r.named(), resize(size+1)))
+		}
+	})
+}
+
+// rivalsSettle makes sure that no event of a deleted object is still on its way to the cache.
+func (r *reconciler) rivalsSettle() {
+	r.create(`"spec":{}`)
+	r.freeze()
+	r.remove()
+	r.freeze()
+}
+
+func TestOwnWritesCountBeforeTheCacheShowsThem(t *testing.T) {
+	throughBoth(t, func(r *reconciler) {
+		r.create(`"spec":{"size":1}`)
+		r.freeze()
+		for _, size := range []int64{2, 1, 1} {
+			r.mustStore(r.update(r.Context(), r.named(), resize(size)))
+		}
+		if r.wantSent("PATCH PATCH"); r.live().Spec.Size != 1 {
+			r.Error("the last write was skipped")
+		}
+	})
+}
+
+func TestANameMeansTheObjectThatHasIt(t *testing.T) {
+	throughBoth(t, func(r *reconciler) {
+		r.create(`"spec":{}`)
+		predecessor := r.freeze()
+		r.remove()
+		r.create(`"spec":{"size":5}`)
+		if _, err := r.update(r.Context(), predecessor, grow); !kretry.IsGone(err) {
+			r.Errorf("got %v", err)
+		}
+		r.mustStore(r.update(r.Context(), r.named(), grow))
+		r.wantStored("spec", `{"mode":"auto","size":6}`)
+	})
+}
+
+func TestChildrenSettle(t *testing.T) {
+	throughBoth(t, func(r *reconciler) {
+		ensure := func() {
+			r.mustStore(r.createOrUpdate(r.Context(), r.named(), do(func(m *Machine) { m.Spec = Spec{Size: 1} })))
+		}
+		ensure()
+		r.freeze()
+		for range 21 { // the first finds out that the server puts the default back
+			ensure()
+		}
+		r.wantSent("PATCH")
+		r.rival(`"spec":{"mode":"manual"}`)
+		r.freeze()
+		ensure()
+		r.wantStored("spec", `{"mode":"auto","size":1}`)
+	})
+}
+
+func TestARefusedCreateIsSentOnce(t *testing.T) {
+	throughBoth(t, func(r *reconciler) {
+		_, err := r.createOrUpdate(r.Context(), r.named(), resize(-1))
+		r.wantReason(err, kretry.ReasonRejected, "spec.size")
+		r.wantSent("POST")
+	})
+}
+
+func TestAWritersOptions(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{"size":1}`)
+	view := r.freeze()
+	r.useWriter(kretry.WithUpdateOptions(metav1.UpdateOptions{DryRun: dryRun}))
+	r.mustStore(r.update(t.Context(), view, grow, kretry.WithUpdateOptions(metav1.UpdateOptions{FieldManager: "m"})))
+	_, err := r.delete(t.Context(), view, nil)
+	r.must(err)
+	r.wantStored("spec", `{"mode":"auto","size":1}`)
+
+	proxy := faultproxy.Start(t, server.Config(), faultproxy.HTTP2)
+	r.typed = r.newClient(proxy.Config())
+	w := r.useWriter(kretry.Idempotent())
+	proxy.Script(http.MethodPatch, faultproxy.AfterCommit(faultproxy.Drop))
+	_, err = r.update(t.Context(), view, grow)
+	r.wantReason(err, kretry.ReasonOutcomeUnknown, "")
+	r.wantStored("spec", `{"mode":"auto","size":2}`)
+	_, err = r.update(t.Context(), view, resize(1)) // a no-op on the cache, which is in doubt now
+	r.wantConflictAt(err, "spec.size")
+
+	r.remove()
+	r.freeze()
+	if _, err := w.Get(r.namespace, name); !kretry.IsGone(err) || !apierrors.IsNotFound(err) {
+		t.Errorf("Get returned %v", err)
+	}
+}
+
+func TestAnEditFromBeforeTheCallIsNotLostInSilence(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{}`)
+	nothing := func() error { return nil }
+	obj := r.freeze()
+	obj.Finalizers = []string{"example.com/f"}
+	r.wantReason(retryutil.Update(t.Context(), r.client, obj, nothing), kretry.ReasonInvalidOption, "Save")
+	obj = r.freeze()
+	obj.Status.Restarts, obj.Spec.Size = 1, 7
+	r.wantReason(retryutil.UpdateStatus(t.Context(), r.client, obj, nothing), kretry.ReasonInvalidOption, "status.restarts")
+	if r.must(retryutil.Update(t.Context(), r.client, obj, nothing)); obj.Status.Restarts != 1 || obj.Spec.Size != 7 {
+		t.Errorf("a no-op left %+v", obj)
+	}
+	if sent := r.sent(); strings.Contains(sent, "P") {
+		t.Errorf("sent %s", sent)
+	}
+}
+
+func TestADryRunCreateLeavesTheObjectFitToCreate(t *testing.T) {
+	r := newReconciler(t)
+	obj := r.named()
+	for _, opts := range []metav1.UpdateOptions{{DryRun: dryRun}, {}} {
+		_, err := retryutil.CreateOrUpdate(t.Context(), r.client, obj, nil, kretry.WithUpdateOptions(opts))
+		if r.must(err); r.exists() != (opts.DryRun == nil) {
+			t.Errorf("after %+v, exists is %t", opts, r.exists())
+		}
+	}
+}
