@@ -127,7 +127,7 @@ func TestLateAllocationIsReleased(t *testing.T) {
 	allocated, config := make(chan error, 1), server.Config()
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return testserver.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
-			if req.Method == http.MethodPut && strings.Contains(req.URL.Path, "addresspools") && !overtaken.Swap(true) {
+			if req.Method == http.MethodPatch && strings.Contains(req.URL.Path, "addresspools") && !overtaken.Swap(true) {
 				_, err := w.widgets.Patch(ctx, "late", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 				err = errors.Join(err, w.remove(ctx, "late"))
 				defer func() { allocated <- err }()
@@ -167,6 +167,24 @@ func TestAllocationThatTheCacheLacksIsReleased(t *testing.T) {
 	_, err = w.widgets.Patch(ctx, "late", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 	must(t, err)
 	w.awaitReady(0)
+}
+
+func TestOnlyAHeartbeatUnderTheWidgetsAddressGoesWithIt(t *testing.T) {
+	t.Parallel()
+	w, ctx := newTestNamespace(t), t.Context()
+	w.createPool("10.0.0.0/24")
+	w.startReplica(server.Config(), 0)
+	w.forEach(2, w.create)
+	own := w.awaitReady(2)[0]
+	w.createHeartbeat(widgetName(0), w.allocations()[string(own.UID)])
+	w.createHeartbeat(widgetName(1), "somebody else")
+
+	w.forEach(2, w.remove)
+	w.awaitReady(0)
+	left, err := w.heartbeats.List(ctx, metav1.ListOptions{})
+	if err != nil || len(left.Items) != 1 || left.Items[0].Name != widgetName(1) {
+		t.Errorf("want only the other holder's Heartbeat, got %v and %v", left, err)
+	}
 }
 
 func TestCommand(t *testing.T) {

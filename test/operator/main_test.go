@@ -59,15 +59,16 @@ func runUntilCleanup(t *testing.T, run func(context.Context) error) {
 
 // testNamespace is one test's namespace, as its user sees it.
 type testNamespace struct {
-	t         *testing.T
-	namespace string
-	widgets   exampleclient.WidgetInterface
-	pools     networkclient.AddressPoolInterface
+	t          *testing.T
+	namespace  string
+	widgets    exampleclient.WidgetInterface
+	heartbeats exampleclient.HeartbeatInterface
+	pools      networkclient.AddressPoolInterface
 }
 
 func newTestNamespace(t *testing.T) *testNamespace {
 	client, namespace := versioned.NewForConfigOrDie(server.Config()), testserver.Namespace()
-	return &testNamespace{t, namespace, client.ExampleV1().Widgets(namespace), client.NetworkV1().AddressPools(namespace)}
+	return &testNamespace{t, namespace, client.ExampleV1().Widgets(namespace), client.ExampleV1().Heartbeats(namespace), client.NetworkV1().AddressPools(namespace)}
 }
 
 func widgetName(i int) string { return fmt.Sprintf("widget-%03d", i) }
@@ -109,6 +110,12 @@ func (w *testNamespace) list() []examplev1.Widget {
 func (w *testNamespace) createPool(cidr string) {
 	pool := &networkv1.AddressPool{ObjectMeta: metav1.ObjectMeta{Name: operator.PoolName}, Spec: networkv1.AddressPoolSpec{CIDR: cidr}}
 	_, err := w.pools.Create(w.t.Context(), pool, metav1.CreateOptions{})
+	must(w.t, err)
+}
+
+func (w *testNamespace) createHeartbeat(name, holder string) {
+	heartbeat := &examplev1.Heartbeat{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: examplev1.HeartbeatSpec{Holder: holder}}
+	_, err := w.heartbeats.Create(w.t.Context(), heartbeat, metav1.CreateOptions{})
 	must(w.t, err)
 }
 

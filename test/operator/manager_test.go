@@ -24,7 +24,6 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
-	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned"
 	"github.com/retry-gen/retry-gen/test/internal/testserver"
 )
 
@@ -80,7 +79,9 @@ func (m *manager) checkRequest(req *http.Request, role rbacv1.ClusterRole) {
 	}
 	m.requests.Add(1)
 	group, resource := match[1], path.Join(match[2], match[4])
-	verb := map[string]string{http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch"}[req.Method]
+	verb := map[string]string{
+		http.MethodGet: "get", http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete",
+	}[req.Method]
 	if !slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
 		return slices.Contains(rule.APIGroups, group) && slices.Contains(rule.Resources, resource) && slices.Contains(rule.Verbs, verb)
 	}) {
@@ -98,14 +99,13 @@ const errorLine = `^E\d{4} .*`
 
 func (w *testNamespace) awaitHeartbeats(n int) {
 	w.t.Helper()
-	heartbeats := versioned.NewForConfigOrDie(server.Config()).ExampleV1().Heartbeats(w.namespace)
 	eventually(w.t, "each Widget is ready and has its Heartbeat", func() error {
 		widgets, addresses := w.list(), w.allocations()
 		if len(widgets) != n || len(addresses) != n {
 			return fmt.Errorf("%d Widgets and %d addresses, want %d", len(widgets), len(addresses), n)
 		}
 		for _, widget := range widgets {
-			heartbeat, err := heartbeats.Get(w.t.Context(), widget.Name, metav1.GetOptions{})
+			heartbeat, err := w.heartbeats.Get(w.t.Context(), widget.Name, metav1.GetOptions{})
 			if err != nil {
 				return err
 			}
@@ -153,7 +153,7 @@ func testManagerAndARival(t *testing.T, rival *rival, m *manager) {
 		t.Errorf("only %d conflicts: the rival proved nothing", conflicts)
 	}
 
-	must(t, versioned.NewForConfigOrDie(server.Config()).ExampleV1().Heartbeats(w.namespace).Delete(t.Context(), widgetName(0), metav1.DeleteOptions{}))
+	must(t, w.heartbeats.Delete(t.Context(), widgetName(0), metav1.DeleteOptions{}))
 	w.awaitHeartbeats(widgets)
 
 	// Reconciles of older versions may still be running, so this is tried until they have ended.
@@ -176,6 +176,10 @@ func testManagerAndARival(t *testing.T, rival *rival, m *manager) {
 
 	w.forEach(widgets, w.remove)
 	w.awaitHeartbeats(0)
+	// The server has no garbage collector.
+	if left, err := w.heartbeats.List(t.Context(), metav1.ListOptions{}); err != nil || len(left.Items) > 0 {
+		t.Errorf("want no Heartbeat to be left, got %v and %v", left, err)
+	}
 	if errs := m.logged(errorLine); len(errs) > 0 {
 		t.Errorf("the manager logged errors:\n%s", strings.Join(errs, "\n"))
 	}

@@ -45,8 +45,9 @@ func (r *rival) config() *rest.Config {
 	config := testserver.OwnConnection(server.Config())
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return testserver.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
-			if req.Method == http.MethodPut {
-				r.strike(req.Context(), path.Base(strings.TrimSuffix(req.URL.Path, "/status")))
+			if req.Method == http.MethodPatch || req.Method == http.MethodPut {
+				// Under the request's own context, the rival's write would be traced as a resend of it.
+				r.strike(r.t.Context(), path.Base(strings.TrimSuffix(req.URL.Path, "/status")))
 			}
 			resp, err := next.RoundTrip(req)
 			if err == nil && resp.StatusCode == http.StatusConflict {

@@ -1,6 +1,6 @@
 // Package operator gives each Widget an address from its namespace's
 // AddressPool, reports on it in the Widget's status, and takes it back when the
-// Widget is deleted.
+// Widget is deleted, along with any Heartbeat that is held under that address.
 //
 // This file is the plumbing, and reconcile.go the work.
 package operator
@@ -19,8 +19,8 @@ import (
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
 	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned"
 	exampleclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/example/v1"
-	networkclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/network/v1"
 	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/informers/externalversions"
+	networklisters "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/listers/network/v1"
 	"github.com/retry-gen/retry-gen/kretry"
 	"github.com/retry-gen/retry-gen/kretry/requeue"
 )
@@ -43,8 +43,9 @@ type key struct {
 }
 
 type operator struct {
+	client  versioned.Interface
 	widgets *exampleclient.WidgetWriter
-	pools   *networkclient.AddressPoolWriter
+	pools   networklisters.AddressPoolLister
 	queue   workqueue.TypedDelayingInterface[key]
 	pacer   *requeue.Pacer[key]
 }
@@ -53,8 +54,7 @@ type operator struct {
 func Run(ctx context.Context, client versioned.Interface, config Config) error {
 	// A call retries a conflict a few times, which takes milliseconds. After that
 	// the Widget goes back in the queue, and only a lasting fight is an error.
-	// Every change sets a value and does not add to one, so every call is idempotent.
-	defaults := []kretry.CallOption{kretry.WithMaxAttempts(4), kretry.Idempotent()}
+	ctx = kretry.NewContext(ctx, kretry.WithMaxAttempts(4))
 	pacer, err := requeue.New[key](requeue.WithQuietConflicts(10, time.Minute, time.Second))
 	if err != nil {
 		return err
@@ -63,8 +63,9 @@ func Run(ctx context.Context, client versioned.Interface, config Config) error {
 	factory := externalversions.NewSharedInformerFactoryWithOptions(client, config.Resync, externalversions.WithNamespace(config.Namespace))
 	widgets, pools := factory.Example().V1().Widgets(), factory.Network().V1().AddressPools()
 	o := &operator{
-		widgets: exampleclient.NewWidgetWriter(client.ExampleV1(), widgets.Lister(), defaults...),
-		pools:   networkclient.NewAddressPoolWriter(client.NetworkV1(), pools.Lister(), defaults...),
+		client:  client,
+		widgets: exampleclient.NewWidgetWriter(client.ExampleV1(), widgets.Lister()),
+		pools:   pools.Lister(),
 		queue:   workqueue.NewTypedDelayingQueue[key](),
 		pacer:   pacer,
 	}

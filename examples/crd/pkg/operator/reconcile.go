@@ -28,7 +28,7 @@ const (
 func (o *operator) reconcile(ctx context.Context, k key) error {
 	w, err := o.widgets.Get(k.Namespace, k.Name)
 	switch {
-	case apierrors.IsNotFound(err), err == nil && w.UID != k.uid:
+	case kretry.IsGone(err), err == nil && w.UID != k.uid:
 		// This replica may have allocated just after another one finalized.
 		return o.release(ctx, k)
 	case err != nil:
@@ -76,33 +76,51 @@ func (o *operator) finalize(ctx context.Context, k key, w *examplev1.Widget) err
 	if err := o.release(ctx, k); err != nil {
 		return err
 	}
-	_, err := o.widgets.Update(ctx, w, func(w *examplev1.Widget) error {
-		w.Finalizers = slices.DeleteFunc(w.Finalizers, func(name string) bool { return name == Finalizer })
-		return nil
-	})
+	released := w.DeepCopy()
+	released.Finalizers = slices.DeleteFunc(released.Finalizers, func(name string) bool { return name == Finalizer })
+	_, err := kretry.Save(ctx, o.client.ExampleV1().Widgets(k.Namespace), w, released)
 	return ignoreGone(err)
 }
 
-func (o *operator) allocate(ctx context.Context, k key) (address string, err error) {
-	pool, err := o.pools.Get(k.Namespace, PoolName)
+// allocate asks the server only for a Widget that the cache shows no address for.
+func (o *operator) allocate(ctx context.Context, k key) (string, error) {
+	pool, err := o.pools.AddressPools(k.Namespace).Get(PoolName)
 	if err != nil {
 		return "", err
 	}
-	_, err = o.pools.UpdateStatus(ctx, pool, func(status *networkv1.AddressPoolStatus) (err error) {
-		address, err = status.Allocate(pool.Spec.CIDR, string(k.uid))
-		return err
-	}, kretry.WithGeneration(pool.Generation)) // the CIDR must still be the pool's
-	return address, err
+	if address, ok := pool.Status.Allocations[string(k.uid)]; ok {
+		return address, nil
+	}
+	return o.client.NetworkV1().AddressPools(k.Namespace).Allocate(ctx, PoolName, string(k.uid))
 }
 
-// release always asks the server. The cache may not show another replica's allocation
-// yet, and once the Widget is gone, no later reconcile would put that right.
+// release reads live. The cache may not show another replica's allocation yet, and once
+// the Widget is gone, no later reconcile would put that right.
 func (o *operator) release(ctx context.Context, k key) error {
-	pool := &networkv1.AddressPool{ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, Name: PoolName}}
-	_, err := o.pools.UpdateStatus(ctx, pool, func(status *networkv1.AddressPoolStatus) error {
-		delete(status.Allocations, string(k.uid))
+	pools := o.client.NetworkV1().AddressPools(k.Namespace)
+	pool, err := pools.Get(ctx, PoolName, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil // the allocation went with its pool
+	} else if err != nil {
+		return err
+	}
+	address, allocated := pool.Status.Allocations[string(k.uid)]
+	if !allocated {
 		return nil
-	}, kretry.AlwaysWrite())
+	}
+	// The Heartbeat goes first, since the address may be another Widget's at once.
+	if _, err := kretry.Delete(ctx, o.client.ExampleV1().Heartbeats(k.Namespace), k.Name, func(h *examplev1.Heartbeat) error {
+		if h.Spec.Holder != address {
+			return kretry.ErrSkip
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	_, err = pools.UpdateStatusWithRetry(ctx, PoolName, func(pool *networkv1.AddressPool) error {
+		delete(pool.Status.Allocations, string(k.uid))
+		return nil
+	}, kretry.From(pool))
 	return ignoreGone(err)
 }
 

@@ -10,8 +10,10 @@ rules:
   - heartbeats
   verbs:
   - create
+  - delete
   - get
   - list
+  - patch
   - update
   - watch
 - apiGroups:
@@ -28,8 +30,14 @@ rules:
   - example.com
   resources:
   - widgets/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - example.com
+  resources:
   - widgets/status
   verbs:
+  - patch
   - update
 - apiGroups:
   - network.example.com
@@ -44,4 +52,5 @@ rules:
   resources:
   - addresspools/status
   verbs:
+  - patch
   - update

@@ -26,17 +26,18 @@ const (
 )
 
 // WidgetReconciler gives each Widget an address from its namespace's AddressPool, and
-// a Heartbeat that names the address as its holder. The garbage collector deletes the
-// Heartbeat with its owner, but it takes a finalizer to give the address back.
+// a Heartbeat that names the address as its holder. A finalizer keeps the Widget until
+// the address has been given back.
 type WidgetReconciler struct {
 	client.Client
 }
 
 // +kubebuilder:rbac:groups=example.com,resources=widgets,verbs=get;list;watch;update;patch
-// +kubebuilder:rbac:groups=example.com,resources=widgets/status;widgets/finalizers,verbs=update
-// +kubebuilder:rbac:groups=example.com,resources=heartbeats,verbs=get;list;watch;create;update
+// +kubebuilder:rbac:groups=example.com,resources=widgets/status,verbs=update;patch
+// +kubebuilder:rbac:groups=example.com,resources=widgets/finalizers,verbs=update
+// +kubebuilder:rbac:groups=example.com,resources=heartbeats,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups=network.example.com,resources=addresspools,verbs=get;list;watch
-// +kubebuilder:rbac:groups=network.example.com,resources=addresspools/status,verbs=update
+// +kubebuilder:rbac:groups=network.example.com,resources=addresspools/status,verbs=update;patch
 
 // Reconcile makes no request for a Widget that is settled.
 func (r *WidgetReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -49,18 +50,15 @@ func (r *WidgetReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctr
 	if !widget.DeletionTimestamp.IsZero() {
 		return ctrl.Result{}, r.finalize(ctx, widget)
 	}
+	// From here on, a later reconcile puts right whatever the cache does not show yet.
+	ctx = kretry.NewContext(ctx, kretry.TrustCached())
 
-	// Each call leaves the stored object in widget, so the next one can go on from it.
-	err := retryutil.Update(ctx, r.Client, widget, func() error {
-		if widget.DeletionTimestamp.IsZero() {
-			controllerutil.AddFinalizer(widget, finalizer)
-		}
-		return nil
-	}, kretry.TrustCached(), kretry.WithPatch(), kretry.Idempotent())
-	// A deletion is left until the cache shows it, or a later reconcile of an older
-	// copy could allocate again.
-	if err != nil || !widget.DeletionTimestamp.IsZero() {
-		return ctrl.Result{}, ignoreOvertaken(err)
+	before := widget.DeepCopy()
+	controllerutil.AddFinalizer(widget, finalizer)
+	// Save leaves the stored object in widget. A deletion that it shows is left until the
+	// cache shows it too, or a later reconcile of an older copy could allocate again.
+	if err := retryutil.Save(ctx, r.Client, before, widget); err != nil || !widget.DeletionTimestamp.IsZero() {
+		return ctrl.Result{}, ignoreGone(err)
 	}
 
 	ready := metav1.Condition{Type: "Ready", Status: metav1.ConditionFalse, ObservedGeneration: widget.Generation}
@@ -79,62 +77,72 @@ func (r *WidgetReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctr
 	return ctrl.Result{}, errors.Join(err, r.report(ctx, widget, ready))
 }
 
-func poolOf(widget *examplev1.Widget) *networkv1.AddressPool {
-	return &networkv1.AddressPool{ObjectMeta: metav1.ObjectMeta{Namespace: widget.Namespace, Name: poolName}}
-}
-
 // allocate writes an object that all the workers share, so they take turns.
 func (r *WidgetReconciler) allocate(ctx context.Context, widget *examplev1.Widget) (string, error) {
-	pool := poolOf(widget)
+	pool := &networkv1.AddressPool{ObjectMeta: metav1.ObjectMeta{Namespace: widget.Namespace, Name: poolName}}
 	err := retryutil.UpdateStatus(ctx, r.Client, pool, func() error {
 		_, err := pool.Status.Allocate(pool.Spec.CIDR, string(widget.UID))
 		return err
-	}, kretry.TrustCached(), kretry.Idempotent())
+	})
 	return pool.Status.Allocations[string(widget.UID)], err
 }
 
+func heartbeatOf(widget *examplev1.Widget) *examplev1.Heartbeat {
+	return &examplev1.Heartbeat{ObjectMeta: metav1.ObjectMeta{Namespace: widget.Namespace, Name: widget.Name}}
+}
+
 func (r *WidgetReconciler) ensureHeartbeat(ctx context.Context, widget *examplev1.Widget, address string) error {
-	heartbeat := &examplev1.Heartbeat{ObjectMeta: metav1.ObjectMeta{Namespace: widget.Namespace, Name: widget.Name}}
+	heartbeat := heartbeatOf(widget)
 	_, err := retryutil.CreateOrUpdate(ctx, r.Client, heartbeat, func() error {
 		heartbeat.Spec.Holder = address // renewTime belongs to the holder
 		return controllerutil.SetControllerReference(widget, heartbeat, r.Scheme())
-	}, kretry.TrustCached(), kretry.Idempotent())
+	})
 	return err
 }
 
-// report stores a condition, unless the spec that it was worked out from has changed.
+// report stores a condition, and the generation that it was worked out from.
 func (r *WidgetReconciler) report(ctx context.Context, widget *examplev1.Widget, ready metav1.Condition) error {
-	return ignoreOvertaken(retryutil.UpdateStatus(ctx, r.Client, widget, func() error {
+	return ignoreGone(retryutil.UpdateStatus(ctx, r.Client, widget, func() error {
 		widget.Status.ObservedGeneration = ready.ObservedGeneration
 		meta.SetStatusCondition(&widget.Status.Conditions, ready)
 		return nil
-	}, kretry.WithGeneration(ready.ObservedGeneration), kretry.TrustCached(), kretry.Idempotent()))
+	}))
 }
 
 func (r *WidgetReconciler) finalize(ctx context.Context, widget *examplev1.Widget) error {
-	if !controllerutil.ContainsFinalizer(widget, finalizer) {
+	before := widget.DeepCopy()
+	if !controllerutil.RemoveFinalizer(widget, finalizer) {
 		return nil
 	}
-	// No TrustCached here: the cache may not show the allocation yet, and no later
-	// reconcile would give it back.
-	pool := poolOf(widget)
-	err := retryutil.UpdateStatus(ctx, r.Client, pool, func() error {
-		delete(pool.Status.Allocations, string(widget.UID))
+	// The garbage collector would come too late: by then the address may be another Widget's.
+	heartbeat := heartbeatOf(widget)
+	if _, err := retryutil.Delete(ctx, r.Client, heartbeat, func() error {
+		if !metav1.IsControlledBy(heartbeat, widget) {
+			return kretry.ErrSkip
+		}
 		return nil
-	}, kretry.Idempotent())
-	if err != nil && !kretry.IsGone(err) {
+	}); err != nil {
 		return err
 	}
-	return ignoreOvertaken(retryutil.Update(ctx, r.Client, widget, func() error {
-		controllerutil.RemoveFinalizer(widget, finalizer)
-		return nil
-	}, kretry.WithPatch(), kretry.Idempotent()))
+	if err := r.release(ctx, widget); err != nil {
+		return err
+	}
+	return ignoreGone(retryutil.Save(ctx, r.Client, before, widget))
 }
 
-// ignoreOvertaken drops the error of a call that found the Widget deleted or edited.
-// That event brings its own reconcile.
-func ignoreOvertaken(err error) error {
-	if kretry.IsGone(err) || errors.Is(err, kretry.ErrGenerationChanged) {
+// release calls by key, which reads live. The cache may not show the allocation yet,
+// and no later reconcile would give it back.
+func (r *WidgetReconciler) release(ctx context.Context, widget *examplev1.Widget) error {
+	key := client.ObjectKey{Namespace: widget.Namespace, Name: poolName}
+	_, err := ctrlretry.UpdateStatus(ctx, ctrlretry.For(r.Client), key, func(pool *networkv1.AddressPool) error {
+		delete(pool.Status.Allocations, string(widget.UID))
+		return nil
+	})
+	return ignoreGone(err) // the allocation went with its pool
+}
+
+func ignoreGone(err error) error {
+	if kretry.IsGone(err) {
 		return nil
 	}
 	return err
