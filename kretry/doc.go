@@ -1,26 +1,21 @@
-// Package kretry is the runtime behind the methods that retry-gen generates. A
-// call reads an object, runs the caller's mutate function on a copy, writes the
-// copy with the resourceVersion that was read, and starts again after a conflict.
+// Package kretry makes conflict-safe writes to Kubernetes objects. It is the runtime
+// behind the methods that retry-gen generates, and works on any typed client without them.
 //
-// # The promise
+// Most programs need five things:
 //
-//  1. mutate may run many times, but at most one run is committed. [Idempotent]
-//     waives this.
-//  2. After a nil error, the server accepted the last run, subject to its
-//     defaulting, pruning and admission, or there was nothing to write. After an
-//     error nothing was committed, unless the error matches [ErrOutcomeUnknown]
-//     or [ErrPartialWrite].
-//  3. Nobody else's write is overwritten, and the UID first seen or supplied is
-//     the only one written to. [CreateOrUpdate] alone follows the name across a
-//     deletion.
+//   - [Update] reads an object, runs a mutate function on a copy, stores what that
+//     changed, and starts again after a conflict. [UpdateStatus] and [CreateOrUpdate] are alike.
+//   - [Save] and [SaveStatus] store the edits between a copy and the edited object.
+//   - [Delete] deletes the object that a check has approved.
+//   - [IsGone] tells that the object was deleted or replaced, which a reconciler can ignore.
+//   - [ErrOutcomeUnknown] tells that a write may have been stored, so that it must not be
+//     repeated blindly.
 //
-// A proxy that replays writes itself is beyond any client. For one that invites
-// client-go to replay them, or that redirects them, see [WrapTransport].
+// None of them needs an option to be safe. docs/promise.md, in this module, states what a
+// call promises, and the limits of that.
 //
-// # Concurrent calls
-//
-// Goroutines that write one object through one client take turns, with no option.
-// A [Coalescer] goes further, and lets them share a write.
+// [Binding], [SubresourceBinding], [WriterBinding], [Writer], [InPlace], [JSONClient] and
+// the SupportsGenerated constants are only for generated code and adapters.
 //
 // # Results
 //

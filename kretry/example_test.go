@@ -59,6 +59,46 @@ func ExampleCreateOrUpdate() {
 	// false false <nil>
 }
 
+func ExampleSave() {
+	ctx := context.Background()
+	configMaps, server := exampleCluster()
+	before, _ := configMaps.Get(ctx, "settings", metav1.GetOptions{}) // or from a lister
+
+	// A rival's label is merged with the edit.
+	kretrytest.RivalWrite(server, func(c *corev1.ConfigMap) { c.Labels = map[string]string{"team": "blue"} })
+	edited := before.DeepCopy()
+	edited.Data["mode"] = "fast"
+	stored, err := kretry.Save(ctx, configMaps, before, edited)
+	fmt.Println(stored.Data, stored.Labels, err)
+
+	// An edit that has not seen the new mode does not replace it.
+	edited.Data["mode"] = "off"
+	_, err = kretry.Save(ctx, configMaps, before, edited)
+	fmt.Println(kretry.ReasonFor(err))
+	// Output:
+	// map[mode:fast] map[team:blue] <nil>
+	// conflict
+}
+
+func ExampleDelete() {
+	ctx := context.Background()
+	configMaps, server := exampleCluster()
+	isSlow := func(c *corev1.ConfigMap) error {
+		if c.Data["mode"] != "slow" {
+			return kretry.ErrSkip
+		}
+		return nil
+	}
+
+	// The mode changes between the check and the delete, so the object stays.
+	kretrytest.RivalWrite(server, func(c *corev1.ConfigMap) { c.Data["mode"] = "fast" })
+	fmt.Println(kretry.Delete(ctx, configMaps, "settings", isSlow))
+	fmt.Println(kretry.Delete(ctx, configMaps, "settings", nil))
+	// Output:
+	// false <nil>
+	// true <nil>
+}
+
 func ExampleFrom() {
 	ctx := context.Background()
 	configMaps, _ := exampleCluster()

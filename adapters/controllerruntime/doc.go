@@ -7,7 +7,10 @@
 //
 //	import ctrlretry "github.com/retry-gen/retry-gen/adapters/controllerruntime"
 //
-// Unlike controller-runtime's methods, the calls take a key and return the
-// stored object. They never change an object that the caller holds. Package
-// retryutil has the same calls in the shape of controllerutil's, which do.
+// The calls here take a key, always read live, and return the stored object, so
+// they replace a RetryOnConflict loop. They never change an object that the caller holds.
+//
+// A reconciler usually wants package retryutil, whose calls start from the cache, edit
+// an object in place and refuse a stale decision. It also has Save and Delete. [Pace]
+// decides when a reconciler that failed runs again.
 package controllerruntime
