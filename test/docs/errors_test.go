@@ -39,6 +39,8 @@ type scriptedCall struct {
 	status, mayCreate bool
 	mutate            func(*appsv1.Deployment) error
 	option            kretry.CallOption
+	// call, if not nil, makes the call in place of a generated method.
+	call func(context.Context, *scriptedCall) error
 
 	cancel func()
 	uid    int
@@ -46,8 +48,49 @@ type scriptedCall struct {
 
 func deployment(uid int) *appsv1.Deployment {
 	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{
-		Namespace: "ns", Name: "web", UID: types.UID(fmt.Sprint("uid-", uid)), ResourceVersion: "1", Generation: 1,
-	}}
+		Namespace: "ns", Name: "web", UID: types.UID(fmt.Sprint("uid-", uid)), ResourceVersion: "2", Generation: 1,
+	}, Spec: appsv1.DeploymentSpec{MinReadySeconds: 2}}
+}
+
+// outdated returns an earlier version of the object that the server has.
+func outdated() *appsv1.Deployment {
+	d := deployment(0)
+	d.ResourceVersion, d.Spec.MinReadySeconds = "1", 1
+	return d
+}
+
+func setMinReady(d *appsv1.Deployment) error {
+	d.Spec.MinReadySeconds = 3
+	return nil
+}
+
+func overwriteUnseen(ctx context.Context, s *scriptedCall) error {
+	_, err := s.writer(outdated()).Update(ctx, outdated(), setMinReady)
+	return err
+}
+
+func saveBesideARival(ctx context.Context, s *scriptedCall) error {
+	edited := outdated()
+	edited.Spec.Template.Name = secret
+	_, err := kretry.Save(ctx, s, outdated(), edited)
+	return err
+}
+
+func adopt(ctx context.Context, s *scriptedCall) error {
+	_, err := s.writer(nil).CreateOrUpdate(ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "web"}}, setMinReady)
+	return err
+}
+
+func deleteByName(ctx context.Context, s *scriptedCall) error {
+	_, err := kretry.Delete(ctx, s, "web", nil)
+	return err
+}
+
+func editBeforeTheCall(ctx context.Context, s *scriptedCall) error {
+	edited := deployment(0)
+	edited.Labels = map[string]string{"tier": secret}
+	_, _, err := kretry.InPlace[*appsv1.Deployment]{Binding: s.binding("ns"), Object: edited}.Update(ctx, setMinReady)
+	return err
 }
 
 func (s *scriptedCall) answer(script *[]error) (_ *appsv1.Deployment, err error) {
@@ -60,24 +103,51 @@ func (s *scriptedCall) answer(script *[]error) (_ *appsv1.Deployment, err error)
 	return deployment(s.uid), err
 }
 
+func (s *scriptedCall) Get(context.Context, string, metav1.GetOptions) (*appsv1.Deployment, error) {
+	if s.recreated {
+		s.uid++
+	}
+	return s.answer(&s.reads)
+}
+
+func (s *scriptedCall) Update(context.Context, *appsv1.Deployment, metav1.UpdateOptions) (*appsv1.Deployment, error) {
+	return s.answer(&s.writes)
+}
+
+func (s *scriptedCall) Create(context.Context, *appsv1.Deployment, metav1.CreateOptions) (*appsv1.Deployment, error) {
+	return s.answer(&s.writes)
+}
+
+func (s *scriptedCall) Delete(context.Context, string, metav1.DeleteOptions) error {
+	_, err := s.answer(&s.writes)
+	return err
+}
+
+func (s *scriptedCall) Namespace() string { return "ns" }
+
+func (s *scriptedCall) binding(namespace string) kretry.Binding[*appsv1.Deployment] {
+	return kretry.Binding[*appsv1.Deployment]{
+		Kind: "apps/v1.Deployment", Namespace: namespace, Get: s.Get, Create: s.Create, Update: s.Update, UpdateStatus: s.Update,
+	}
+}
+
+// writer returns one whose cache holds cached, or nothing if that is nil.
+func (s *scriptedCall) writer(cached *appsv1.Deployment) *kretry.Writer[*appsv1.Deployment] {
+	return kretry.WriterBinding[*appsv1.Deployment]{Bind: s.binding, Lister: func(_, _ string) (*appsv1.Deployment, error) {
+		if cached == nil {
+			return nil, errNotFound
+		}
+		return cached, nil
+	}}.NewWriter()
+}
+
 func (s *scriptedCall) run(ctx context.Context) error {
 	ctx, s.cancel = context.WithCancel(ctx)
 	defer s.cancel()
-	write := func(context.Context, *appsv1.Deployment, metav1.UpdateOptions) (*appsv1.Deployment, error) {
-		return s.answer(&s.writes)
+	if s.call != nil {
+		return s.call(ctx, s)
 	}
-	binding := kretry.Binding[*appsv1.Deployment]{
-		Kind: "apps/v1.Deployment", Namespace: "ns", Update: write, UpdateStatus: write,
-		Get: func(context.Context, string, metav1.GetOptions) (*appsv1.Deployment, error) {
-			if s.recreated {
-				s.uid++
-			}
-			return s.answer(&s.reads)
-		},
-		Create: func(context.Context, *appsv1.Deployment, metav1.CreateOptions) (*appsv1.Deployment, error) {
-			return s.answer(&s.writes)
-		},
-	}
+	binding := s.binding("ns")
 	method := binding.UpdateWithRetry
 	if s.status {
 		method = binding.UpdateStatusWithRetry
@@ -95,40 +165,50 @@ func (s *scriptedCall) run(ctx context.Context) error {
 }
 
 // situations are keyed by the first column of the table in docs/promise.md.
-func situations() map[string]*scriptedCall {
+func situations() map[string][]*scriptedCall {
 	with := func(errs ...error) []error { return errs }
-	earlier := deployment(0)
-	earlier.Status.Replicas = 1
-	return map[string]*scriptedCall{
-		"conflicts until a limit":                    {writes: with(errConflict)},
-		"429 until a limit":                          {writes: with(apierrors.NewTooManyRequests("injected", 1))},
-		"reads kept failing with 500":                {reads: with(errInternal)},
-		"creates kept losing the race":               {mayCreate: true, reads: with(errNotFound), writes: with(apierrors.NewAlreadyExists(resource, "web"))},
-		"deletions kept undoing a create-or-update":  {mayCreate: true, recreated: true, writes: with(errNotFound)},
-		"a webhook stayed down":                      {writes: with(apierrors.NewInternalError(errors.New(`failed calling webhook "a.example.com"`)))},
-		"IfUnchanged met a change":                   {option: kretry.IfUnchanged(earlier)},
-		"the object is missing":                      {reads: with(errNotFound)},
-		"the object was replaced":                    {recreated: true, writes: with(errConflict)},
-		"a create found no namespace":                {mayCreate: true, reads: with(errNotFound), writes: with(apierrors.NewNotFound(corev1.Resource("namespaces"), "ns"))},
-		"the path is not served":                     {reads: with(apierrors.NewGenericServerResponse(404, "get", resource, "web", "404 page not found", 0, true))},
-		"a webhook answered 404":                     {writes: with(apierrors.NewNotFound(schema.GroupResource{Resource: "classes"}, "gold"))},
-		"the server refused the write":               {writes: with(apierrors.NewInvalid(schema.GroupKind{Kind: "Deployment"}, "web", nil))},
-		"the subresource is not served":              {status: true, writes: with(errNotFound)},
-		"a reply was lost, then a 409":               {writes: with(io.ErrUnexpectedEOF, errConflict)},
-		"a reply was lost, then a 404":               {writes: with(io.ErrUnexpectedEOF, errNotFound)},
-		"every resend drew a 500":                    {writes: with(errInternal)},
-		"every resend drew a 500, with Idempotent()": {writes: with(errInternal), option: kretry.Idempotent()},
-		"the context ended during a write":           {writes: with(context.Canceled)},
-		"the context ended at another time":          {reads: with(context.Canceled)},
-		"part of the change was dropped": {mutate: func(d *appsv1.Deployment) error {
+	errExists := apierrors.NewAlreadyExists(resource, "web")
+	return map[string][]*scriptedCall{
+		"conflicts until a limit":               {{writes: with(errConflict)}, {call: deleteByName, writes: with(errConflict)}},
+		"creates kept losing":                   {{mayCreate: true, reads: with(errNotFound), writes: with(errExists)}},
+		"deletions kept undoing CreateOrUpdate": {{mayCreate: true, recreated: true, writes: with(errNotFound)}},
+		"429 until a limit":                     {{writes: with(apierrors.NewTooManyRequests("injected", 1))}},
+		"reads or a webhook kept failing": {
+			{reads: with(errInternal)},
+			{writes: with(apierrors.NewInternalError(errors.New(`failed calling webhook "a.example.com"`)))},
+		},
+		"a stale decision, or Save or IfUnchanged met a change": {
+			{call: overwriteUnseen, writes: with(errConflict, nil)},
+			{call: saveBesideARival, writes: with(errConflict, nil)},
+			{option: kretry.IfUnchanged(outdated())},
+		},
+		"the object is missing": {{reads: with(errNotFound)}},
+		"it was replaced":       {{recreated: true, writes: with(errConflict)}},
+		"any other 404": {
+			{mayCreate: true, reads: with(errNotFound), writes: with(apierrors.NewNotFound(corev1.Resource("namespaces"), "ns"))},
+			{reads: with(apierrors.NewGenericServerResponse(404, "get", resource, "web", "404 page not found", 0, true))},
+			{writes: with(apierrors.NewNotFound(schema.GroupResource{Resource: "classes"}, "gold"))},
+		},
+		"an invalid object":            {{writes: with(apierrors.NewInvalid(schema.GroupKind{Kind: "Deployment"}, "web", nil))}},
+		"a refused adoption":           {{call: adopt, writes: with(errExists, nil)}},
+		"no such subresource":          {{status: true, writes: with(errNotFound)}},
+		"a lost reply, then a refusal": {{writes: with(io.ErrUnexpectedEOF, errConflict)}, {writes: with(io.ErrUnexpectedEOF, errNotFound)}},
+		"every resend failed":          {{writes: with(errInternal)}},
+		"the same, with Idempotent() or Delete": {
+			{writes: with(errInternal), option: kretry.Idempotent()},
+			{call: deleteByName, writes: with(errInternal)},
+		},
+		"canceled during a write": {{writes: with(context.Canceled)}},
+		"canceled otherwise":      {{reads: with(context.Canceled)}},
+		"a change was dropped": {{mutate: func(d *appsv1.Deployment) error {
 			d.Status.Conditions = []appsv1.DeploymentCondition{{Message: secret}}
 			return nil
-		}},
-		"the generation changed":      {option: kretry.WithGeneration(2)},
-		"mutate changed the identity": {mutate: func(d *appsv1.Deployment) error { d.Name = secret; return nil }},
-		"mutate returned a NotFound":  {mutate: func(*appsv1.Deployment) error { return errNotFound }},
-		"mutate returned a Conflict":  {mutate: func(*appsv1.Deployment) error { return errConflict }},
-		"an option cannot work":       {option: kretry.WithMaxAttempts(-1)},
+		}}},
+		"the generation changed":      {{option: kretry.WithGeneration(2)}},
+		"mutate changed the identity": {{mutate: func(d *appsv1.Deployment) error { d.Name = secret; return nil }}},
+		"mutate returned a NotFound":  {{mutate: func(*appsv1.Deployment) error { return errNotFound }}},
+		"mutate returned a Conflict":  {{mutate: func(*appsv1.Deployment) error { return errConflict }}},
+		"a call that cannot work":     {{option: kretry.WithMaxAttempts(-1)}, {call: editBeforeTheCall}},
 	}
 }
 
@@ -147,8 +227,8 @@ var predicates = map[string]func(error) bool{
 func TestErrorsMatchTheDocumentedTable(t *testing.T) {
 	var rows [][]string
 	for line := range strings.Lines(strings.ReplaceAll(readFile(t, "docs/promise.md"), "`", "")) {
-		if cells := regexp.MustCompile(`\s*\|\s*`).Split(line, -1); len(cells) == 8 {
-			rows = append(rows, cells[1:7])
+		if cells := regexp.MustCompile(`\s*\|\s*`).Split(line, -1); len(cells) == 7 {
+			rows = append(rows, cells[1:6])
 		}
 	}
 	calls := situations()
@@ -156,17 +236,25 @@ func TestErrorsMatchTheDocumentedTable(t *testing.T) {
 		t.Errorf("the table has %d rows for %d situations", len(rows), len(calls))
 	}
 	for _, row := range rows {
-		t.Run(row[0], func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				err := calls[row[0]].run(t.Context())
-				checkRow(t, err, row)
-				checkRow(t, fmt.Errorf("wrapped: %w", err), row)
-				if message := err.Error(); !strings.Contains(message, `apps/v1.Deployment`) || !strings.Contains(message, `"ns/web"`) ||
-					strings.Contains(message, secret) || strings.Contains(message, "\n") {
-					t.Errorf("the message should name the object on one line, without its content: %s", message)
-				}
+		if len(calls[row[0]]) == 0 {
+			t.Errorf("no situation stands for the row %q", row[0])
+		}
+		for _, call := range calls[row[0]] {
+			t.Run(row[0], func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					err := call.run(t.Context())
+					if err == nil {
+						t.Fatal("the call succeeded")
+					}
+					checkRow(t, err, row)
+					checkRow(t, fmt.Errorf("wrapped: %w", err), row)
+					if message := err.Error(); !strings.Contains(message, `apps/v1.Deployment`) || !strings.Contains(message, `"ns/web"`) ||
+						strings.Contains(message, secret) || strings.Contains(message, "\n") {
+						t.Errorf("the message should name the object on one line, without its content: %s", message)
+					}
+				})
 			})
-		})
+		}
 	}
 }
 
@@ -188,10 +276,10 @@ func checkRow(t *testing.T, err error, row []string) {
 	if got := errors.As(err, &status); got != (row[3] != "") {
 		t.Errorf("errors.As(StatusError) = %v for: %v", got, err)
 	}
-	if got := kretry.IsGone(err); got != (row[4] == "yes") {
+	if got := kretry.IsGone(err); got != (row[1] == "gone" || row[1] == "replaced") {
 		t.Errorf("IsGone = %v for: %v", got, err)
 	}
-	if _, got := kretry.RetryAfter(err); got != (row[5] == "yes") {
+	if _, got := kretry.RetryAfter(err); got != (row[4] == "yes") {
 		t.Errorf("RetryAfter = %v for: %v", got, err)
 	}
 }

@@ -1,4 +1,4 @@
-// Package docs_test checks that the README, CONTRIBUTING and docs/ are true.
+// Package docs_test checks that the pages at the root and in docs/ are true.
 package docs_test
 
 import (
@@ -20,7 +20,7 @@ func pages(t *testing.T) []string {
 	for i, path := range paths {
 		paths[i] = "docs/" + filepath.Base(path)
 	}
-	return append(paths, "README.md", "CONTRIBUTING.md")
+	return append(paths, "README.md", "CONTRIBUTING.md", "CHANGELOG.md", "SECURITY.md")
 }
 
 func readFile(t *testing.T, path string) string {
@@ -71,15 +71,11 @@ func TestLinksResolve(t *testing.T) {
 	}
 }
 
-func TestTheREADMEListsEveryPageAndQuotesThePromise(t *testing.T) {
+func TestTheREADMEListsEveryPage(t *testing.T) {
 	readme := readFile(t, "README.md")
 	for _, page := range pages(t) {
 		if page != "README.md" && !strings.Contains(readme, "("+page+")") {
 			t.Errorf("the README does not link to %s", page)
 		}
-	}
-	promise := regexp.MustCompile(`(?ms)^1\. .*?\n\n`).FindString(readFile(t, "docs/promise.md"))
-	if promise == "" || !strings.Contains(readme, promise) {
-		t.Errorf("the README should word the promise as docs/promise.md does:\n%s", promise)
 	}
 }

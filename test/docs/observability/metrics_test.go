@@ -26,11 +26,11 @@ func TestMetrics(t *testing.T) {
 
 	// The calls' errors show in the results below.
 	proxy.Script(http.MethodGet, faultproxy.Answer(http.StatusServiceUnavailable))
-	proxy.Script(http.MethodPut, conflict, conflict, faultproxy.Answer(http.StatusTooManyRequests))
+	proxy.Script(http.MethodPatch, conflict, conflict, faultproxy.Answer(http.StatusTooManyRequests))
 	_, _ = widgets.UpdateWithRetry(ctx, "web", scaleUp)
-	proxy.Script(http.MethodPut, conflict)
+	proxy.Script(http.MethodPatch, conflict)
 	_, _ = widgets.UpdateWithRetry(ctx, "web", scaleUp, kretry.NoWait())
-	proxy.Script(http.MethodPut, faultproxy.AfterCommit(faultproxy.Answer(http.StatusGatewayTimeout)))
+	proxy.Script(http.MethodPatch, faultproxy.AfterCommit(faultproxy.Answer(http.StatusGatewayTimeout)))
 	_, _ = widgets.UpdateWithRetry(ctx, "web", scaleUp)
 	_, _ = widgets.UpdateWithRetry(ctx, "web", func(*examplev1.Widget) error { return errors.New("no") })
 	_, _ = widgets.UpdateWithRetry(ctx, "missing", scaleUp)
@@ -59,10 +59,10 @@ kretry_retries_total{kind="example/v1.Widget",reason="transient",subresource="",
 
 	families, err := registry.Gather()
 	must(t, err)
-	page, timed := readFile(t, "docs/observability.md"), uint64(0)
+	page, timed := readFile(t, "docs/operating.md"), uint64(0)
 	for _, family := range families {
 		if !strings.Contains(page, "| `"+family.GetName()+"` |") {
-			t.Errorf("docs/observability.md does not list %s", family.GetName())
+			t.Errorf("docs/operating.md does not list %s", family.GetName())
 		}
 		for _, series := range family.Metric {
 			timed += series.GetHistogram().GetSampleCount()

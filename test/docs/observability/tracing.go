@@ -1,4 +1,4 @@
-// Package observability holds the OpenTelemetry recipe of docs/observability.md,
+// Package observability holds the OpenTelemetry recipe of docs/operating.md,
 // and tests it and the Prometheus observer against a real API server.
 package observability
 

@@ -15,26 +15,19 @@ import (
 
 func TestAdapterRecipes(t *testing.T) {
 	type recipe func(context.Context, client.Client, *appsv1.Deployment) error
-	byKey := func(ctx context.Context, c client.Client, d *appsv1.Deployment) error {
-		_, err := pauseByKey(ctx, c, client.ObjectKeyFromObject(d))
-		return err
-	}
-	for want, recipes := range map[string][]recipe{
-		"paused true, observed 0, replicas 1, settings map[]":           {pauseByHand, pause, byKey},
-		"paused false, observed 4, replicas 1, settings map[]":          {observeByHand, observe},
-		"paused false, observed 0, replicas 1, settings map[tier:gold]": {configureByHand, configure},
-		"paused false, observed 0, replicas 2, settings map[]":          {addReplicaByHand, addReplica},
+	for want, r := range map[string]recipe{
+		"paused true, observed 4, replicas 1, settings map[]":           pauseAndObserve,
+		"paused false, observed 0, replicas 1, settings map[tier:gold]": configure,
+		"paused false, observed 0, replicas 2, settings map[]":          addReplica,
 	} {
-		for i, r := range recipes {
-			d := &appsv1.Deployment{
-				ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", Generation: 4}, Spec: appsv1.DeploymentSpec{Replicas: new(int32(1))},
-			}
-			c, key, settings := fake.NewClientBuilder().WithObjects(d).Build(), client.ObjectKeyFromObject(d), &corev1.ConfigMap{}
-			err := errors.Join(r(t.Context(), c, d), c.Get(t.Context(), key, d), client.IgnoreNotFound(c.Get(t.Context(), key, settings)))
-			got := fmt.Sprintf("paused %t, observed %d, replicas %d, settings %v", d.Spec.Paused, d.Status.ObservedGeneration, *d.Spec.Replicas, settings.Data)
-			if got != want || err != nil {
-				t.Errorf("recipe %d: got %q and %v, want %q", i, got, err, want)
-			}
+		d := &appsv1.Deployment{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", Generation: 4}, Spec: appsv1.DeploymentSpec{Replicas: new(int32(1))},
+		}
+		c, key, settings := fake.NewClientBuilder().WithObjects(d).Build(), client.ObjectKeyFromObject(d), &corev1.ConfigMap{}
+		err := errors.Join(c.Get(t.Context(), key, d), r(t.Context(), c, d), c.Get(t.Context(), key, d), client.IgnoreNotFound(c.Get(t.Context(), key, settings)))
+		got := fmt.Sprintf("paused %t, observed %d, replicas %d, settings %v", d.Spec.Paused, d.Status.ObservedGeneration, *d.Spec.Replicas, settings.Data)
+		if got != want || err != nil {
+			t.Errorf("got %q and %v, want %q", got, err, want)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package recipes
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -10,14 +9,14 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	kubefake "k8s.io/client-go/kubernetes/fake"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
 
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
 	"github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/fake"
+	exampleclient "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/clientset/versioned/typed/example/v1"
+	examplelisters "github.com/retry-gen/retry-gen/examples/crd/pkg/generated/listers/example/v1"
 	"github.com/retry-gen/retry-gen/kretry"
 	"github.com/retry-gen/retry-gen/kretry/kretrytest"
 )
@@ -34,10 +33,11 @@ func functionsIn(t *testing.T, paths ...string) (functions []string) {
 }
 
 func TestTheDocsShowThisCode(t *testing.T) {
-	for page, sources := range map[string][]string{"migrating.md": {"recipes.go", "whole.go"}, "controller-runtime.md": {"adapter.go"}} {
-		if shown := functionsIn(t, "../../../docs/"+page); len(shown) == 0 || !slices.Equal(shown, functionsIn(t, sources...)) {
-			t.Errorf("the functions in docs/%s differ from those in %v", page, sources)
-		}
+	const docs = "../../../docs/"
+	shown := functionsIn(t, docs+"migrating.md", docs+"writers.md", docs+"controller-runtime.md")
+	run := functionsIn(t, "recipes.go", "adapter.go")
+	if len(shown) == 0 || !slices.Equal(shown, run) {
+		t.Errorf("the pages show\n%s\nbut the tests run\n%s", shown, run)
 	}
 }
 
@@ -49,12 +49,29 @@ func byName(f func(context.Context, Widgets, string) error) recipe {
 	}
 }
 
-func withDesired(r recipe) recipe {
-	return func(ctx context.Context, widgets Widgets, cached *examplev1.Widget) error {
-		return r(ctx, widgets, &examplev1.Widget{
-			ObjectMeta: metav1.ObjectMeta{Namespace: cached.Namespace, Name: cached.Name}, Spec: examplev1.WidgetSpec{Replicas: 3},
-		})
+func desiredFor(cached *examplev1.Widget) *examplev1.Widget {
+	return &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: cached.Namespace, Name: cached.Name}, Spec: examplev1.WidgetSpec{Replicas: 3}}
+}
+
+func storeDesiredByHand(ctx context.Context, widgets Widgets, cached *examplev1.Widget) error {
+	return storeByHand(ctx, widgets, desiredFor(cached))
+}
+
+type oneNamespace struct{ widgets Widgets }
+
+func (n oneNamespace) Widgets(string) Widgets { return n.widgets }
+
+// writerOf returns a writer whose cache holds cached for good.
+func writerOf(widgets Widgets, cached ...*examplev1.Widget) *exampleclient.WidgetWriter {
+	indexer := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
+	for _, w := range cached {
+		_ = indexer.Add(w) // a Widget always has a key
 	}
+	return exampleclient.NewWidgetWriter(oneNamespace{widgets}, examplelisters.NewWidgetLister(indexer))
+}
+
+func storeFromCache(ctx context.Context, widgets Widgets, cached *examplev1.Widget) error {
+	return store(ctx, writerOf(widgets, cached), desiredFor(cached))
 }
 
 // Each pair agrees when all goes well, and differs under a fault.
@@ -74,23 +91,19 @@ func TestWidgetRecipes(t *testing.T) {
 		},
 		"mark ready": {
 			markReadyByHand, markReady, nil, rival(func(w *examplev1.Widget) { w.Spec.Replicas = 2 }),
-			"replicas 1, ready at 1", "replicas 2, ready at 2", "replicas 2, generation_changed",
+			"replicas 1, ready at 1", "replicas 2, ready at 2", "replicas 2, ready at 1",
 		},
 		"spec and status": {
 			byName(stopByHand), byName(stop), nil, func(s *kretrytest.Server) { kretrytest.Conflicts[*examplev1.Widget](s, 5) },
 			"replicas 0, observed 2", "replicas 1, conflict", "replicas 0, observed 2",
 		},
-		"scale": {
-			byName(scaleUpByHand), byName(scaleUp), nil, kretrytest.LoseReply[*examplev1.Widget],
-			"replicas 2", "replicas 2, other", "replicas 2, outcome_unknown",
-		},
 		"store the desired object": {
-			withDesired(storeByHand), withDesired(store), nil, rival(func(w *examplev1.Widget) { w.Finalizers = []string{finalizer} }),
+			storeDesiredByHand, storeFromCache, nil, rival(func(w *examplev1.Widget) { w.Finalizers = []string{finalizer} }),
 			"replicas 3", "replicas 3", "replicas 3, finalizer",
 		},
-		"add a finalizer": {
-			addFinalizerByHand, addFinalizer, nil, rival(func(w *examplev1.Widget) { w.Finalizers = []string{finalizer} }),
-			"replicas 1, finalizer", "replicas 1, finalizer, finalizer", "replicas 1, finalizer",
+		"store a stale decision": {
+			storeDesiredByHand, storeFromCache, nil, rival(func(w *examplev1.Widget) { w.Spec.Replicas = 5 }),
+			"replicas 3", "replicas 3", "replicas 5, conflict",
 		},
 	} {
 		check := func(which string, r recipe, fault func(*kretrytest.Server), want string) {
@@ -127,36 +140,26 @@ func describe(w *examplev1.Widget, err error) string {
 	return text
 }
 
-func TestSecretRecipe(t *testing.T) {
-	for writes, ensure := range map[int]func(context.Context, corev1client.SecretInterface, string, map[string][]byte) error{3: ensureSecretByHand, 2: ensureSecret} {
-		clientset := kubefake.NewClientset()
-		kretrytest.Enforce(clientset)
-		for _, value := range []string{"old", "new", "new"} {
-			if err := ensure(t.Context(), clientset.CoreV1().Secrets("ns"), "s", map[string][]byte{"key": []byte(value)}); err != nil {
-				t.Fatal(err)
-			}
-		}
-		stored, err := clientset.Tracker().Get(corev1.SchemeGroupVersion.WithResource("secrets"), "ns", "s")
-		if err != nil || string(stored.(*corev1.Secret).Data["key"]) != "new" || len(clientset.Actions()) != 3+writes {
-			t.Errorf("stored %v after %d requests, want %d: %v", stored, len(clientset.Actions()), 3+writes, err)
-		}
-	}
-}
-
 func TestStoreCreatesAllOfTheDesiredObject(t *testing.T) {
 	widgets := fake.NewSimpleClientset().ExampleV1().Widgets("ns")
-	err := store(t.Context(), widgets, &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Name: "w", Annotations: map[string]string{"from": "desired"}}})
+	err := store(t.Context(), writerOf(widgets), &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "w", Annotations: map[string]string{"from": "desired"}}})
 	if stored, _ := widgets.Get(t.Context(), "w", metav1.GetOptions{}); err != nil || stored.Annotations["from"] != "desired" {
 		t.Errorf("stored %v: %v", stored, err)
 	}
 }
 
-// restartedAfterRead scales the Widget up between a recipe's read and its delete.
-type restartedAfterRead struct{ Widgets }
-
-func (r restartedAfterRead) Get(ctx context.Context, name string, opts metav1.GetOptions) (*examplev1.Widget, error) {
-	w, err := r.Widgets.Get(ctx, name, opts)
-	return w, errors.Join(err, scaleUp(ctx, r.Widgets, name))
+func TestTheWritersReconcile(t *testing.T) {
+	clientset := fake.NewSimpleClientset(&examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "w"}})
+	kretrytest.Enforce(clientset)
+	widgets := clientset.ExampleV1().Widgets("ns")
+	cached, _ := widgets.Get(t.Context(), "w", metav1.GetOptions{})
+	for _, name := range []string{"w", "deleted"} {
+		err := reconcile(t.Context(), writerOf(widgets, cached), "ns", name)
+		stored, _ := widgets.Get(t.Context(), "w", metav1.GetOptions{})
+		if got, want := describe(stored, err), "replicas 0, observed 1"; got != want {
+			t.Errorf("after reconciling %s: got %q, want %q", name, got, want)
+		}
+	}
 }
 
 func TestDeleteRecipe(t *testing.T) {
@@ -165,11 +168,11 @@ func TestDeleteRecipe(t *testing.T) {
 		restarted, deleted bool
 	}{{deleteIfStoppedByHand, false, true}, {deleteIfStopped, false, true}, {deleteIfStoppedByHand, true, true}, {deleteIfStopped, true, false}} {
 		clientset := fake.NewSimpleClientset(&examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "w"}})
-		kretrytest.Enforce(clientset)
+		server := kretrytest.Enforce(clientset)
 		widgets := clientset.ExampleV1().Widgets("ns")
 		cached, _ := widgets.Get(t.Context(), "w", metav1.GetOptions{})
 		if tc.restarted {
-			widgets = restartedAfterRead{widgets}
+			kretrytest.RivalWrite(server, func(w *examplev1.Widget) { w.Spec.Replicas = 1 })
 		}
 		err := tc.recipe(t.Context(), widgets, cached)
 		if _, readErr := widgets.Get(t.Context(), "w", metav1.GetOptions{}); err != nil || apierrors.IsNotFound(readErr) != tc.deleted {
