@@ -18,20 +18,22 @@ const (
 
 	contextType = "context.Context"
 	stringType  = "string"
+	errorType   = "error"
 	// objectType stands for the kind's or the subresource's own type.
 	objectType = "*T"
 )
 
-// The parameters of the methods that the runtime calls. All return (*T, error).
+// The parameters of the methods that the runtime calls. All but Delete return (*T, error).
 var (
 	getParams               = []string{contextType, stringType, metaV1 + ".GetOptions"}
 	createParams            = []string{contextType, objectType, metaV1 + ".CreateOptions"}
 	updateParams            = []string{contextType, objectType, metaV1 + ".UpdateOptions"}
 	updateSubresourceParams = []string{contextType, stringType, objectType, metaV1 + ".UpdateOptions"}
+	deleteParams            = []string{contextType, stringType, metaV1 + ".DeleteOptions"}
 	patchParams             = []string{contextType, stringType, "k8s.io/apimachinery/pkg/types.PatchType", "[]byte", metaV1 + ".PatchOptions", "...string"}
 )
 
-// verbs are the fields of kretry.Binding, in its order.
+// verbs are the fields of kretry.Binding that generated methods use, in its order.
 var verbs = []struct {
 	name   string
 	params []string
@@ -72,29 +74,26 @@ type Subresource struct {
 
 // objectOf returns *T if method takes params and returns (*T, error), or nil.
 func objectOf(method *types.Type, params []string) *types.Type {
-	if method == nil {
+	if method == nil || len(method.Signature.Results) == 0 {
 		return nil
 	}
-	signature := method.Signature
-	if len(signature.Parameters) != len(params) || len(signature.Results) != 2 || signature.Results[1].Type.String() != "error" {
+	object := method.Signature.Results[0].Type
+	if object.Kind != types.Pointer || object.Elem.Name.Package == "" || !hasSignature(method, object, params, objectType, errorType) {
 		return nil
-	}
-	object := signature.Results[0].Type
-	if object.Kind != types.Pointer || object.Elem.Name.Package == "" {
-		return nil
-	}
-	for i, param := range signature.Parameters {
-		got := param.Type.String()
-		if param.Type == object {
-			got = objectType
-		} else if signature.Variadic && i == len(params)-1 {
-			got = "..." + strings.TrimPrefix(got, "[]")
-		}
-		if got != params[i] {
-			return nil
-		}
 	}
 	return object
+}
+
+// hasSignature reports whether method takes params and returns results, in which objectType stands for object.
+func hasSignature(method, object *types.Type, params []string, results ...string) bool {
+	matches := func(got *types.ParamResult, want string) bool {
+		if got.Type == object {
+			return want == objectType
+		}
+		return got.Type.String() == strings.Replace(want, "...", "[]", 1)
+	}
+	return method != nil && method.Signature.Variadic == strings.HasPrefix(params[len(params)-1], "...") &&
+		slices.EqualFunc(method.Signature.Parameters, params, matches) && slices.EqualFunc(method.Signature.Results, results, matches)
 }
 
 // findMethods decides what a kind gets from its interface alone: the struct
@@ -115,7 +114,7 @@ func (cs *Clientset) findMethods(pkg *syntax.Package, kind *Kind) error {
 		}
 	}
 	for _, method := range standardMethods {
-		if !slices.ContainsFunc(method.needs, func(verb string) bool { return !kind.has(verb) }) {
+		if !slices.ContainsFunc(method.needs, func(verb string) bool { return !kind.Has(verb) }) {
 			kind.Methods = append(kind.Methods, Method{Name: method.name, Object: kind.Object})
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 // A Writer says which methods a kind's writer has besides Get.
 type Writer struct {
-	Update, CreateOrUpdate bool
+	Update, CreateOrUpdate, Delete bool
 	// Status is nil if the writer has neither UpdateStatus nor SetStatus.
 	Status *Status
 }
@@ -29,15 +29,16 @@ type Status struct {
 
 // ReadWriter sets the kind's Writer. For a kind with a status, that takes reading its API package.
 func (cs *Clientset) ReadWriter(kind *Kind) (err error) {
-	writer := &Writer{Update: kind.has("Update"), CreateOrUpdate: kind.has("Update") && kind.has("Create")}
+	writer := &Writer{Update: kind.Has("Update"), CreateOrUpdate: kind.Has("Update") && kind.Has("Create")}
+	writer.Delete = hasSignature(kind.Interface.Methods["Delete"], kind.Object, deleteParams, errorType)
 	noStatus := "the client has no UpdateStatus"
-	if kind.has("UpdateStatus") {
+	if kind.Has("UpdateStatus") {
 		if writer.Status, noStatus, err = cs.statusOf(kind.Object.Elem); err != nil {
 			return problem.At(kind.Pos, "the status of %s cannot be read: %w", kind.ID, err)
 		}
 	}
 	switch {
-	case !kind.has("Get"):
+	case !kind.Has("Get"):
 		kind.note(kind.Pos, "%s gets no writer: the client has no Get", kind.ID)
 		return nil
 	case !writer.Update && writer.Status == nil:
@@ -51,11 +52,15 @@ func (cs *Clientset) ReadWriter(kind *Kind) (err error) {
 	if writer.Status == nil {
 		kind.note(kind.Pos, "%s: the writer has no UpdateStatus or SetStatus: %s", kind.ID, noStatus)
 	}
+	if !writer.Delete {
+		kind.note(kind.Pos, "%s: the writer has no Delete: the client has none with client-gen's signature", kind.ID)
+	}
 	kind.Writer = writer
 	return nil
 }
 
-func (k *Kind) has(verb string) bool {
+// Has reports whether verb is among the kind's Verbs.
+func (k *Kind) Has(verb string) bool {
 	return slices.Contains(k.Verbs, verb)
 }
 

@@ -18,16 +18,17 @@ type realClientset struct {
 }
 
 var clientGo = realClientset{"k8s.io/client-go/kubernetes", []string{
-	"CoreV1.ConfigMaps.CreateOrUpdateWithRetry: core/v1.ConfigMap, GET namespaces/ns/configmaps/name, PUT namespaces/ns/configmaps/name, POST namespaces/ns/configmaps, PATCH",
-	"CoreV1.Endpoints.UpdateWithRetry: core/v1.Endpoints, GET namespaces/ns/endpoints/name, PUT namespaces/ns/endpoints/name, PATCH",
-	"CoreV1.Nodes.UpdateStatusWithRetry: core/v1.Node, GET nodes/name, PUT nodes/name/status, PATCH",
-	"CoreV1.Pods.UpdateResizeWithRetry: core/v1.Pod, GET namespaces/ns/pods/name, PUT namespaces/ns/pods/name/resize, PATCH",
-	"CoreV1.Pods.UpdateEphemeralContainersWithRetry: core/v1.Pod, GET namespaces/ns/pods/name, PUT namespaces/ns/pods/name/ephemeralcontainers, PATCH",
+	"CoreV1.ConfigMaps.CreateOrUpdateWithRetry: core/v1.ConfigMap, GET namespaces/ns/configmaps/name, PATCH namespaces/ns/configmaps/name, POST namespaces/ns/configmaps, WithPatch sends PATCH",
+	"CoreV1.Endpoints.UpdateWithRetry: core/v1.Endpoints, GET namespaces/ns/endpoints/name, PATCH namespaces/ns/endpoints/name, WithPatch sends PATCH",
+	"CoreV1.Nodes.UpdateStatusWithRetry: core/v1.Node, GET nodes/name, PATCH nodes/name/status, WithPatch sends PATCH",
+	"CoreV1.Pods.UpdateResizeWithRetry: core/v1.Pod, GET namespaces/ns/pods/name, PATCH namespaces/ns/pods/name/resize, WithPatch sends PATCH",
+	"CoreV1.Pods.UpdateEphemeralContainersWithRetry: core/v1.Pod, GET namespaces/ns/pods/name, PATCH namespaces/ns/pods/name/ephemeralcontainers, WithPatch sends PATCH",
 	"AppsV1.Deployments.UpdateScaleWithRetry: apps/v1.Deployment, GET namespaces/ns/deployments/name/scale, PUT namespaces/ns/deployments/name/scale",
 	"CertificatesV1.CertificateSigningRequests.UpdateApprovalWithRetry: certificates/v1.CertificateSigningRequest, " +
-		"GET certificatesigningrequests/name, PUT certificatesigningrequests/name/approval, PATCH",
-	"AppsV1DeploymentWriter.SetStatus: apps/v1.Deployment, PUT namespaces/ns/deployments/name/status, after a conflict GET namespaces/ns/deployments/name",
-	"CoreV1NodeWriter.CreateOrUpdate: core/v1.Node, PUT nodes/name, after a conflict GET nodes/name, POST nodes",
+		"GET certificatesigningrequests/name, PATCH certificatesigningrequests/name/approval, WithPatch sends PATCH",
+	"AppsV1DeploymentWriter.SetStatus: apps/v1.Deployment, PATCH namespaces/ns/deployments/name/status, after a conflict GET namespaces/ns/deployments/name",
+	"CoreV1PodWriter.Delete: core/v1.Pod, DELETE namespaces/ns/pods/name, after a conflict GET namespaces/ns/pods/name",
+	"CoreV1NodeWriter.CreateOrUpdate: core/v1.Node, PATCH nodes/name, after a conflict GET nodes/name, POST nodes",
 }}
 
 // TestRealClientsets wraps published clientsets whole, and calls every method and writer.
@@ -38,11 +39,11 @@ func TestRealClientsets(t *testing.T) {
 			clientGo,
 			{"k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset", []string{
 				"ApiextensionsV1.CustomResourceDefinitions.UpdateStatusWithRetry: apiextensions/v1.CustomResourceDefinition, " +
-					"GET customresourcedefinitions/name, PUT customresourcedefinitions/name/status, PATCH",
+					"GET customresourcedefinitions/name, PATCH customresourcedefinitions/name/status, WithPatch sends PATCH",
 			}},
 			{"sigs.k8s.io/gateway-api/pkg/client/clientset/versioned", []string{
-				"GatewayV1.HTTPRoutes.UpdateWithRetry: apis/v1.HTTPRoute, GET namespaces/ns/httproutes/name, PUT namespaces/ns/httproutes/name, PATCH",
-				"GatewayV1beta1HTTPRouteWriter.UpdateStatus: apis/v1beta1.HTTPRoute, PUT namespaces/ns/httproutes/name/status, " +
+				"GatewayV1.HTTPRoutes.UpdateWithRetry: apis/v1.HTTPRoute, GET namespaces/ns/httproutes/name, PATCH namespaces/ns/httproutes/name, WithPatch sends PATCH",
+				"GatewayV1beta1HTTPRouteWriter.UpdateStatus: apis/v1beta1.HTTPRoute, PATCH namespaces/ns/httproutes/name/status, " +
 					"after a conflict GET namespaces/ns/httproutes/name",
 			}},
 		},

@@ -56,7 +56,8 @@ func CallAll[Clientset any](newReal func(*rest.Config) Clientset, newFake func()
 		fake.PrependReactor("*", "*", s.react)
 		return fake.(Clientset)
 	})
-	if err == nil && !slices.Equal(lines, fakeLines) {
+	// Where a real client patches, a fake is given the whole object.
+	if err == nil && strings.ReplaceAll(strings.Join(lines, "\n"), "PATCH ", "PUT ") != strings.Join(fakeLines, "\n") {
 		err = fmt.Errorf("the real client did:\n%s\nand the fake:\n%s", strings.Join(lines, "\n"), strings.Join(fakeLines, "\n"))
 	}
 	return lines, err
@@ -138,6 +139,7 @@ type outcome struct {
 	requests []string
 	attempts int
 	result   kretry.Object
+	deleted  bool
 	err      error
 }
 
@@ -189,7 +191,7 @@ func (c call) describe() (string, error) {
 		did = append(did, out.requests[len(out.requests)-1])
 	}
 	if out = c.run(0, false, kretry.WithPatch()); out.err == nil {
-		did = append(did, strings.Fields(out.requests[1])[0])
+		did = append(did, "WithPatch sends "+strings.Fields(out.requests[1])[0])
 	} else if !errors.Is(out.err, kretry.ErrInvalidOption) {
 		return "", out.err
 	}

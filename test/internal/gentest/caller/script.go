@@ -9,8 +9,10 @@ import (
 	"path"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,7 +24,7 @@ import (
 
 var (
 	groupVersion = regexp.MustCompile(`^/(api|apis/[^/]+)/[^/]+/`)
-	httpMethods  = map[string]string{"get": http.MethodGet, "create": http.MethodPost, "update": http.MethodPut, "patch": http.MethodPatch}
+	httpMethods  = map[string]string{"get": http.MethodGet, "create": http.MethodPost, "update": http.MethodPut, "patch": http.MethodPatch, "delete": http.MethodDelete}
 )
 
 // A script records the requests of one call and gives set answers, to a real
@@ -50,19 +52,35 @@ func (s *script) answer(method, resource string, sent []byte) (runtime.Object, *
 		s.conflicts--
 		return nil, apierrors.NewConflict(schema.GroupResource{}, name, errors.New("scripted"))
 	}
+	if method == http.MethodDelete {
+		return &metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusSuccess}, nil
+	}
 	object := reflect.New(s.object).Interface().(kretry.Object)
 	if method != http.MethodPost {
 		object.SetName(name)
 		object.SetNamespace(s.namespace)
 	}
-	if len(sent) > 0 {
-		if err := json.Unmarshal(sent, object); err != nil {
-			return nil, apierrors.NewBadRequest(err.Error())
-		}
+	if err := store(object, sent); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	object.SetUID("uid")
 	object.SetResourceVersion(strconv.Itoa(len(s.requests)))
 	return object, nil
+}
+
+// store puts an object, a merge patch or the additions of a JSON patch into object.
+func store(object kretry.Object, sent []byte) error {
+	if len(sent) == 0 {
+		return nil
+	}
+	if patch, err := jsonpatch.DecodePatch(sent); err == nil {
+		patch = slices.DeleteFunc(patch, func(operation jsonpatch.Operation) bool { return operation.Kind() == "test" })
+		object.SetResourceVersion("1")
+		if sent, err = patch.Apply([]byte(marshal(object))); err != nil {
+			return err
+		}
+	}
+	return json.Unmarshal(sent, object)
 }
 
 func (s *script) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -96,10 +114,7 @@ func (s *script) react(action clienttesting.Action) (bool, runtime.Object, error
 	case clienttesting.PatchAction:
 		sent = action.GetPatch()
 	case clienttesting.UpdateAction:
-		var err error
-		if sent, err = json.Marshal(action.GetObject()); err != nil {
-			return true, nil, err
-		}
+		sent = []byte(marshal(action.GetObject()))
 	}
 	object, failure := s.answer(httpMethods[action.GetVerb()], resource, sent)
 	if failure != nil {

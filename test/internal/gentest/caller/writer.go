@@ -78,7 +78,11 @@ func callWriter(s *script, writerName string, newWriter func(*Cache, ...kretry.C
 			err = errors.Join(err, c.checkGet())
 			continue
 		}
-		did, callErr := c.describe()
+		describe := c.describe
+		if c.method == "Delete" {
+			describe = c.describeDelete
+		}
+		did, callErr := describe()
 		if callErr != nil {
 			err = errors.Join(err, fmt.Errorf("%s.%s: %w", writerName, c.method, callErr))
 		}
@@ -150,12 +154,16 @@ func (c writerCall) run(when scenario) (out outcome, wanted any) {
 		change(arg)
 	default:
 		arg = reflect.MakeFunc(arg.Type(), func(args []reflect.Value) []reflect.Value {
+			if c.method == "Delete" && when.noOp {
+				return []reflect.Value{reflect.ValueOf(&kretry.ErrSkip).Elem()}
+			}
 			change(args[0])
 			return []reflect.Value{reflect.Zero(reflect.TypeFor[error]())}
 		})
 	}
 	results := method.CallSlice([]reflect.Value{reflect.ValueOf(ctx), reflect.ValueOf(obj), arg, reflect.ValueOf(opts)})
-	out.result = results[0].Interface().(kretry.Object)
+	out.result, _ = results[0].Interface().(kretry.Object)
+	out.deleted, _ = results[0].Interface().(bool)
 	out.err, _ = results[1].Interface().(error)
 	out.requests, out.attempts = c.script.requests, report.Attempts
 	if marshal(cache.object) != before {
@@ -201,6 +209,20 @@ func (c writerCall) describe() (string, error) {
 		did = append(did, fmt.Sprintf("at most %d attempts", out.attempts))
 	}
 	return strings.Join(did, ", "), nil
+}
+
+func (c writerCall) describeDelete() (string, error) {
+	if out, _ := c.run(scenario{noOp: true}); out.err != nil || out.deleted || len(out.requests) > 0 {
+		return "", errors.Join(fmt.Errorf("after ErrSkip, it sent %q and returned %t", out.requests, out.deleted), out.err)
+	}
+	if out, _ := c.run(scenario{noFn: true}); out.err != nil || !out.deleted || len(out.requests) != 1 {
+		return "", errors.Join(fmt.Errorf("without a check, it sent %q and returned %t", out.requests, out.deleted), out.err)
+	}
+	out, _ := c.run(scenario{conflicts: 1})
+	if out.err != nil || !out.deleted || len(out.requests) != 3 || out.requests[0] != out.requests[2] {
+		return "", errors.Join(fmt.Errorf("after a conflict, it sent %q and returned %t", out.requests, out.deleted), out.err)
+	}
+	return strings.Join([]string{out.observed.Kind, out.requests[0], "after a conflict " + out.requests[1]}, ", "), nil
 }
 
 func marshal(v any) string {

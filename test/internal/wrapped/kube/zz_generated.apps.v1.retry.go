@@ -34,24 +34,32 @@ func (c *Clientset) AppsV1() *AppsV1Client {
 type AppsV1DeploymentInterface interface {
 	appsv1client.DeploymentInterface
 
-	// UpdateWithRetry reads the named Deployment, calls mutate on it and writes it back.
+	// UpdateWithRetry reads the named Deployment, calls mutate on it and writes what that changed.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update).
 	UpdateWithRetry(ctx context.Context, name string, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error)
 
-	// UpdateStatusWithRetry reads the named Deployment, calls mutate on it and writes its status back.
+	// UpdateStatusWithRetry reads the named Deployment, calls mutate on it and writes what that changed in its status.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update) on the status subresource.
 	UpdateStatusWithRetry(ctx context.Context, name string, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error)
 
 	// CreateOrUpdateWithRetry is UpdateWithRetry, but creates the Deployment if it is missing.
 	// mutate is then given an object with only its name and namespace set.
+	//
+	// RBAC: get, create, and patch (or update).
 	CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error)
 
 	// UpdateScaleWithRetry reads the named Deployment with GetScale, calls mutate on the result
-	// and writes that back with UpdateScale.
+	// and writes it to the scale subresource.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get and update on that subresource.
 	UpdateScaleWithRetry(ctx context.Context, name string, mutate func(*autoscalingv1.Scale) error, opts ...kretry.CallOption) (*autoscalingv1.Scale, error)
 }
 

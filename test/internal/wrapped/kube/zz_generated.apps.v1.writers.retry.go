@@ -17,7 +17,7 @@ import (
 )
 
 // If this fails to compile, the runtime is older than the retry-gen that wrote this file.
-const _ = kretry.SupportsGeneratedWritersV1
+const _ = kretry.SupportsGeneratedWritersV2
 
 // defaultsOfAppsV1 returns the policy of the clientset that client belongs to. One that
 // is not wrapped has the policy given by retry-gen's flags.
@@ -57,6 +57,7 @@ func NewAppsV1DeploymentWriter[C appsv1client.DeploymentInterface, L interface {
 				Update:       c.Update,
 				UpdateStatus: c.UpdateStatus,
 				Patch:        c.Patch,
+				Delete:       c.Delete,
 			}
 		},
 		Lister: func(namespace, name string) (*appsv1.Deployment, error) {
@@ -73,21 +74,22 @@ func (w *AppsV1DeploymentWriter) Get(namespace, name string) (*appsv1.Deployment
 	return w.core.Get(namespace, name)
 }
 
-// Update calls mutate on a copy of the newest known version of obj, and writes the result.
+// Update calls mutate on a copy of the newest known version of obj, and writes what it changed.
 // After a conflict it reads from the API server and starts again, so mutate may run more
-// than once. If mutate changes nothing, no request is made.
+// than once. If mutate changes nothing, no request is made. If it would blindly overwrite
+// a change that somebody made since obj was read, the error is a conflict.
 //
-// RBAC: update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: patch (or update), and get to recover from a conflict.
 func (w *AppsV1DeploymentWriter) Update(ctx context.Context, obj *appsv1.Deployment, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
 	return w.core.Update(ctx, obj, mutate, opts...)
 }
 
-// UpdateStatus calls mutate on a copy of the newest known status of obj, and writes the result.
+// UpdateStatus calls mutate on a copy of the newest known status of obj, and writes what it changed.
 // After a conflict it reads from the API server and starts again, so mutate may run more
-// than once. If mutate changes nothing, no request is made.
+// than once. If mutate changes nothing, no request is made. If it would blindly overwrite
+// a change that somebody made since obj was read, the error is a conflict.
 //
-// RBAC: update (patch, with WithPatch) on the status subresource, and get on the
-// resource to recover from a conflict.
+// RBAC: patch (or update) on the status subresource, and get to recover from a conflict.
 func (w *AppsV1DeploymentWriter) UpdateStatus(ctx context.Context, obj *appsv1.Deployment, mutate func(*appsv1.DeploymentStatus) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
 	if mutate == nil {
 		return w.core.UpdateStatus(ctx, obj, nil, opts...) // It reports the mistake.
@@ -101,8 +103,7 @@ func (w *AppsV1DeploymentWriter) UpdateStatus(ctx context.Context, obj *appsv1.D
 // If more than its metadata has changed since, nothing is stored and the error is a conflict.
 // If obj has that status already, no request is made.
 //
-// RBAC: update (patch, with WithPatch) on the status subresource, and get on the
-// resource to recover from a conflict.
+// RBAC: patch (or update) on the status subresource, and get to recover from a conflict.
 func (w *AppsV1DeploymentWriter) SetStatus(ctx context.Context, obj *appsv1.Deployment, status *appsv1.DeploymentStatus, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
 	if status == nil {
 		return w.core.SetStatus(ctx, obj, nil, opts...) // It reports the mistake.
@@ -114,9 +115,20 @@ func (w *AppsV1DeploymentWriter) SetStatus(ctx context.Context, obj *appsv1.Depl
 }
 
 // CreateOrUpdate is Update for the Deployment that desired names. If that is missing,
-// mutate gets a copy of desired, and the result is created.
+// mutate gets a copy of desired, and the result is created. If it exists but the cache lacks
+// it, somebody else's object is not adopted: the error is AlreadyExists.
 //
-// RBAC: create, update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: create, patch (or update), and get to recover from a conflict.
 func (w *AppsV1DeploymentWriter) CreateOrUpdate(ctx context.Context, desired *appsv1.Deployment, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
 	return w.core.CreateOrUpdate(ctx, desired, mutate, opts...)
+}
+
+// Delete deletes obj if check returns nil for a copy of its newest known version, and that version
+// is still current. After a conflict it reads from the API server and checks again. ErrSkip keeps
+// the object, and a nil check pins only the UID. It reports whether this call deleted the object,
+// or began to: one that is missing, replaced or already terminating gives false and no error.
+//
+// RBAC: delete, and get to recover from a conflict.
+func (w *AppsV1DeploymentWriter) Delete(ctx context.Context, obj *appsv1.Deployment, check func(*appsv1.Deployment) error, opts ...kretry.CallOption) (bool, error) {
+	return w.core.Delete(ctx, obj, check, opts...)
 }

@@ -33,24 +33,32 @@ func (c *Clientset) CertificatesV1() *CertificatesV1Client {
 type CertificatesV1CertificateSigningRequestInterface interface {
 	certificatesv1client.CertificateSigningRequestInterface
 
-	// UpdateWithRetry reads the named CertificateSigningRequest, calls mutate on it and writes it back.
+	// UpdateWithRetry reads the named CertificateSigningRequest, calls mutate on it and writes what that changed.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update).
 	UpdateWithRetry(ctx context.Context, name string, mutate func(*certificatesv1.CertificateSigningRequest) error, opts ...kretry.CallOption) (*certificatesv1.CertificateSigningRequest, error)
 
-	// UpdateStatusWithRetry reads the named CertificateSigningRequest, calls mutate on it and writes its status back.
+	// UpdateStatusWithRetry reads the named CertificateSigningRequest, calls mutate on it and writes what that changed in its status.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update) on the status subresource.
 	UpdateStatusWithRetry(ctx context.Context, name string, mutate func(*certificatesv1.CertificateSigningRequest) error, opts ...kretry.CallOption) (*certificatesv1.CertificateSigningRequest, error)
 
 	// CreateOrUpdateWithRetry is UpdateWithRetry, but creates the CertificateSigningRequest if it is missing.
 	// mutate is then given an object with only its name and namespace set.
+	//
+	// RBAC: get, create, and patch (or update).
 	CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(*certificatesv1.CertificateSigningRequest) error, opts ...kretry.CallOption) (*certificatesv1.CertificateSigningRequest, error)
 
 	// UpdateApprovalWithRetry reads the named CertificateSigningRequest with Get, calls mutate on the result
-	// and writes that back with UpdateApproval.
+	// and writes it to the approval subresource.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update) on that subresource.
 	UpdateApprovalWithRetry(ctx context.Context, name string, mutate func(*certificatesv1.CertificateSigningRequest) error, opts ...kretry.CallOption) (*certificatesv1.CertificateSigningRequest, error)
 }
 

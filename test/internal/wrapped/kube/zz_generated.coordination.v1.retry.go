@@ -33,13 +33,17 @@ func (c *Clientset) CoordinationV1() *CoordinationV1Client {
 type CoordinationV1LeaseInterface interface {
 	coordinationv1client.LeaseInterface
 
-	// UpdateWithRetry reads the named Lease, calls mutate on it and writes it back.
+	// UpdateWithRetry reads the named Lease, calls mutate on it and writes what that changed.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update).
 	UpdateWithRetry(ctx context.Context, name string, mutate func(*coordinationv1.Lease) error, opts ...kretry.CallOption) (*coordinationv1.Lease, error)
 
 	// CreateOrUpdateWithRetry is UpdateWithRetry, but creates the Lease if it is missing.
 	// mutate is then given an object with only its name and namespace set.
+	//
+	// RBAC: get, create, and patch (or update).
 	CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(*coordinationv1.Lease) error, opts ...kretry.CallOption) (*coordinationv1.Lease, error)
 }
 

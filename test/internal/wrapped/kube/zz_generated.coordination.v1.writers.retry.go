@@ -17,7 +17,7 @@ import (
 )
 
 // If this fails to compile, the runtime is older than the retry-gen that wrote this file.
-const _ = kretry.SupportsGeneratedWritersV1
+const _ = kretry.SupportsGeneratedWritersV2
 
 // defaultsOfCoordinationV1 returns the policy of the clientset that client belongs to. One that
 // is not wrapped has the policy given by retry-gen's flags.
@@ -56,6 +56,7 @@ func NewCoordinationV1LeaseWriter[C coordinationv1client.LeaseInterface, L inter
 				Create:    c.Create,
 				Update:    c.Update,
 				Patch:     c.Patch,
+				Delete:    c.Delete,
 			}
 		},
 		Lister: func(namespace, name string) (*coordinationv1.Lease, error) { return lister.Leases(namespace).Get(name) },
@@ -70,19 +71,31 @@ func (w *CoordinationV1LeaseWriter) Get(namespace, name string) (*coordinationv1
 	return w.core.Get(namespace, name)
 }
 
-// Update calls mutate on a copy of the newest known version of obj, and writes the result.
+// Update calls mutate on a copy of the newest known version of obj, and writes what it changed.
 // After a conflict it reads from the API server and starts again, so mutate may run more
-// than once. If mutate changes nothing, no request is made.
+// than once. If mutate changes nothing, no request is made. If it would blindly overwrite
+// a change that somebody made since obj was read, the error is a conflict.
 //
-// RBAC: update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: patch (or update), and get to recover from a conflict.
 func (w *CoordinationV1LeaseWriter) Update(ctx context.Context, obj *coordinationv1.Lease, mutate func(*coordinationv1.Lease) error, opts ...kretry.CallOption) (*coordinationv1.Lease, error) {
 	return w.core.Update(ctx, obj, mutate, opts...)
 }
 
 // CreateOrUpdate is Update for the Lease that desired names. If that is missing,
-// mutate gets a copy of desired, and the result is created.
+// mutate gets a copy of desired, and the result is created. If it exists but the cache lacks
+// it, somebody else's object is not adopted: the error is AlreadyExists.
 //
-// RBAC: create, update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: create, patch (or update), and get to recover from a conflict.
 func (w *CoordinationV1LeaseWriter) CreateOrUpdate(ctx context.Context, desired *coordinationv1.Lease, mutate func(*coordinationv1.Lease) error, opts ...kretry.CallOption) (*coordinationv1.Lease, error) {
 	return w.core.CreateOrUpdate(ctx, desired, mutate, opts...)
+}
+
+// Delete deletes obj if check returns nil for a copy of its newest known version, and that version
+// is still current. After a conflict it reads from the API server and checks again. ErrSkip keeps
+// the object, and a nil check pins only the UID. It reports whether this call deleted the object,
+// or began to: one that is missing, replaced or already terminating gives false and no error.
+//
+// RBAC: delete, and get to recover from a conflict.
+func (w *CoordinationV1LeaseWriter) Delete(ctx context.Context, obj *coordinationv1.Lease, check func(*coordinationv1.Lease) error, opts ...kretry.CallOption) (bool, error) {
+	return w.core.Delete(ctx, obj, check, opts...)
 }

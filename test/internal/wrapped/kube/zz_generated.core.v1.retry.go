@@ -33,13 +33,17 @@ func (c *Clientset) CoreV1() *CoreV1Client {
 type CoreV1ConfigMapInterface interface {
 	corev1client.ConfigMapInterface
 
-	// UpdateWithRetry reads the named ConfigMap, calls mutate on it and writes it back.
+	// UpdateWithRetry reads the named ConfigMap, calls mutate on it and writes what that changed.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update).
 	UpdateWithRetry(ctx context.Context, name string, mutate func(*corev1.ConfigMap) error, opts ...kretry.CallOption) (*corev1.ConfigMap, error)
 
 	// CreateOrUpdateWithRetry is UpdateWithRetry, but creates the ConfigMap if it is missing.
 	// mutate is then given an object with only its name and namespace set.
+	//
+	// RBAC: get, create, and patch (or update).
 	CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(*corev1.ConfigMap) error, opts ...kretry.CallOption) (*corev1.ConfigMap, error)
 }
 
@@ -84,30 +88,40 @@ func (c *coreV1ConfigMaps) CreateOrUpdateWithRetry(ctx context.Context, name str
 type CoreV1PodInterface interface {
 	corev1client.PodInterface
 
-	// UpdateWithRetry reads the named Pod, calls mutate on it and writes it back.
+	// UpdateWithRetry reads the named Pod, calls mutate on it and writes what that changed.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update).
 	UpdateWithRetry(ctx context.Context, name string, mutate func(*corev1.Pod) error, opts ...kretry.CallOption) (*corev1.Pod, error)
 
-	// UpdateStatusWithRetry reads the named Pod, calls mutate on it and writes its status back.
+	// UpdateStatusWithRetry reads the named Pod, calls mutate on it and writes what that changed in its status.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update) on the status subresource.
 	UpdateStatusWithRetry(ctx context.Context, name string, mutate func(*corev1.Pod) error, opts ...kretry.CallOption) (*corev1.Pod, error)
 
 	// CreateOrUpdateWithRetry is UpdateWithRetry, but creates the Pod if it is missing.
 	// mutate is then given an object with only its name and namespace set.
+	//
+	// RBAC: get, create, and patch (or update).
 	CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(*corev1.Pod) error, opts ...kretry.CallOption) (*corev1.Pod, error)
 
 	// UpdateEphemeralContainersWithRetry reads the named Pod with Get, calls mutate on the result
-	// and writes that back with UpdateEphemeralContainers.
+	// and writes it to the ephemeralcontainers subresource.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update) on that subresource.
 	UpdateEphemeralContainersWithRetry(ctx context.Context, name string, mutate func(*corev1.Pod) error, opts ...kretry.CallOption) (*corev1.Pod, error)
 
 	// UpdateResizeWithRetry reads the named Pod with Get, calls mutate on the result
-	// and writes that back with UpdateResize.
+	// and writes it to the resize subresource.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update) on that subresource.
 	UpdateResizeWithRetry(ctx context.Context, name string, mutate func(*corev1.Pod) error, opts ...kretry.CallOption) (*corev1.Pod, error)
 }
 
@@ -178,13 +192,17 @@ func (c *coreV1Pods) UpdateResizeWithRetry(ctx context.Context, name string, mut
 type CoreV1SecretInterface interface {
 	corev1client.SecretInterface
 
-	// UpdateWithRetry reads the named Secret, calls mutate on it and writes it back.
+	// UpdateWithRetry reads the named Secret, calls mutate on it and writes what that changed.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update).
 	UpdateWithRetry(ctx context.Context, name string, mutate func(*corev1.Secret) error, opts ...kretry.CallOption) (*corev1.Secret, error)
 
 	// CreateOrUpdateWithRetry is UpdateWithRetry, but creates the Secret if it is missing.
 	// mutate is then given an object with only its name and namespace set.
+	//
+	// RBAC: get, create, and patch (or update).
 	CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(*corev1.Secret) error, opts ...kretry.CallOption) (*corev1.Secret, error)
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // If this fails to compile, the runtime is older than the retry-gen that wrote this file.
-const _ = kretry.SupportsGeneratedWritersV1
+const _ = kretry.SupportsGeneratedWritersV2
 
 // defaultsOfCoreV1 returns the policy of the clientset that client belongs to. One that
 // is not wrapped has the policy given by retry-gen's flags.
@@ -56,6 +56,7 @@ func NewCoreV1ConfigMapWriter[C corev1client.ConfigMapInterface, L interface {
 				Create:    c.Create,
 				Update:    c.Update,
 				Patch:     c.Patch,
+				Delete:    c.Delete,
 			}
 		},
 		Lister: func(namespace, name string) (*corev1.ConfigMap, error) { return lister.ConfigMaps(namespace).Get(name) },
@@ -70,21 +71,33 @@ func (w *CoreV1ConfigMapWriter) Get(namespace, name string) (*corev1.ConfigMap, 
 	return w.core.Get(namespace, name)
 }
 
-// Update calls mutate on a copy of the newest known version of obj, and writes the result.
+// Update calls mutate on a copy of the newest known version of obj, and writes what it changed.
 // After a conflict it reads from the API server and starts again, so mutate may run more
-// than once. If mutate changes nothing, no request is made.
+// than once. If mutate changes nothing, no request is made. If it would blindly overwrite
+// a change that somebody made since obj was read, the error is a conflict.
 //
-// RBAC: update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: patch (or update), and get to recover from a conflict.
 func (w *CoreV1ConfigMapWriter) Update(ctx context.Context, obj *corev1.ConfigMap, mutate func(*corev1.ConfigMap) error, opts ...kretry.CallOption) (*corev1.ConfigMap, error) {
 	return w.core.Update(ctx, obj, mutate, opts...)
 }
 
 // CreateOrUpdate is Update for the ConfigMap that desired names. If that is missing,
-// mutate gets a copy of desired, and the result is created.
+// mutate gets a copy of desired, and the result is created. If it exists but the cache lacks
+// it, somebody else's object is not adopted: the error is AlreadyExists.
 //
-// RBAC: create, update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: create, patch (or update), and get to recover from a conflict.
 func (w *CoreV1ConfigMapWriter) CreateOrUpdate(ctx context.Context, desired *corev1.ConfigMap, mutate func(*corev1.ConfigMap) error, opts ...kretry.CallOption) (*corev1.ConfigMap, error) {
 	return w.core.CreateOrUpdate(ctx, desired, mutate, opts...)
+}
+
+// Delete deletes obj if check returns nil for a copy of its newest known version, and that version
+// is still current. After a conflict it reads from the API server and checks again. ErrSkip keeps
+// the object, and a nil check pins only the UID. It reports whether this call deleted the object,
+// or began to: one that is missing, replaced or already terminating gives false and no error.
+//
+// RBAC: delete, and get to recover from a conflict.
+func (w *CoreV1ConfigMapWriter) Delete(ctx context.Context, obj *corev1.ConfigMap, check func(*corev1.ConfigMap) error, opts ...kretry.CallOption) (bool, error) {
+	return w.core.Delete(ctx, obj, check, opts...)
 }
 
 // CoreV1PodWriter reads core/v1.Pod from an informer's cache, and writes to the API server.
@@ -116,6 +129,7 @@ func NewCoreV1PodWriter[C corev1client.PodInterface, L interface {
 				Update:       c.Update,
 				UpdateStatus: c.UpdateStatus,
 				Patch:        c.Patch,
+				Delete:       c.Delete,
 			}
 		},
 		Lister: func(namespace, name string) (*corev1.Pod, error) { return lister.Pods(namespace).Get(name) },
@@ -130,21 +144,22 @@ func (w *CoreV1PodWriter) Get(namespace, name string) (*corev1.Pod, error) {
 	return w.core.Get(namespace, name)
 }
 
-// Update calls mutate on a copy of the newest known version of obj, and writes the result.
+// Update calls mutate on a copy of the newest known version of obj, and writes what it changed.
 // After a conflict it reads from the API server and starts again, so mutate may run more
-// than once. If mutate changes nothing, no request is made.
+// than once. If mutate changes nothing, no request is made. If it would blindly overwrite
+// a change that somebody made since obj was read, the error is a conflict.
 //
-// RBAC: update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: patch (or update), and get to recover from a conflict.
 func (w *CoreV1PodWriter) Update(ctx context.Context, obj *corev1.Pod, mutate func(*corev1.Pod) error, opts ...kretry.CallOption) (*corev1.Pod, error) {
 	return w.core.Update(ctx, obj, mutate, opts...)
 }
 
-// UpdateStatus calls mutate on a copy of the newest known status of obj, and writes the result.
+// UpdateStatus calls mutate on a copy of the newest known status of obj, and writes what it changed.
 // After a conflict it reads from the API server and starts again, so mutate may run more
-// than once. If mutate changes nothing, no request is made.
+// than once. If mutate changes nothing, no request is made. If it would blindly overwrite
+// a change that somebody made since obj was read, the error is a conflict.
 //
-// RBAC: update (patch, with WithPatch) on the status subresource, and get on the
-// resource to recover from a conflict.
+// RBAC: patch (or update) on the status subresource, and get to recover from a conflict.
 func (w *CoreV1PodWriter) UpdateStatus(ctx context.Context, obj *corev1.Pod, mutate func(*corev1.PodStatus) error, opts ...kretry.CallOption) (*corev1.Pod, error) {
 	if mutate == nil {
 		return w.core.UpdateStatus(ctx, obj, nil, opts...) // It reports the mistake.
@@ -158,8 +173,7 @@ func (w *CoreV1PodWriter) UpdateStatus(ctx context.Context, obj *corev1.Pod, mut
 // If more than its metadata has changed since, nothing is stored and the error is a conflict.
 // If obj has that status already, no request is made.
 //
-// RBAC: update (patch, with WithPatch) on the status subresource, and get on the
-// resource to recover from a conflict.
+// RBAC: patch (or update) on the status subresource, and get to recover from a conflict.
 func (w *CoreV1PodWriter) SetStatus(ctx context.Context, obj *corev1.Pod, status *corev1.PodStatus, opts ...kretry.CallOption) (*corev1.Pod, error) {
 	if status == nil {
 		return w.core.SetStatus(ctx, obj, nil, opts...) // It reports the mistake.
@@ -171,11 +185,22 @@ func (w *CoreV1PodWriter) SetStatus(ctx context.Context, obj *corev1.Pod, status
 }
 
 // CreateOrUpdate is Update for the Pod that desired names. If that is missing,
-// mutate gets a copy of desired, and the result is created.
+// mutate gets a copy of desired, and the result is created. If it exists but the cache lacks
+// it, somebody else's object is not adopted: the error is AlreadyExists.
 //
-// RBAC: create, update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: create, patch (or update), and get to recover from a conflict.
 func (w *CoreV1PodWriter) CreateOrUpdate(ctx context.Context, desired *corev1.Pod, mutate func(*corev1.Pod) error, opts ...kretry.CallOption) (*corev1.Pod, error) {
 	return w.core.CreateOrUpdate(ctx, desired, mutate, opts...)
+}
+
+// Delete deletes obj if check returns nil for a copy of its newest known version, and that version
+// is still current. After a conflict it reads from the API server and checks again. ErrSkip keeps
+// the object, and a nil check pins only the UID. It reports whether this call deleted the object,
+// or began to: one that is missing, replaced or already terminating gives false and no error.
+//
+// RBAC: delete, and get to recover from a conflict.
+func (w *CoreV1PodWriter) Delete(ctx context.Context, obj *corev1.Pod, check func(*corev1.Pod) error, opts ...kretry.CallOption) (bool, error) {
+	return w.core.Delete(ctx, obj, check, opts...)
 }
 
 // CoreV1SecretWriter reads core/v1.Secret from an informer's cache, and writes to the API server.
@@ -206,6 +231,7 @@ func NewCoreV1SecretWriter[C corev1client.SecretInterface, L interface {
 				Create:    c.Create,
 				Update:    c.Update,
 				Patch:     c.Patch,
+				Delete:    c.Delete,
 			}
 		},
 		Lister: func(namespace, name string) (*corev1.Secret, error) { return lister.Secrets(namespace).Get(name) },
@@ -220,19 +246,31 @@ func (w *CoreV1SecretWriter) Get(namespace, name string) (*corev1.Secret, error)
 	return w.core.Get(namespace, name)
 }
 
-// Update calls mutate on a copy of the newest known version of obj, and writes the result.
+// Update calls mutate on a copy of the newest known version of obj, and writes what it changed.
 // After a conflict it reads from the API server and starts again, so mutate may run more
-// than once. If mutate changes nothing, no request is made.
+// than once. If mutate changes nothing, no request is made. If it would blindly overwrite
+// a change that somebody made since obj was read, the error is a conflict.
 //
-// RBAC: update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: patch (or update), and get to recover from a conflict.
 func (w *CoreV1SecretWriter) Update(ctx context.Context, obj *corev1.Secret, mutate func(*corev1.Secret) error, opts ...kretry.CallOption) (*corev1.Secret, error) {
 	return w.core.Update(ctx, obj, mutate, opts...)
 }
 
 // CreateOrUpdate is Update for the Secret that desired names. If that is missing,
-// mutate gets a copy of desired, and the result is created.
+// mutate gets a copy of desired, and the result is created. If it exists but the cache lacks
+// it, somebody else's object is not adopted: the error is AlreadyExists.
 //
-// RBAC: create, update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: create, patch (or update), and get to recover from a conflict.
 func (w *CoreV1SecretWriter) CreateOrUpdate(ctx context.Context, desired *corev1.Secret, mutate func(*corev1.Secret) error, opts ...kretry.CallOption) (*corev1.Secret, error) {
 	return w.core.CreateOrUpdate(ctx, desired, mutate, opts...)
+}
+
+// Delete deletes obj if check returns nil for a copy of its newest known version, and that version
+// is still current. After a conflict it reads from the API server and checks again. ErrSkip keeps
+// the object, and a nil check pins only the UID. It reports whether this call deleted the object,
+// or began to: one that is missing, replaced or already terminating gives false and no error.
+//
+// RBAC: delete, and get to recover from a conflict.
+func (w *CoreV1SecretWriter) Delete(ctx context.Context, obj *corev1.Secret, check func(*corev1.Secret) error, opts ...kretry.CallOption) (bool, error) {
+	return w.core.Delete(ctx, obj, check, opts...)
 }

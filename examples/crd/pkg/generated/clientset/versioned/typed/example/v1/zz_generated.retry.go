@@ -22,13 +22,17 @@ const _ = kretry.SupportsGeneratedCodeV1
 // HeartbeatRetryExpansion has the methods that retry-gen adds to HeartbeatInterface.
 // Package kretry describes their options and errors.
 type HeartbeatRetryExpansion interface {
-	// UpdateWithRetry reads the named Heartbeat, calls mutate on it and writes it back.
+	// UpdateWithRetry reads the named Heartbeat, calls mutate on it and writes what that changed.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update).
 	UpdateWithRetry(ctx context.Context, name string, mutate func(*examplev1.Heartbeat) error, opts ...kretry.CallOption) (*examplev1.Heartbeat, error)
 
 	// CreateOrUpdateWithRetry is UpdateWithRetry, but creates the Heartbeat if it is missing.
 	// mutate is then given an object with only its name and namespace set.
+	//
+	// RBAC: get, create, and patch (or update).
 	CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(*examplev1.Heartbeat) error, opts ...kretry.CallOption) (*examplev1.Heartbeat, error)
 }
 
@@ -58,13 +62,17 @@ func (c *heartbeats) CreateOrUpdateWithRetry(ctx context.Context, name string, m
 // WidgetClassRetryExpansion has the methods that retry-gen adds to WidgetClassInterface.
 // Package kretry describes their options and errors.
 type WidgetClassRetryExpansion interface {
-	// UpdateWithRetry reads the named WidgetClass, calls mutate on it and writes it back.
+	// UpdateWithRetry reads the named WidgetClass, calls mutate on it and writes what that changed.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update).
 	UpdateWithRetry(ctx context.Context, name string, mutate func(*examplev1.WidgetClass) error, opts ...kretry.CallOption) (*examplev1.WidgetClass, error)
 
 	// CreateOrUpdateWithRetry is UpdateWithRetry, but creates the WidgetClass if it is missing.
 	// mutate is then given an object with only its name and namespace set.
+	//
+	// RBAC: get, create, and patch (or update).
 	CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(*examplev1.WidgetClass) error, opts ...kretry.CallOption) (*examplev1.WidgetClass, error)
 }
 
@@ -93,24 +101,32 @@ func (c *widgetClasses) CreateOrUpdateWithRetry(ctx context.Context, name string
 // WidgetRetryExpansion has the methods that retry-gen adds to WidgetInterface.
 // Package kretry describes their options and errors.
 type WidgetRetryExpansion interface {
-	// UpdateWithRetry reads the named Widget, calls mutate on it and writes it back.
+	// UpdateWithRetry reads the named Widget, calls mutate on it and writes what that changed.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update).
 	UpdateWithRetry(ctx context.Context, name string, mutate func(*examplev1.Widget) error, opts ...kretry.CallOption) (*examplev1.Widget, error)
 
-	// UpdateStatusWithRetry reads the named Widget, calls mutate on it and writes its status back.
+	// UpdateStatusWithRetry reads the named Widget, calls mutate on it and writes what that changed in its status.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update) on the status subresource.
 	UpdateStatusWithRetry(ctx context.Context, name string, mutate func(*examplev1.Widget) error, opts ...kretry.CallOption) (*examplev1.Widget, error)
 
 	// CreateOrUpdateWithRetry is UpdateWithRetry, but creates the Widget if it is missing.
 	// mutate is then given an object with only its name and namespace set.
+	//
+	// RBAC: get, create, and patch (or update).
 	CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(*examplev1.Widget) error, opts ...kretry.CallOption) (*examplev1.Widget, error)
 
 	// UpdateScaleWithRetry reads the named Widget with GetScale, calls mutate on the result
-	// and writes that back with UpdateScale.
+	// and writes it to the scale subresource.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get and update on that subresource.
 	UpdateScaleWithRetry(ctx context.Context, name string, mutate func(*autoscalingv1.Scale) error, opts ...kretry.CallOption) (*autoscalingv1.Scale, error)
 }
 

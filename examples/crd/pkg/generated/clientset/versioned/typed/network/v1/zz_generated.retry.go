@@ -21,18 +21,24 @@ const _ = kretry.SupportsGeneratedCodeV1
 // AddressPoolRetryExpansion has the methods that retry-gen adds to AddressPoolInterface.
 // Package kretry describes their options and errors.
 type AddressPoolRetryExpansion interface {
-	// UpdateWithRetry reads the named AddressPool, calls mutate on it and writes it back.
+	// UpdateWithRetry reads the named AddressPool, calls mutate on it and writes what that changed.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update).
 	UpdateWithRetry(ctx context.Context, name string, mutate func(*networkv1.AddressPool) error, opts ...kretry.CallOption) (*networkv1.AddressPool, error)
 
-	// UpdateStatusWithRetry reads the named AddressPool, calls mutate on it and writes its status back.
+	// UpdateStatusWithRetry reads the named AddressPool, calls mutate on it and writes what that changed in its status.
 	// After a conflict it starts again, so mutate may run more than once.
 	// If mutate changes nothing, nothing is written.
+	//
+	// RBAC: get, and patch (or update) on the status subresource.
 	UpdateStatusWithRetry(ctx context.Context, name string, mutate func(*networkv1.AddressPool) error, opts ...kretry.CallOption) (*networkv1.AddressPool, error)
 
 	// CreateOrUpdateWithRetry is UpdateWithRetry, but creates the AddressPool if it is missing.
 	// mutate is then given an object with only its name and namespace set.
+	//
+	// RBAC: get, create, and patch (or update).
 	CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(*networkv1.AddressPool) error, opts ...kretry.CallOption) (*networkv1.AddressPool, error)
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 // If this fails to compile, the runtime is older than the retry-gen that wrote this file.
-const _ = kretry.SupportsGeneratedWritersV1
+const _ = kretry.SupportsGeneratedWritersV2
 
 // AddressPoolWriter reads network/v1.AddressPool from an informer's cache, and writes to the API server.
 // It is safe for concurrent use. Make one for each controller and keep it, because it
@@ -46,6 +46,7 @@ func NewAddressPoolWriter[L interface {
 				Update:       c.Update,
 				UpdateStatus: c.UpdateStatus,
 				Patch:        c.Patch,
+				Delete:       c.Delete,
 			}
 		},
 		Lister: func(namespace, name string) (*networkv1.AddressPool, error) {
@@ -62,21 +63,22 @@ func (w *AddressPoolWriter) Get(namespace, name string) (*networkv1.AddressPool,
 	return w.core.Get(namespace, name)
 }
 
-// Update calls mutate on a copy of the newest known version of obj, and writes the result.
+// Update calls mutate on a copy of the newest known version of obj, and writes what it changed.
 // After a conflict it reads from the API server and starts again, so mutate may run more
-// than once. If mutate changes nothing, no request is made.
+// than once. If mutate changes nothing, no request is made. If it would blindly overwrite
+// a change that somebody made since obj was read, the error is a conflict.
 //
-// RBAC: update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: patch (or update), and get to recover from a conflict.
 func (w *AddressPoolWriter) Update(ctx context.Context, obj *networkv1.AddressPool, mutate func(*networkv1.AddressPool) error, opts ...kretry.CallOption) (*networkv1.AddressPool, error) {
 	return w.core.Update(ctx, obj, mutate, opts...)
 }
 
-// UpdateStatus calls mutate on a copy of the newest known status of obj, and writes the result.
+// UpdateStatus calls mutate on a copy of the newest known status of obj, and writes what it changed.
 // After a conflict it reads from the API server and starts again, so mutate may run more
-// than once. If mutate changes nothing, no request is made.
+// than once. If mutate changes nothing, no request is made. If it would blindly overwrite
+// a change that somebody made since obj was read, the error is a conflict.
 //
-// RBAC: update (patch, with WithPatch) on the status subresource, and get on the
-// resource to recover from a conflict.
+// RBAC: patch (or update) on the status subresource, and get to recover from a conflict.
 func (w *AddressPoolWriter) UpdateStatus(ctx context.Context, obj *networkv1.AddressPool, mutate func(*networkv1.AddressPoolStatus) error, opts ...kretry.CallOption) (*networkv1.AddressPool, error) {
 	if mutate == nil {
 		return w.core.UpdateStatus(ctx, obj, nil, opts...) // It reports the mistake.
@@ -90,8 +92,7 @@ func (w *AddressPoolWriter) UpdateStatus(ctx context.Context, obj *networkv1.Add
 // If more than its metadata has changed since, nothing is stored and the error is a conflict.
 // If obj has that status already, no request is made.
 //
-// RBAC: update (patch, with WithPatch) on the status subresource, and get on the
-// resource to recover from a conflict.
+// RBAC: patch (or update) on the status subresource, and get to recover from a conflict.
 func (w *AddressPoolWriter) SetStatus(ctx context.Context, obj *networkv1.AddressPool, status *networkv1.AddressPoolStatus, opts ...kretry.CallOption) (*networkv1.AddressPool, error) {
 	if status == nil {
 		return w.core.SetStatus(ctx, obj, nil, opts...) // It reports the mistake.
@@ -103,9 +104,20 @@ func (w *AddressPoolWriter) SetStatus(ctx context.Context, obj *networkv1.Addres
 }
 
 // CreateOrUpdate is Update for the AddressPool that desired names. If that is missing,
-// mutate gets a copy of desired, and the result is created.
+// mutate gets a copy of desired, and the result is created. If it exists but the cache lacks
+// it, somebody else's object is not adopted: the error is AlreadyExists.
 //
-// RBAC: create, update (patch, with WithPatch), and get to recover from a conflict.
+// RBAC: create, patch (or update), and get to recover from a conflict.
 func (w *AddressPoolWriter) CreateOrUpdate(ctx context.Context, desired *networkv1.AddressPool, mutate func(*networkv1.AddressPool) error, opts ...kretry.CallOption) (*networkv1.AddressPool, error) {
 	return w.core.CreateOrUpdate(ctx, desired, mutate, opts...)
+}
+
+// Delete deletes obj if check returns nil for a copy of its newest known version, and that version
+// is still current. After a conflict it reads from the API server and checks again. ErrSkip keeps
+// the object, and a nil check pins only the UID. It reports whether this call deleted the object,
+// or began to: one that is missing, replaced or already terminating gives false and no error.
+//
+// RBAC: delete, and get to recover from a conflict.
+func (w *AddressPoolWriter) Delete(ctx context.Context, obj *networkv1.AddressPool, check func(*networkv1.AddressPool) error, opts ...kretry.CallOption) (bool, error) {
+	return w.core.Delete(ctx, obj, check, opts...)
 }
