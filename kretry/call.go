@@ -114,6 +114,8 @@ func (c *call) loop(ctx context.Context) (Object, *callError) {
 		next, c.history = decide(f.facts, c.history, c.policy(ctx, f))
 		if c.history.inDoubt && c.doubt == nil {
 			c.editor.unconfirmed, c.doubt = c.write, f.cause
+			// The write may have reached the object that a cache showed, so no other will do now.
+			c.editor.uid = c.write.base.object.GetUID()
 		}
 		// A call that gave up its turn on the way to its write would find its object superseded again.
 		if next != stepResend && (next != stepRepeat || c.write == nil) {

@@ -157,7 +157,7 @@ func (s *live) findPruned(ctx context.Context, w *write, answer *state) (paths [
 	case w.storedJSON != nil:
 		request = s.putStoredRequest(w, strict)
 	case w.patched:
-		body, _ := diff(w.base, w.edited).AsMergePatch() // the write was encoded from the same
+		body, _ := diff(w.base, w.edited).ForValidation() // the write was encoded from the same
 		request = s.patchRequest(types.MergePatchType, body, strict)
 	default:
 		request = s.putRequest(w, strict)

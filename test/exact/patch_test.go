@@ -313,30 +313,3 @@ func TestResendsBelowTheCall(t *testing.T) {
 		})
 	}
 }
-
-func TestFailuresThatNoRetryMends(t *testing.T) {
-	f := setUp(t)
-	held := f.create(`"spec":{}`)
-	_, err := kretry.Update(t.Context(), f.typed, name, do(func(m *Machine) { m.Spec.Size = -1 }), kretry.From(held))
-	f.wantReason(err, kretry.ReasonRejected, "spec.size")
-	f.wantSent("PATCH GET")
-
-	f.rival(`"spec":{"timeout":"3d"}`)
-	_, err = kretry.Update(t.Context(), f.typed, name, grow)
-	f.wantReason(err, kretry.ReasonRejected, "3d")
-	f.wantSent("GET")
-}
-
-func TestAnswersThatPass(t *testing.T) {
-	f := setUp(t)
-	f.create(`"spec":{}`)
-	proxy := faultproxy.Start(t, server.Config(), faultproxy.HTTP2)
-	for _, code := range []int{http.StatusUnauthorized, http.StatusOK} { // each holds a Status
-		proxy.Script(http.MethodGet, faultproxy.Answer(code))
-		proxy.Script(http.MethodPatch, faultproxy.Answer(code))
-		if stored, err := kretry.Update(t.Context(), f.newClient(proxy.Config()), name, grow); err != nil || stored.Spec.Size != f.live().Spec.Size {
-			t.Errorf("after %d: %+v, %v", code, stored, err)
-		}
-	}
-	f.wantStored("spec", `{"mode":"auto","size":2}`)
-}

@@ -173,6 +173,18 @@ func TestDeleteAfterALostReply(t *testing.T) {
 	}
 }
 
+func TestALostReplyDoesNotCostTheSuccessor(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{}`)
+	r.freeze()
+	proxy := faultproxy.Start(t, server.Config(), faultproxy.HTTP2)
+	proxy.Script(http.MethodDelete, faultproxy.AfterCommit(faultproxy.Do(func() { r.create(`"spec":{}`) }, faultproxy.Drop)))
+	r.typed = r.newClient(proxy.Config())
+	if r.wantDeleted(true, "")(r.useWriter().Delete(t.Context(), r.named(), unlessInUse)); !r.exists() {
+		t.Error("the successor is gone")
+	}
+}
+
 type updateGuard struct{ client.Client }
 
 func (updateGuard) Update(context.Context, client.Object, ...client.UpdateOption) error { return nil }

@@ -53,15 +53,14 @@ func (c Change) Patch(basis Basis) (types.PatchType, []byte, error) {
 	return types.MergePatchType, body, err
 }
 
-// AsMergePatch returns the changed sections whole, under the resourceVersion that the
-// change started from. It applies to any version, so it suits a dry run's validation.
-func (c Change) AsMergePatch() ([]byte, error) {
-	metadata, _ := c.before.sections["metadata"].(object)
+// ForValidation returns a merge patch of the changed sections, whole. It applies to any
+// version of the object, and its resourceVersion keeps it from ever being stored.
+func (c Change) ForValidation() ([]byte, error) {
 	patch := object{}
 	for _, name := range c.Sections {
 		patch[name] = c.after.sections[name]
 	}
-	patch["metadata"] = object{"resourceVersion": metadata["resourceVersion"]}
+	patch["metadata"] = object{"resourceVersion": "1"}
 	return json.Marshal(patch)
 }
 
