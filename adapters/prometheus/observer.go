@@ -4,9 +4,9 @@
 //	kretry_retries_total{verb, kind, subresource, reason}
 //	kretry_call_duration_seconds{verb, kind, subresource}
 //
-// result is "created", "updated" or "unchanged", or the [kretry.Reason] of the
-// call's error. No label holds a name or a namespace, so the number of series
-// does not grow with the number of objects.
+// verb is that of the [kretry.Call]. result is "created", "updated", "deleted" or
+// "unchanged", or the [kretry.Reason] of the call's error. No label holds a name or
+// a namespace, so the number of series does not grow with the number of objects.
 //
 // The package has the same name as Prometheus' own, so import it as promretry:
 //
@@ -47,7 +47,7 @@ func newMetrics() *metrics {
 	return &metrics{
 		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "kretry_calls_total",
-			Help: "Calls that have ended, by result: created, updated, unchanged, or the reason of the error.",
+			Help: "Calls that have ended, by result: created, updated, deleted, unchanged, or the reason of the error.",
 		}, []string{"verb", "kind", "subresource", "result"}),
 		retries: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "kretry_retries_total",
@@ -79,16 +79,18 @@ func (m *metrics) retried(_ context.Context, call kretry.Call, event kretry.Retr
 }
 
 func (m *metrics) ended(_ context.Context, call kretry.Call, event kretry.EndEvent) {
-	m.calls.WithLabelValues(call.Verb, call.Kind, call.Subresource, result(event)).Inc()
+	m.calls.WithLabelValues(call.Verb, call.Kind, call.Subresource, result(call, event)).Inc()
 	m.duration.WithLabelValues(call.Verb, call.Kind, call.Subresource).Observe(event.Duration.Seconds())
 }
 
-func result(event kretry.EndEvent) string {
+func result(call kretry.Call, event kretry.EndEvent) string {
 	switch {
 	case event.Err != nil:
 		return string(kretry.ReasonFor(event.Err))
 	case event.Report.Created:
 		return "created"
+	case event.Report.Written && call.Verb == "delete":
+		return "deleted"
 	case event.Report.Written:
 		return "updated"
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -36,6 +37,11 @@ func (c *conflictOnce) Update(_ context.Context, obj *object, _ metav1.UpdateOpt
 	return obj, nil
 }
 
+func (c *conflictOnce) Delete(ctx context.Context, _ string, _ metav1.DeleteOptions) error {
+	_, err := c.Update(ctx, &object{}, metav1.UpdateOptions{})
+	return err
+}
+
 func ExampleNewObserver() {
 	registry := prometheus.NewRegistry()
 	observer, err := promretry.NewObserver(registry)
@@ -62,6 +68,73 @@ func ExampleNewObserver() {
 	// Output:
 	// kretry_calls_total result updated 1
 	// kretry_retries_total reason conflict 1
+}
+
+func TestSaveAndDeleteAreCounted(t *testing.T) {
+	save := func(ctx context.Context, was, wanted string) {
+		before := &object{ObjectMeta: metav1.ObjectMeta{Name: "web", Labels: map[string]string{"tier": was}}}
+		edited := before.DeepCopy()
+		edited.Labels["tier"] = wanted
+		_, _ = kretry.Save(ctx, &labelled{tier: "silver"}, before, edited)
+	}
+	remove := func(ctx context.Context, verdict error) {
+		_, _ = kretry.Delete(ctx, &conflictOnce{}, "web", func(*object) error { return verdict })
+	}
+	for title, tc := range map[string]struct {
+		call func(context.Context)
+		want []string
+	}{
+		"a Save": {func(ctx context.Context) { save(ctx, "silver", "gold") },
+			[]string{"calls_total updated update", "retries_total conflict update"}},
+		"a Save of no edit":         {func(ctx context.Context) { save(ctx, "silver", "silver") }, []string{"calls_total unchanged update"}},
+		"a Save of a rival's label": {func(ctx context.Context) { save(ctx, "bronze", "gold") }, []string{"calls_total conflict update"}},
+		"a Delete": {func(ctx context.Context) { remove(ctx, nil) },
+			[]string{"calls_total deleted delete", "retries_total conflict delete"}},
+		"a Delete that keeps the object": {func(ctx context.Context) { remove(ctx, kretry.ErrSkip) }, []string{"calls_total unchanged delete"}},
+	} {
+		t.Run(title, func(t *testing.T) {
+			registry := prometheus.NewPedanticRegistry()
+			observer, err := promretry.NewObserver(registry)
+			if err != nil {
+				t.Fatal(err)
+			}
+			tc.call(kretry.NewContext(t.Context(), kretry.WithObserver(observer)))
+			if got := counters(t, registry); !slices.Equal(got, tc.want) {
+				t.Errorf("counted %q, want %q", got, tc.want)
+			}
+		})
+	}
+}
+
+// labelled is a conflictOnce whose object has a label.
+type labelled struct {
+	conflictOnce
+	tier string
+}
+
+func (c *labelled) Get(_ context.Context, name string, _ metav1.GetOptions) (*object, error) {
+	return &object{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: "2", Labels: map[string]string{"tier": c.tier}}}, nil
+}
+
+// counters gives the name, the result or reason, and the verb of each counter.
+func counters(t *testing.T, registry *prometheus.Registry) (found []string) {
+	families, err := registry.Gather()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, family := range families {
+		for _, series := range family.Metric {
+			if series.Counter == nil {
+				continue
+			}
+			labels := map[string]string{}
+			for _, label := range series.Label {
+				labels[label.GetName()] = label.GetValue()
+			}
+			found = append(found, strings.TrimPrefix(family.GetName(), "kretry_")+" "+labels["result"]+labels["reason"]+" "+labels["verb"])
+		}
+	}
+	return found
 }
 
 func TestSeriesDoNotGrowWithObjects(t *testing.T) {
