@@ -72,7 +72,7 @@ func TestAConfigMapIsSafeFromTheHandWrittenLoopsMistakes(t *testing.T) {
 func TestRemovingTheLastFinalizer(t *testing.T) {
 	cs, namespace := setUp(t)
 	ctx, maps := t.Context(), cs.CoreV1().ConfigMaps(namespace)
-	for _, opts := range [][]kretry.CallOption{nil, {kretry.WithPatch()}} {
+	for _, opts := range [][]kretry.CallOption{nil, {kretry.WithPut()}} {
 		_, err := maps.CreateOrUpdateWithRetry(ctx, name, func(c *corev1.ConfigMap) error { c.Finalizers = []string{"example.com/f"}; return nil })
 		must(t, err)
 		must(t, maps.Delete(ctx, name, metav1.DeleteOptions{}))
@@ -132,7 +132,7 @@ func TestPod(t *testing.T) {
 	}
 	_, err = pods.UpdateResizeWithRetry(ctx, name, interrupted(rival, grow))
 	must(t, err)
-	_, err = pods.UpdateResizeWithRetry(ctx, name, interrupted(rival, grow), kretry.WithPatch())
+	_, err = pods.UpdateResizeWithRetry(ctx, name, interrupted(rival, grow), kretry.WithPut())
 	must(t, err)
 	pod, err := pods.UpdateEphemeralContainersWithRetry(ctx, name, interrupted(rival, func(p *corev1.Pod) error {
 		p.Spec.EphemeralContainers = append(p.Spec.EphemeralContainers, corev1.EphemeralContainer{

@@ -50,7 +50,7 @@ func (a admitted) addInEveryWay(ctx context.Context, check func(title string, er
 	for i, transport := range faultproxy.Transports {
 		maps := kube.New(kubernetes.NewForConfigOrDie(transport.Configure(server.Config())), quick).CoreV1().ConfigMaps(a.namespace)
 		for how, opts := range map[string][]kretry.CallOption{
-			"update": nil, "patch": {kretry.WithPatch()}, "coalesced": {kretry.WithCoalescer(kretry.NewCoalescer())},
+			"update": nil, "WithPut": {kretry.WithPut()}, "coalesced": {kretry.WithCoalescer(kretry.NewCoalescer())},
 		} {
 			_, err := maps.UpdateWithRetry(ctx, name, add("a"), opts...)
 			check(fmt.Sprint(how, " over ", transport), err)
@@ -101,7 +101,7 @@ func TestAWebhookThatGoesDownAfterALostReply(t *testing.T) {
 		proxy := faultproxy.Start(t, server.Config(), faultproxy.HTTP2)
 		maps := kube.New(kubernetes.NewForConfigOrDie(proxy.Config())).CoreV1().ConfigMaps(a.namespace)
 		createConfigMap(t, a.Clientset, a.namespace)
-		proxy.Script(http.MethodPut, faultproxy.AfterCommit(faultproxy.Do(a.hook.Stop, faultproxy.Reset)))
+		proxy.Script(http.MethodPatch, faultproxy.AfterCommit(faultproxy.Do(a.hook.Stop, faultproxy.Reset)))
 		_, err := maps.UpdateWithRetry(t.Context(), name, add("a"))
 		wantReason(t, err, kretry.ReasonOutcomeUnknown)
 		wantTokens(t, a.Clientset, a.namespace, "a")
@@ -121,7 +121,7 @@ func TestAWebhooksDenialIsARejectionWhateverItsCode(t *testing.T) {
 			a.hook.Set(webhook.Deny(denial))
 			errs := map[string]error{}
 			_, errs["status"] = deployments.UpdateStatusWithRetry(ctx, name, setStatus)
-			_, errs["status patch"] = deployments.UpdateStatusWithRetry(ctx, name, setStatus, kretry.WithPatch())
+			_, errs["status by PUT"] = deployments.UpdateStatusWithRetry(ctx, name, setStatus, kretry.WithPut())
 			_, errs["scale"] = deployments.UpdateScaleWithRetry(ctx, name, scaleUp)
 			_, errs["update"] = deployments.UpdateWithRetry(ctx, name, func(d *appsv1.Deployment) error { d.Spec.Paused = true; return nil })
 			for how, err := range errs {

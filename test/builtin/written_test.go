@@ -27,11 +27,7 @@ func TestAPatchOfANilSecretValueKeepsTheKey(t *testing.T) {
 			ctx, secrets := t.Context(), admin.CoreV1().Secrets(namespace)
 			_, err := secrets.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: map[string]string{"old": "x"}}, metav1.CreateOptions{})
 			must(t, err)
-			cs, requests := countingClient()
-			stored, err := cs.CoreV1().Secrets(namespace).UpdateWithRetry(ctx, name, func(s *corev1.Secret) error { s.Data[key] = nil; return nil }, kretry.WithPatch())
-			if err != nil && requests.Writes.Load() == 0 {
-				return // A refusal before sending is right too.
-			}
+			stored, err := secrets.UpdateWithRetry(ctx, name, func(s *corev1.Secret) error { s.Data[key] = nil; return nil })
 			must(t, err)
 			if value, ok := stored.Data[key]; !ok || len(value) != 0 {
 				t.Errorf("stored %q", stored.Data)
@@ -44,7 +40,7 @@ func TestAPatchOfANilSecretValueKeepsTheKey(t *testing.T) {
 func TestAnEmptyListSettles(t *testing.T) {
 	_, namespace := setUp(t)
 	cs, requests := countingClient()
-	for _, opts := range [][]kretry.CallOption{nil, nil, {kretry.WithPatch()}, {kretry.WithCoalescer(kretry.NewCoalescer())}} {
+	for _, opts := range [][]kretry.CallOption{nil, nil, {kretry.WithPut()}, {kretry.WithCoalescer(kretry.NewCoalescer())}} {
 		_, err := kretry.CreateOrUpdate(t.Context(), cs.RbacV1().Roles(namespace), name, func(r *rbacv1.Role) error {
 			r.Rules = []rbacv1.PolicyRule{}
 			return nil
@@ -59,7 +55,7 @@ func TestADeploymentAssignedWithoutItsDefaultsIsNotChanged(t *testing.T) {
 	cs, namespace := setUp(t)
 	createDeployment(t, cs, namespace)
 	for how, opts := range map[string][]kretry.CallOption{
-		"update": nil, "patch": {kretry.WithPatch()}, "coalesced": {kretry.WithCoalescer(kretry.NewCoalescer())},
+		"update": nil, "put": {kretry.WithPut()}, "coalesced": {kretry.WithCoalescer(kretry.NewCoalescer())},
 		"dry-run": {kretry.WithUpdateOptions(metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}})},
 	} {
 		for _, newImage := range []bool{false, true} {

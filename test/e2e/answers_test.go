@@ -32,9 +32,9 @@ func TestAProxysTimeoutIsNoRefusal(t *testing.T) {
 		}
 		overEachTransport(t, title+" before the commit", func(p *proxied) {
 			p.proxy.Script(http.MethodGet, fault)
-			p.proxy.Script(http.MethodPut, fault)
+			p.proxy.Script(http.MethodPatch, fault)
 			_, err := p.client().UpdateWithRetry(p.Context(), name, add("a"))
-			p.wantEnd(err, "", "a", "get get put put")
+			p.wantEnd(err, "", "a", "get get patch patch")
 		})
 	}
 }
@@ -43,25 +43,25 @@ func TestAProxysTimeoutIsNoRefusal(t *testing.T) {
 func TestARedirectedWrite(t *testing.T) {
 	for _, w := range everyWrite {
 		for _, code := range []int{301, 302, 303} {
-			overEachProtocol(t, fmt.Sprint(code, " in place of ", w.title), func(p *proxied) {
+			overEachTransport(t, fmt.Sprint(code, " in place of ", w.title), func(p *proxied) {
 				p.proxy.Script(w.method, slices.Repeat([]Fault{Redirect(code)}, 20)...)
 				var report kretry.Report
-				err := w.call(p.Context(), p.fixture, p.client(wrapTransport), kretry.WithReport(&report))
+				err := w.call(p.Context(), p.fixture, p.client(), kretry.WithReport(&report))
 				want(p, "succeeded, written or gone", err == nil || report.Written || kretry.IsGone(err), false)
 				want(p, "copies stored", p.copiesOf("a", name), 0)
 			})
 		}
-		overEachProtocol(t, "303 after the commit of "+w.title, func(p *proxied) {
+		overEachTransport(t, "303 after the commit of "+w.title, func(p *proxied) {
 			p.proxy.Script(w.method, AfterCommit(Redirect(303)))
-			p.wantPromiseKept(w.call(p.Context(), p.fixture, p.client(wrapTransport)), 1)
+			p.wantPromiseKept(w.call(p.Context(), p.fixture, p.client()), 1)
 			p.wantStored("a")
 		})
 	}
 	overEachTransport(t, "redirects that keep the method are followed", func(p *proxied) {
 		p.proxy.Script(http.MethodGet, Redirect(302))
-		p.proxy.Script(http.MethodPut, Redirect(307), Redirect(308))
+		p.proxy.Script(http.MethodPatch, Redirect(307), Redirect(308))
 		_, err := p.client().UpdateWithRetry(p.Context(), name, add("a"))
-		p.wantEnd(err, "", "a", "get get put put put")
+		p.wantEnd(err, "", "a", "get get patch patch patch")
 	})
 }
 
@@ -69,7 +69,7 @@ func TestAnObjectThatIsTooLarge(t *testing.T) {
 	for _, size := range widgets.TooLarge {
 		overEachProtocol(t, fmt.Sprint(size, " bytes"), func(p *proxied) {
 			_, err := p.client().UpdateWithRetry(p.Context(), name, widgets.Grow(size))
-			p.wantEnd(err, kretry.ReasonRejected, "", "get put")
+			p.wantEnd(err, kretry.ReasonRejected, "", "get patch")
 			want(p, "the server's error is reachable", errors.As(err, new(*apierrors.StatusError)), true)
 		})
 	}

@@ -40,10 +40,12 @@ type backend struct {
 	// methods allocates afresh, as the getters of a clientset do.
 	methods func() methods
 	// requests lists the methods of the requests that those have made.
-	requests   func() []string
-	rivalWrite func()
-	conflicts  func(n int)
-	loseReply  func()
+	requests func() []string
+	// updateVerb is the method that a call uses for an update, unless its options choose one.
+	updateVerb  string
+	rivalWrite  func()
+	conflicts   func(n int)
+	loseReplyTo func(verb string)
 }
 
 func inPlace(clientset versioned.Interface, namespace string) methods {
@@ -51,9 +53,11 @@ func inPlace(clientset versioned.Interface, namespace string) methods {
 	return methods{w.UpdateWithRetry, w.UpdateStatusWithRetry, w.CreateOrUpdateWithRetry, w.UpdateScaleWithRetry}
 }
 
-func wrapped(clientset versioned.Interface, namespace string) methods {
-	w := example.New(clientset).ExampleV1().Widgets(namespace)
-	return methods{w.UpdateWithRetry, w.UpdateStatusWithRetry, w.CreateOrUpdateWithRetry, w.UpdateScaleWithRetry}
+func wrappedWith(defaults ...kretry.Option) func(versioned.Interface, string) methods {
+	return func(clientset versioned.Interface, namespace string) methods {
+		w := example.New(clientset, defaults...).ExampleV1().Widgets(namespace)
+		return methods{w.UpdateWithRetry, w.UpdateStatusWithRetry, w.CreateOrUpdateWithRetry, w.UpdateScaleWithRetry}
+	}
 }
 
 func typedClient(clientset versioned.Interface, namespace string) methods {
@@ -96,29 +100,23 @@ func typed(mode func(versioned.Interface, string) methods) func(*testing.T, *res
 	}
 }
 
-func onServer(connect func(*testing.T, *rest.Config, string) func() methods) func(*testing.T) *backend {
+func onServer(updateVerb string, connect func(*testing.T, *rest.Config, string) func() methods) func(*testing.T) *backend {
 	return func(t *testing.T) *backend {
 		p := newProxied(t, faultproxy.HTTP2)
 		return &backend{
-			fixture: p.fixture, methods: connect(t, p.proxy.Config(), p.namespace), requests: p.requests,
-			rivalWrite: func() { p.proxy.Script(http.MethodPut, faultproxy.Do(p.rival, faultproxy.Pass)) },
+			fixture: p.fixture, methods: connect(t, p.proxy.Config(), p.namespace), requests: p.requests, updateVerb: updateVerb,
+			rivalWrite: func() { p.proxy.Script(updateVerb, faultproxy.Do(p.rival, faultproxy.Pass)) },
 			conflicts: func(n int) {
 				for range n {
-					p.proxy.Script(http.MethodPut, faultproxy.Answer(http.StatusConflict))
+					p.proxy.Script(updateVerb, faultproxy.Answer(http.StatusConflict))
 				}
 			},
-			loseReply: func() {
-				verb := http.MethodPut
-				if _, err := p.direct.Get(t.Context(), name, metav1.GetOptions{}); err != nil {
-					verb = http.MethodPost
-				}
-				p.proxy.Script(verb, faultproxy.AfterCommit(faultproxy.Reset))
-			},
+			loseReplyTo: func(verb string) { p.proxy.Script(verb, faultproxy.AfterCommit(faultproxy.Reset)) },
 		}
 	}
 }
 
-func onFake(mode func(versioned.Interface, string) methods) func(*testing.T) *backend {
+func onFake(updateVerb string, mode func(versioned.Interface, string) methods) func(*testing.T) *backend {
 	return func(t *testing.T) *backend {
 		// Two clientsets over one store keep the set-up out of the count of requests.
 		store, counted := fake.NewSimpleClientset(), &fake.Clientset{}
@@ -130,28 +128,30 @@ func onFake(mode func(versioned.Interface, string) methods) func(*testing.T) *ba
 		t.Cleanup(func() { want(t, "faults that never happened", enforced.Pending(), 0) })
 		f := newFixture(t, store.ExampleV1())
 		return &backend{
-			fixture: f, methods: func() methods { return mode(counted, f.namespace) },
+			fixture: f, methods: func() methods { return mode(counted, f.namespace) }, updateVerb: updateVerb,
 			requests: func() (verbs []string) {
 				for _, action := range counted.Actions() {
 					verbs = append(verbs, strings.NewReplacer("update", "put", "create", "post").Replace(action.GetVerb()))
 				}
 				return verbs
 			},
-			rivalWrite: func() { kretrytest.RivalWrite(enforced, func(w *examplev1.Widget) { _ = add("r")(w) }) },
-			conflicts:  func(n int) { kretrytest.Conflicts[*examplev1.Widget](enforced, n) },
-			loseReply:  func() { kretrytest.LoseReply[*examplev1.Widget](enforced) },
+			rivalWrite:  func() { kretrytest.RivalWrite(enforced, func(w *examplev1.Widget) { _ = add("r")(w) }) },
+			conflicts:   func(n int) { kretrytest.Conflicts[*examplev1.Widget](enforced, n) },
+			loseReplyTo: func(string) { kretrytest.LoseReply[*examplev1.Widget](enforced) },
 		}
 	}
 }
 
 var backends = map[string]func(*testing.T) *backend{
-	"server/in-place":           onServer(typed(inPlace)),
-	"server/wrapper":            onServer(typed(wrapped)),
-	"server/typedClient":        onServer(typed(typedClient)),
-	"server/controller-runtime": onServer(adapter),
-	"kretrytest/in-place":       onFake(inPlace),
-	"kretrytest/wrapper":        onFake(wrapped),
-	"kretrytest/typedClient":    onFake(typedClient),
+	"server/in-place":           onServer(http.MethodPatch, typed(inPlace)),
+	"server/wrapper":            onServer(http.MethodPatch, typed(wrappedWith())),
+	"server/typedClient":        onServer(http.MethodPatch, typed(typedClient)),
+	"server/controller-runtime": onServer(http.MethodPatch, adapter),
+	"kretrytest/in-place":       onFake(http.MethodPut, inPlace),
+	"kretrytest/wrapper":        onFake(http.MethodPut, wrappedWith()),
+	"kretrytest/typedClient":    onFake(http.MethodPut, typedClient),
+	"server/WithPut":            onServer(http.MethodPut, typed(wrappedWith(kretry.WithPut()))),
+	"kretrytest/WithPatch":      onFake(http.MethodPatch, wrappedWith(kretry.WithPatch())),
 }
 
 // onEveryBackend runs one suite everywhere, so that kretrytest cannot drift from
@@ -165,6 +165,15 @@ func onEveryBackend(t *testing.T, scenarios map[string]func(*backend)) {
 			})
 		}
 	}
+}
+
+// loseReply loses the reply to the next update, or to the next create if the Widget is missing.
+func (b *backend) loseReply() {
+	verb := b.updateVerb
+	if _, err := b.direct.Get(b.Context(), name, metav1.GetOptions{}); err != nil {
+		verb = http.MethodPost
+	}
+	b.loseReplyTo(verb)
 }
 
 func (b *backend) update(mutate widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
@@ -187,7 +196,8 @@ func (b *backend) wantEnd(err error, reason kretry.Reason, stored, requests stri
 	b.wantRequests(requests)
 }
 
+// wantRequests takes the word "update" for the backend's own way to make one.
 func (b *backend) wantRequests(requests string) {
 	b.Helper()
-	want(b, "requests", strings.Join(b.requests(), " "), requests)
+	want(b, "requests", strings.Join(b.requests(), " "), strings.ReplaceAll(requests, "update", strings.ToLower(b.updateVerb)))
 }

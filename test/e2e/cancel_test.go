@@ -30,7 +30,7 @@ func siblingErrors(t *testing.T) []error {
 	_, gone := client.UpdateWithRetry(ctx, "missing", add("a"))
 	_, replaced := client.UpdateWithRetry(ctx, name, add("a"), kretry.WithUID("other"))
 	_, exhausted := client.UpdateWithRetry(ctx, name, once(p.rival, add("a")), kretry.NoWait())
-	p.proxy.Script(http.MethodPut, AfterCommit(Reset))
+	p.proxy.Script(http.MethodPatch, AfterCommit(Reset))
 	_, unknown := client.UpdateWithRetry(ctx, name, add("a"))
 	causes := []error{
 		gone, replaced, exhausted, unknown,
@@ -88,7 +88,7 @@ func TestAContextsCauseIsNotTheCallsResult(t *testing.T) {
 		})
 	}
 	withEachCause("during a resend", func(p *proxied, ctx context.Context, cancel func()) {
-		p.proxy.Script(http.MethodPut, Reset, AfterCommit(Do(cancel, Hang)))
+		p.proxy.Script(http.MethodPatch, Reset, AfterCommit(Do(cancel, Hang)))
 		_, err := p.client().UpdateWithRetry(ctx, name, add("a"))
 		p.wantOwnResult(err, kretry.ReasonOutcomeUnknown)
 		p.wantStored("a")
@@ -114,7 +114,7 @@ func TestAContextsCauseIsNotTheCallsResult(t *testing.T) {
 func TestADeadlinesCauseIsNotTheCallsResult(t *testing.T) {
 	t.Parallel()
 	overEachTransport(t, "during a write", func(p *proxied) {
-		p.proxy.Script(http.MethodPut, AfterCommit(Hang))
+		p.proxy.Script(http.MethodPatch, AfterCommit(Hang))
 		ctx, cancel := context.WithTimeoutCause(p.Context(), time.Second, apierrors.NewNotFound(examplev1.Resource("widgets"), name))
 		defer cancel()
 		_, err := p.client().UpdateWithRetry(ctx, name, add("a"))
@@ -130,7 +130,7 @@ func TestWorkersInAnErrgroup(t *testing.T) {
 		// Half of the writes are stored and unanswered when the sibling fails.
 		var stored sync.WaitGroup
 		stored.Add(workers / 2)
-		p.proxy.Script(http.MethodPut, slices.Repeat([]Fault{AfterCommit(Do(stored.Done, Hang))}, workers/2)...)
+		p.proxy.Script(http.MethodPatch, slices.Repeat([]Fault{AfterCommit(Do(stored.Done, Hang))}, workers/2)...)
 		for i := range workers {
 			widgets.Create(p.T, p.direct, fmt.Sprint(i))
 		}

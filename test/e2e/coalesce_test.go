@@ -27,8 +27,8 @@ import (
 
 func TestCoalescer(t *testing.T) {
 	const writers = 32
-	shares := func(opts ...kretry.CallOption) func(*backend) {
-		return func(b *backend) {
+	onEveryBackend(t, map[string]func(*backend){
+		"shares a write": func(b *backend) {
 			if strings.Contains(b.Name(), "kretrytest/typedClient") {
 				held := b.methods() // a fake typed client does not reveal its clientset
 				b.methods = func() methods { return held }
@@ -45,7 +45,7 @@ func TestCoalescer(t *testing.T) {
 				done.Go(func() {
 					update := b.methods().update
 					started.Done()
-					_, err := update(ctx, name, once(gather, add("a")), opts...)
+					_, err := update(ctx, name, once(gather, add("a")))
 					b.must(err)
 				})
 			}
@@ -54,9 +54,8 @@ func TestCoalescer(t *testing.T) {
 			if requests := b.requests(); len(requests) >= writers {
 				b.Errorf("%d writers made %d requests", writers, len(requests))
 			}
-		}
-	}
-	onEveryBackend(t, map[string]func(*backend){"shares a PUT": shares(), "shares a patch": shares(kretry.WithPatch())})
+		},
+	})
 }
 
 func TestOneRefusedChangeFailsNoOtherInItsBatch(t *testing.T) {
@@ -102,7 +101,7 @@ func TestASharedRequestThatNeverReturnsIsNoSuccess(t *testing.T) {
 			client := p.client(func(config *rest.Config) {
 				config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 					return testserver.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
-						if req.Method == http.MethodPut && interrupted.Load() == nil {
+						if req.Method == http.MethodPatch && interrupted.Load() == nil {
 							body, _ := io.ReadAll(req.Body)
 							interrupted.Store(&body)
 							leave()

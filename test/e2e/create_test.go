@@ -15,7 +15,7 @@ func TestCreateOrUpdate(t *testing.T) {
 		"updates": func(b *backend) {
 			var report kretry.Report
 			_, err := b.createOrUpdate(add("a"), kretry.WithReport(&report))
-			b.wantEnd(err, "", "a", "get put")
+			b.wantEnd(err, "", "a", "get update")
 			want(b, "report", report, kretry.Report{Attempts: 1, Written: true})
 		},
 		"creates even if unchanged": func(b *backend) {
@@ -23,7 +23,7 @@ func TestCreateOrUpdate(t *testing.T) {
 			var report kretry.Report
 			_, err := b.createOrUpdate(edit(func(w *examplev1.Widget) {
 				want(b, "the blank object", w.Namespace+"/"+w.Name+string(w.UID), b.namespace+"/"+name)
-			}), kretry.WithReport(&report), kretry.WithPatch())
+			}), kretry.WithReport(&report))
 			b.wantEnd(err, "", "", "get post")
 			want(b, "report", report, kretry.Report{Attempts: 1, Written: true, Created: true})
 		},
@@ -41,19 +41,19 @@ func TestCreateOrUpdate(t *testing.T) {
 		"restarts after losing the race": func(b *backend) {
 			b.delete()
 			_, err := b.createOrUpdate(once(func() { b.create(); b.rival() }, add("a")))
-			b.wantEnd(err, "", "ra", "get post get put")
+			b.wantEnd(err, "", "ra", "get post get update")
 		},
 		"restarts after a deletion": func(b *backend) {
 			_, err := b.createOrUpdate(once(b.delete, add("a")))
-			b.wantEnd(err, "", "a", "get put get get post")
+			b.wantEnd(err, "", "a", "get update get get post")
 		},
 		"follows the name to a new object": func(b *backend) {
 			_, err := b.createOrUpdate(once(b.recreate, add("a")))
-			b.wantEnd(err, "", "a", "get put get put")
+			b.wantEnd(err, "", "a", "get update get update")
 		},
 		"WithUID does not": func(b *backend) {
 			_, err := b.createOrUpdate(once(b.recreate, add("a")), kretry.WithUID(b.live().UID))
-			b.wantEnd(err, kretry.ReasonReplaced, "", "get put get")
+			b.wantEnd(err, kretry.ReasonReplaced, "", "get update get")
 		},
 		"a create is never resent": func(b *backend) {
 			b.delete()

@@ -21,7 +21,7 @@ func TestFrom(t *testing.T) {
 				}
 				return add("a")(w)
 			}, kretry.From(stale), kretry.WithMaxAttempts(1), kretry.NoWait())
-			b.wantEnd(err, "", "ra", "get put")
+			b.wantEnd(err, "", "ra", "get update")
 		}
 	}
 	onEveryBackend(t, map[string]func(*backend){
@@ -29,14 +29,14 @@ func TestFrom(t *testing.T) {
 			held := b.live()
 			before := held.DeepCopy()
 			_, err := b.update(add("a"), kretry.From(held))
-			b.wantEnd(err, "", "a", "put")
+			b.wantEnd(err, "", "a", "update")
 			want(b, "held object unchanged", equality.Semantic.DeepEqual(held, before), true)
 		},
 		"a conflict costs no attempt": func(b *backend) {
 			stale := b.live()
 			b.rival()
 			_, err := b.update(add("a"), kretry.From(stale), kretry.WithMaxAttempts(1), kretry.NoWait())
-			b.wantEnd(err, "", "ra", "put get put")
+			b.wantEnd(err, "", "ra", "update get update")
 		},
 		"a no-op is checked live":        rechecked(nil),
 		"ErrSkip is checked live":        rechecked(kretry.ErrSkip),
@@ -45,13 +45,13 @@ func TestFrom(t *testing.T) {
 			stale := b.live()
 			b.rival()
 			_, err := b.update(add("a"), kretry.From(stale), kretry.WithGeneration(2))
-			b.wantEnd(err, "", "ra", "get put")
+			b.wantEnd(err, "", "ra", "get update")
 		},
 		"pins the UID": func(b *backend) {
 			old := b.live()
 			b.recreate()
 			_, err := b.update(add("a"), kretry.From(old))
-			b.wantEnd(err, kretry.ReasonReplaced, "", "put get")
+			b.wantEnd(err, kretry.ReasonReplaced, "", "update get")
 		},
 		"is not used if its write would be unconditional": func(b *backend) {
 			noUID, noVersion, anyVersion := b.live(), b.live(), b.live()
@@ -60,12 +60,12 @@ func TestFrom(t *testing.T) {
 				_, err := b.update(add("a"), kretry.From(held))
 				b.must(err)
 			}
-			b.wantEnd(nil, "", "aaaaa", "get put get put get put get put get put")
+			b.wantEnd(nil, "", "aaaaa", "get update get update get update get update get update")
 		},
 		"a lost reply is not taken for a stale cache": func(b *backend) {
 			b.loseReply()
 			_, err := b.update(add("a"), kretry.From(b.live()))
-			b.wantEnd(err, kretry.ReasonOutcomeUnknown, "a", "put put")
+			b.wantEnd(err, kretry.ReasonOutcomeUnknown, "a", "update update")
 		},
 	})
 }

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"net/http"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -11,7 +10,6 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/retry-gen/retry-gen/kretry"
-	"github.com/retry-gen/retry-gen/test/internal/faultproxy"
 )
 
 // These tests pin limits that docs/promise.md states. If one fails, the page is out of date.
@@ -19,14 +17,14 @@ import (
 func TestTheLimitsOfATypedWrite(t *testing.T) {
 	addFinalizer := func(obj *Gadget) { obj.Finalizers = append(obj.Finalizers, "example.com/f") }
 	withGadgets(t, map[string]func(*gadgets){
-		"a PUT respells what it does not change": func(g *gadgets) {
+		"WithPut respells what it does not change": func(g *gadgets) {
 			g.create(name, `{"timeout":"4h"}`)
-			g.must(g.update(addFinalizer))
+			g.must(g.update(addFinalizer, kretry.WithPut()))
 			want(g, "spec", g.stored(name, "spec"), `{"timeout":"4h0m0s"}`)
 		},
-		"a patch does not": func(g *gadgets) {
+		"the default does not": func(g *gadgets) {
 			g.create(name, `{"timeout":"4h"}`)
-			g.must(g.update(addFinalizer, kretry.WithPatch()))
+			g.must(g.update(addFinalizer))
 			want(g, "spec", g.stored(name, "spec"), `{"timeout":"4h"}`)
 		},
 		"a zero that was never stored takes AlwaysWrite": func(g *gadgets) {
@@ -39,14 +37,6 @@ func TestTheLimitsOfATypedWrite(t *testing.T) {
 			g.must(err)
 			want(g, "status", g.stored(name, "status"), `{"ready":0,"usage":{"bytes":0,"full":false}}`)
 		},
-	})
-}
-
-func TestARedirectedWriteGoesUnnoticedWithoutWrapTransport(t *testing.T) {
-	overEachProtocol(t, "302", func(p *proxied) {
-		p.proxy.Script(http.MethodPut, faultproxy.Redirect(http.StatusFound))
-		_, err := p.client().UpdateWithRetry(p.Context(), name, add("a"))
-		p.wantEnd(err, "", "", "get put get")
 	})
 }
 
@@ -65,7 +55,7 @@ func TestAPatchThroughAnOlderVersionDropsTheFieldsThatItLacks(t *testing.T) {
 		return value
 	}
 	want(t, "the field before", newer(v2.Patch(t.Context(), name, types.MergePatchType, []byte(`{"spec":{"newer":"x"}}`), metav1.PatchOptions{})), "x")
-	_, err := f.direct.UpdateWithRetry(t.Context(), name, add("a"), kretry.WithPatch())
+	_, err := f.direct.UpdateWithRetry(t.Context(), name, add("a"))
 	f.must(err)
 	want(t, "the field after", newer(v2.Get(t.Context(), name, metav1.GetOptions{})), "")
 }

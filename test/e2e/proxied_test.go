@@ -96,10 +96,10 @@ type write struct {
 }
 
 var everyWrite = []write{
-	{"update", http.MethodPut, func(*fixture) []kretry.CallOption { return nil }},
-	{"patch", http.MethodPatch, func(*fixture) []kretry.CallOption { return []kretry.CallOption{kretry.WithPatch()} }},
-	{"held", http.MethodPut, func(f *fixture) []kretry.CallOption { return []kretry.CallOption{kretry.From(f.live())} }},
-	{"coalesced", http.MethodPut, func(*fixture) []kretry.CallOption {
+	{"update", http.MethodPatch, func(*fixture) []kretry.CallOption { return nil }},
+	{"WithPut", http.MethodPut, func(*fixture) []kretry.CallOption { return []kretry.CallOption{kretry.WithPut()} }},
+	{"held", http.MethodPatch, func(f *fixture) []kretry.CallOption { return []kretry.CallOption{kretry.From(f.live())} }},
+	{"coalesced", http.MethodPatch, func(*fixture) []kretry.CallOption {
 		return []kretry.CallOption{kretry.WithCoalescer(kretry.NewCoalescer())}
 	}},
 	{"create", http.MethodPost, func(f *fixture) []kretry.CallOption {

@@ -72,9 +72,9 @@ func TestAWriteThatTheRateLimiterStops(t *testing.T) {
 		overEachTransport(t, title+" would outlast the deadline", func(p *proxied) {
 			ctx, cancel := context.WithTimeout(p.Context(), time.Minute)
 			defer cancel()
-			p.proxy.Script(http.MethodPut, AfterCommit(fault))
+			p.proxy.Script(http.MethodPatch, AfterCommit(fault))
 			_, err := p.client(allowRequests(2, func() {})).UpdateWithRetry(ctx, name, add("a"))
-			p.wantEnd(err, kretry.ReasonOutcomeUnknown, "a", "get put")
+			p.wantEnd(err, kretry.ReasonOutcomeUnknown, "a", "get patch")
 		})
 	}
 }

@@ -34,13 +34,13 @@ func TestIfUnchanged(t *testing.T) {
 		"takes one request with From": func(b *backend) {
 			base := b.live()
 			_, err := b.update(add("a"), kretry.From(base), kretry.IfUnchanged(base))
-			b.wantEnd(err, "", "a", "put")
+			b.wantEnd(err, "", "a", "update")
 		},
 		"retries over a change to metadata": func(b *backend) {
 			base := b.live()
 			b.put(setLabel("before"))
 			stored, err := b.update(once(func() { b.put(setLabel("during")) }, add("a")), kretry.IfUnchanged(base))
-			b.wantEnd(err, "", "a", "get put get put")
+			b.wantEnd(err, "", "a", "get update get update")
 			want(b, "the rival's label", stored.Labels["label"], "during")
 		},
 		"does not run mutate on another spec": func(b *backend) {
@@ -51,14 +51,14 @@ func TestIfUnchanged(t *testing.T) {
 		},
 		"ends at a change to the spec during the call": func(b *backend) {
 			_, err := b.update(once(b.rival, add("a")), kretry.IfUnchanged(b.live()))
-			b.wantConflict(err, "r", "get put get")
+			b.wantConflict(err, "r", "get update get")
 		},
 		"keeps a status that the cache had not seen": func(b *backend) {
 			cached := b.live()
 			_, err := b.direct.UpdateStatusWithRetry(b.Context(), name, setReady(1))
 			b.must(err)
 			_, err = b.updateStatus(setReady(2), kretry.From(cached), kretry.IfUnchanged(cached))
-			b.wantConflict(err, "", "put get")
+			b.wantConflict(err, "", "update get")
 			want(b, "status.replicas", b.live().Status.Replicas, 1)
 		},
 		"pins the UID, and so never creates": func(b *backend) {
@@ -111,12 +111,12 @@ func TestCreateFrom(t *testing.T) {
 		},
 		"is not used for an object that exists": func(b *backend) {
 			_, err := b.createOrUpdate(add("a"), kretry.CreateFrom(template()))
-			b.wantEnd(err, "", "a", "get put")
+			b.wantEnd(err, "", "a", "get update")
 		},
 		"nor after a rival's create": func(b *backend) {
 			b.delete()
 			_, err := b.createOrUpdate(once(b.create, add("a")), kretry.CreateFrom(template()))
-			b.wantEnd(err, "", "a", "get post get put")
+			b.wantEnd(err, "", "a", "get post get update")
 		},
 		"is used after a rival's delete": func(b *backend) {
 			_, err := b.createOrUpdate(once(b.delete, add("a")), kretry.CreateFrom(template()))
@@ -137,7 +137,7 @@ func TestTrustCachedNeverAppliesToFrom(t *testing.T) {
 		edited := b.live()
 		b.must(add("e")(edited))
 		_, err := b.update(ensure("e"), kretry.From(edited), kretry.TrustCached())
-		b.wantEnd(err, "", "e", "get put")
+		b.wantEnd(err, "", "e", "get update")
 	}})
 }
 
@@ -158,7 +158,6 @@ func TestChanged(t *testing.T) {
 	}
 	onEveryBackend(t, map[string]func(*backend){
 		"an update":               reports(true, add("a")),
-		"a patch":                 reports(true, add("a"), kretry.WithPatch()),
 		"a label":                 reports(true, setLabel("a")),
 		"a create":                missing(reports(true, returning(nil))),
 		"a no-op":                 reports(false, returning(nil)),

@@ -92,14 +92,14 @@ func TestAPatchKeepsFieldsThatTheGoTypeLacks(t *testing.T) {
 		_, err := raw.Patch(t.Context(), name, types.MergePatchType, []byte(`{"`+tc.section+`":{"newer":"kept"}}`), metav1.PatchOptions{}, tc.subresource...)
 		f.must(err)
 
-		got, err := tc.call(t.Context(), name, tc.mutate, kretry.WithPatch())
+		got, err := tc.call(t.Context(), name, tc.mutate)
 		f.must(err)
 		want(t, tc.section+".newer after a patch", newer(), "kept")
 		if tc.section == "status" {
 			want(t, "a 64-bit integer", got.Status.ObservedGeneration, large)
 		}
 
-		_, err = tc.call(t.Context(), name, tc.mutate)
+		_, err = tc.call(t.Context(), name, tc.mutate, kretry.WithPut())
 		f.must(err)
 		want(t, tc.section+".newer after a PUT", newer(), "")
 	}
@@ -110,8 +110,8 @@ func TestTheFieldManagerReachesEveryVerb(t *testing.T) {
 	f.delete()
 	for _, manager := range []string{"creator", "updater", "patcher"} {
 		opts := []kretry.CallOption{kretry.WithUpdateOptions(metav1.UpdateOptions{FieldManager: manager, FieldValidation: "Strict"})}
-		if manager == "patcher" {
-			opts = append(opts, kretry.WithPatch())
+		if manager == "updater" {
+			opts = append(opts, kretry.WithPut())
 		}
 		got, err := f.direct.CreateOrUpdateWithRetry(t.Context(), name, add("a"), opts...)
 		f.must(err)

@@ -53,9 +53,6 @@ func TestWritersTakeTurns(t *testing.T) {
 			if got := requestsPerUpdate(t, backendName); got > 2.2 {
 				t.Errorf("%.2f requests an update", got)
 			}
-			if got := requestsPerUpdate(t, backendName, kretry.WithPatch()); got > 2.2 {
-				t.Errorf("%.2f requests a patch", got)
-			}
 		})
 	}
 	if got := requestsPerUpdate(t, "server/in-place", kretry.WithoutTurns()); got < 3.9 {
@@ -63,10 +60,10 @@ func TestWritersTakeTurns(t *testing.T) {
 	}
 }
 
-// stuckWrite starts a call whose PUT gets no answer until the test ends.
+// stuckWrite starts a call whose write gets no answer until the test ends.
 func (p *proxied) stuckWrite(update method[*examplev1.Widget]) {
 	sent, done := make(chan struct{}), make(chan struct{})
-	p.proxy.Script(http.MethodPut, faultproxy.Do(func() { close(sent) }, faultproxy.Hang))
+	p.proxy.Script(http.MethodPatch, faultproxy.Do(func() { close(sent) }, faultproxy.Hang))
 	go func() {
 		defer close(done)
 		_, _ = update(p.Context(), name, add("stuck"))
@@ -92,7 +89,7 @@ func TestBehindAWriteThatIsStuck(t *testing.T) {
 		ctx, cancel := context.WithCancel(p.Context())
 		defer cancel()
 		_, err := client.UpdateWithRetry(ctx, name, once(func() { time.AfterFunc(10*time.Millisecond, cancel) }, add("a")))
-		p.wantEnd(err, kretry.ReasonCanceled, "", "get put get")
+		p.wantEnd(err, kretry.ReasonCanceled, "", "get patch get")
 	})
 }
 
@@ -100,7 +97,7 @@ func TestBehindAWriteThatIsStuck(t *testing.T) {
 func TestASkipAfterATurnIsCheckedLive(t *testing.T) {
 	overEachProtocol(t, "when a rival has undone the change ahead", func(p *proxied) {
 		client := p.client()
-		p.proxy.Script(http.MethodPut, faultproxy.Do(func() { time.Sleep(300 * time.Millisecond) }, faultproxy.Pass))
+		p.proxy.Script(http.MethodPatch, faultproxy.Do(func() { time.Sleep(300 * time.Millisecond) }, faultproxy.Pass))
 		collide(2, func(_ int, allRead func()) {
 			undo := sync.OnceFunc(func() { p.put(edit(func(w *examplev1.Widget) { w.Spec.Args = nil })) })
 			_, err := client.UpdateWithRetry(p.Context(), name, func(w *examplev1.Widget) error {

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"errors"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ func TestUpdate(t *testing.T) {
 		"returns the server's answer": func(b *backend) {
 			var report kretry.Report
 			got, err := b.update(add("a"), kretry.WithReport(&report))
-			b.wantEnd(err, "", "a", "get put")
+			b.wantEnd(err, "", "a", "get update")
 			want(b, "resourceVersion", got.ResourceVersion, b.live().ResourceVersion)
 			want(b, "generation", got.Generation, 2)
 			want(b, "report", report, kretry.Report{Attempts: 1, Written: true})
@@ -27,12 +28,12 @@ func TestUpdate(t *testing.T) {
 		"keeps a rival's write": func(b *backend) {
 			b.rivalWrite()
 			_, err := b.update(add("a"))
-			b.wantEnd(err, "", "ra", "get put get put")
+			b.wantEnd(err, "", "ra", "get update get update")
 		},
 		"gives up at the limit": func(b *backend) {
 			b.conflicts(3)
 			got, err := b.update(add("a"), kretry.WithMaxAttempts(3))
-			b.wantEnd(err, kretry.ReasonConflict, "", "get put get put get put")
+			b.wantEnd(err, kretry.ReasonConflict, "", "get update get update get update")
 			want(b, "nil, exhausted and a conflict", got == nil && errors.Is(err, kretry.ErrExhausted) && apierrors.IsConflict(err), true)
 		},
 		"writes nothing that serializes the same": func(b *backend) {
@@ -47,7 +48,7 @@ func TestUpdate(t *testing.T) {
 		"AlwaysWrite": func(b *backend) {
 			before := b.live()
 			got, err := b.update(returning(nil), kretry.AlwaysWrite())
-			b.wantEnd(err, "", "", "get put")
+			b.wantEnd(err, "", "", "get update")
 			want(b, "generation", got.Generation, before.Generation)
 		},
 		"ErrSkip returns the unmutated object": func(b *backend) {
@@ -80,24 +81,24 @@ func TestUpdate(t *testing.T) {
 				want(b, "the UID that mutate saw", w.UID, original)
 				return add("a")(w)
 			}))
-			b.wantEnd(err, kretry.ReasonReplaced, "", "get put get")
+			b.wantEnd(err, kretry.ReasonReplaced, "", "get update get")
 		},
 		"never creates": func(b *backend) {
 			_, err := b.update(once(b.delete, add("a")))
 			b.wantReason(err, kretry.ReasonGone)
 			_, err = b.update(add("a"))
 			b.wantReason(err, kretry.ReasonGone)
-			b.wantRequests("get put get get")
+			b.wantRequests("get update get get")
 		},
 		"a lost reply is not stored twice": func(b *backend) {
 			b.loseReply()
 			_, err := b.update(add("a"))
-			b.wantEnd(err, kretry.ReasonOutcomeUnknown, "a", "get put put")
+			b.wantEnd(err, kretry.ReasonOutcomeUnknown, "a", "get update update")
 		},
 		"a lost reply is settled with Idempotent": func(b *backend) {
 			b.loseReply()
 			_, err := b.update(ensure("a"), kretry.Idempotent())
-			b.wantEnd(err, "", "a", "get put put get")
+			b.wantEnd(err, "", "a", "get update update get")
 		},
 		"WithUID": func(b *backend) {
 			old := b.live().UID
@@ -105,32 +106,25 @@ func TestUpdate(t *testing.T) {
 			_, err := b.update(add("x"), kretry.WithUID(old))
 			b.wantReason(err, kretry.ReasonReplaced)
 			_, err = b.update(add("a"), kretry.WithUID(b.live().UID))
-			b.wantEnd(err, "", "a", "get get put")
+			b.wantEnd(err, "", "a", "get get update")
 		},
 		"a dry run stores nothing and is no base": func(b *backend) {
 			got, err := b.update(add("x"), dryRun)
 			b.must(err)
 			want(b, "result", tokens(got)+got.ResourceVersion, "x")
 			_, err = b.update(add("a"), kretry.From(got))
-			b.wantEnd(err, "", "a", "get put get put")
-		},
-		"WithPatch is conditional": func(b *backend) {
-			_, err := b.update(once(b.rival, add("a")), kretry.WithPatch())
-			b.wantEnd(err, "", "ra", "get patch get patch")
-			_, err = b.update(once(b.recreate, add("b")), kretry.WithPatch())
-			b.wantReason(err, kretry.ReasonReplaced)
-			b.wantStored("")
+			b.wantEnd(err, "", "a", "get update get update")
 		},
 		"the last finalizer goes by PUT": func(b *backend) {
 			b.put(edit(func(w *examplev1.Widget) { w.Finalizers = []string{"example.com/a", "example.com/b"} }))
 			b.delete()
 			for range 2 {
-				_, err := b.update(edit(func(w *examplev1.Widget) { w.Finalizers = w.Finalizers[1:] }), kretry.WithPatch())
+				_, err := b.update(edit(func(w *examplev1.Widget) { w.Finalizers = w.Finalizers[1:] }))
 				b.must(err)
 			}
 			_, err := b.update(add("a"))
 			b.wantReason(err, kretry.ReasonGone)
-			b.wantRequests("get patch get put get")
+			b.wantRequests("get update get put get")
 		},
 	})
 }
@@ -145,13 +139,8 @@ func TestSubresources(t *testing.T) {
 		"status": func(b *backend) {
 			b.rivalWrite()
 			got, err := b.updateStatus(setStatus)
-			b.wantEnd(err, "", "r", "get put get put")
+			b.wantEnd(err, "", "r", "get update get update")
 			want(b, "status and generation", [2]int64{int64(got.Status.Replicas), got.Generation}, [2]int64{1, 2})
-		},
-		"status by patch": func(b *backend) {
-			_, err := b.updateStatus(once(b.rival, setStatus), kretry.WithPatch())
-			b.wantEnd(err, "", "r", "get patch get patch")
-			want(b, "status", b.live().Status.Replicas, 1)
 		},
 		"status of a deleted object": func(b *backend) {
 			_, err := b.updateStatus(once(b.delete, setStatus))
@@ -160,13 +149,13 @@ func TestSubresources(t *testing.T) {
 		"WithGeneration": func(b *backend) {
 			b.rivalWrite()
 			_, err := b.updateStatus(setStatus, kretry.WithGeneration(1))
-			b.wantEnd(err, kretry.ReasonGenerationChanged, "r", "get put get")
+			b.wantEnd(err, kretry.ReasonGenerationChanged, "r", "get update get")
 			_, err = b.updateStatus(setStatus, kretry.WithGeneration(2))
 			b.must(err)
 		},
 		"status through an update is a partial write": func(b *backend) {
 			got, err := b.update(both)
-			b.wantEnd(err, kretry.ReasonPartialWrite, "a", "get put")
+			b.wantEnd(err, kretry.ReasonPartialWrite, "a", "get update")
 			want(b, "result", tokens(got), "a")
 			want(b, "names the section", strings.Contains(err.Error(), ": status came back unchanged"), true)
 		},
@@ -175,7 +164,7 @@ func TestSubresources(t *testing.T) {
 				w.Labels = map[string]string{"a": "b"}
 				return both(w)
 			})
-			b.wantEnd(err, kretry.ReasonPartialWrite, "", "get put")
+			b.wantEnd(err, kretry.ReasonPartialWrite, "", "get update")
 			want(b, "status", got.Status.Replicas, 1)
 			want(b, "names the sections", strings.Contains(err.Error(), ": metadata.labels and spec came back unchanged"), true)
 		},
@@ -185,13 +174,17 @@ func TestSubresources(t *testing.T) {
 				b.Skip("only generated code has subresources")
 			}
 			increment := func(s *autoscalingv1.Scale) error { s.Spec.Replicas++; return nil }
-			b.rivalWrite()
-			got, err := scale(b.Context(), name, increment)
+			got, err := scale(b.Context(), name, func(s *autoscalingv1.Scale) error {
+				if tokens(b.live()) == "" {
+					b.rival()
+				}
+				return increment(s)
+			})
 			b.wantEnd(err, "", "r", "get put get put")
 			_, err = scale(b.Context(), name, increment, kretry.From(got))
 			b.wantEnd(err, "", "r", "get put get put put")
 			want(b, "replicas", b.live().Spec.Replicas, 2)
-			b.loseReply()
+			b.loseReplyTo(http.MethodPut)
 			_, err = scale(b.Context(), name, increment)
 			b.wantReason(err, kretry.ReasonOutcomeUnknown)
 			want(b, "replicas", b.live().Spec.Replicas, 3)

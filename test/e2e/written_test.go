@@ -18,20 +18,14 @@ func setValues(values string) func(*Gadget) {
 	return func(g *Gadget) { g.Spec.Values = &runtime.RawExtension{Raw: []byte(values)} }
 }
 
-// likePUT makes one change to two equal Gadgets, by a plain PUT and by a call with
-// WithPatch, and compares what is stored. If no merge patch can express the change,
-// the call may instead refuse it before sending anything.
-func likePUT(spec string, change func(*Gadget), expressible bool) func(*gadgets) {
+// likePUT makes one change to two equal Gadgets, by a plain PUT and by a call, and
+// compares what is stored.
+func likePUT(spec string, change func(*Gadget)) func(*gadgets) {
 	return func(g *gadgets) {
 		g.create(name, spec)
 		g.create("twin", spec)
 		before := g.stored(name, "spec")
-		err := g.update(change, kretry.WithPatch())
-		if err != nil && !expressible {
-			want(g, "writes before the refusal", g.requests.Writes.Load(), 0)
-			return
-		}
-		g.must(err)
+		g.must(g.update(change))
 
 		twin, err := g.typed.Get(g.Context(), "twin", metav1.GetOptions{})
 		g.must(err)
@@ -49,7 +43,7 @@ func firstStatus(change func(*Gadget), stored string) func(*gadgets) {
 		_, err := kretry.UpdateStatus(g.Context(), g.typed, name, func(obj *Gadget) error {
 			change(obj)
 			return nil
-		}, kretry.WithPatch())
+		})
 		g.must(err)
 		want(g, "status", g.stored(name, "status"), stored)
 	}
@@ -59,13 +53,13 @@ func firstStatus(change func(*Gadget), stored string) func(*gadgets) {
 func finalizerComesOff(frozen string) func(*gadgets) {
 	return func(g *gadgets) {
 		g.create(name, `{"frozen":`+frozen+`}`)
-		g.must(g.update(func(obj *Gadget) { obj.Finalizers = []string{"example.com/f"} }, kretry.WithPatch()))
+		g.must(g.update(func(obj *Gadget) { obj.Finalizers = []string{"example.com/f"} }))
 		g.must(g.raw.Delete(g.Context(), name, metav1.DeleteOptions{}))
 		release := func(obj *Gadget) { obj.Finalizers = nil }
-		want(g, "a PUT is refused", apierrors.IsInvalid(g.update(release)), true)
+		want(g, "a PUT is refused", apierrors.IsInvalid(g.update(release, kretry.WithPut())), true)
 
 		var report kretry.Report
-		g.must(g.update(release, kretry.WithPatch(), kretry.WithReport(&report), kretry.NoWait()))
+		g.must(g.update(release, kretry.WithReport(&report), kretry.NoWait()))
 		want(g, "written", report.Written, true)
 		want(g, "the object", g.stored(name, "spec"), "missing")
 	}
@@ -75,7 +69,7 @@ func finalizerComesOff(frozen string) func(*gadgets) {
 func settles(change func(*Gadget)) func(*gadgets) {
 	return func(g *gadgets) {
 		g.create(name, `{}`)
-		for _, opts := range [][]kretry.CallOption{nil, nil, {kretry.WithPatch()}, {kretry.WithCoalescer(kretry.NewCoalescer())}} {
+		for _, opts := range [][]kretry.CallOption{nil, nil, {kretry.WithPut()}, {kretry.WithCoalescer(kretry.NewCoalescer())}} {
 			g.must(g.update(change, opts...))
 			want(g, "writes", g.requests.Writes.Load(), 1)
 		}
@@ -103,20 +97,20 @@ func statusThroughUpdate(status map[string]any, reason kretry.Reason) func(*gadg
 
 func TestWhatIsWritten(t *testing.T) {
 	withGadgets(t, map[string]func(*gadgets){
-		"a patch adds a null":                likePUT(`{"values":{"a":1}}`, setValues(`{"a":1,"b":null}`), false),
-		"a patch sets a value to null":       likePUT(`{"values":{"a":1,"b":2}}`, setValues(`{"a":1,"b":null}`), false),
-		"a patch adds an object with a null": likePUT(`{}`, setValues(`{"a":{"b":null}}`), false),
-		"a patch adds a list with a null":    likePUT(`{}`, setValues(`{"a":[{"b":null}]}`), false),
-		"a patch extends a list with a null": likePUT(`{"values":{"a":[{"b":null}]}}`, setValues(`{"a":[{"b":null},1]}`), false),
-		"a patch keeps a null":               likePUT(`{"values":{"a":null}}`, setValues(`{"a":null,"b":1}`), true),
-		"a patch removes a null":             likePUT(`{"values":{"a":null,"b":1}}`, setValues(`{"b":1}`), true),
-		"a patch adds empty values":          likePUT(`{"values":{}}`, setValues(`{"a":{},"b":[],"c":"","d":0,"e":false}`), true),
-		"a patch changes a value's type":     likePUT(`{"values":{"a":{"b":1},"c":[1]}}`, setValues(`{"a":[1],"c":{"b":1}}`), true),
-		"a patch empties an object":          likePUT(`{"values":{"a":{"b":1}}}`, setValues(`{"a":{}}`), true),
-		"a patch removes an object":          likePUT(`{"values":{"a":{"b":1},"c":1}}`, setValues(`{"c":1}`), true),
-		"a patch keeps a large integer":      likePUT(`{"values":{"a":9007199254740992}}`, setValues(`{"a":9007199254740993}`), true),
-		"a patch adds an empty list":         likePUT(`{}`, func(g *Gadget) { g.Spec.Hosts = []string{} }, true),
-		"a patch despite a stale DeepCopy":   likePUT(`{"tags":{"a":"1","b":"2"}}`, func(g *Gadget) { g.Spec.Tags["a"] = "3"; delete(g.Spec.Tags, "b") }, true),
+		"a patch adds a null":                likePUT(`{"values":{"a":1}}`, setValues(`{"a":1,"b":null}`)),
+		"a patch sets a value to null":       likePUT(`{"values":{"a":1,"b":2}}`, setValues(`{"a":1,"b":null}`)),
+		"a patch adds an object with a null": likePUT(`{}`, setValues(`{"a":{"b":null}}`)),
+		"a patch adds a list with a null":    likePUT(`{}`, setValues(`{"a":[{"b":null}]}`)),
+		"a patch extends a list with a null": likePUT(`{"values":{"a":[{"b":null}]}}`, setValues(`{"a":[{"b":null},1]}`)),
+		"a patch keeps a null":               likePUT(`{"values":{"a":null}}`, setValues(`{"a":null,"b":1}`)),
+		"a patch removes a null":             likePUT(`{"values":{"a":null,"b":1}}`, setValues(`{"b":1}`)),
+		"a patch adds empty values":          likePUT(`{"values":{}}`, setValues(`{"a":{},"b":[],"c":"","d":0,"e":false}`)),
+		"a patch changes a value's type":     likePUT(`{"values":{"a":{"b":1},"c":[1]}}`, setValues(`{"a":[1],"c":{"b":1}}`)),
+		"a patch empties an object":          likePUT(`{"values":{"a":{"b":1}}}`, setValues(`{"a":{}}`)),
+		"a patch removes an object":          likePUT(`{"values":{"a":{"b":1},"c":1}}`, setValues(`{"c":1}`)),
+		"a patch keeps a large integer":      likePUT(`{"values":{"a":9007199254740992}}`, setValues(`{"a":9007199254740993}`)),
+		"a patch adds an empty list":         likePUT(`{}`, func(g *Gadget) { g.Spec.Hosts = []string{} }),
+		"a patch despite a stale DeepCopy":   likePUT(`{"tags":{"a":"1","b":"2"}}`, func(g *Gadget) { g.Spec.Tags["a"] = "3"; delete(g.Spec.Tags, "b") }),
 
 		"a first status patch has the required zeros": firstStatus(func(g *Gadget) { g.Status.Phase = "New" },
 			`{"phase":"New","ready":0,"usage":{"bytes":0,"full":false}}`),
@@ -151,7 +145,7 @@ func TestAPatchKeepsWhatAStrippedCacheHides(t *testing.T) {
 					if delete(*field(w), "shown"); nilIfEmpty && len(*field(w)) == 0 {
 						*field(w) = nil
 					}
-				}), kretry.From(cached), kretry.WithPatch())
+				}), kretry.From(cached))
 				p.must(err)
 				if got := *field(p.live()); !maps.Equal(got, map[string]string{"hidden": "2"}) {
 					p.Errorf("%s = %v, want only the hidden key", title, got)

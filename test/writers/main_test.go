@@ -47,7 +47,7 @@ func eventually(t *testing.T, what string, check func() error) {
 	}
 }
 
-// requestLog has the method of each request, with the status code if it failed: "PUT:409 GET PUT".
+// requestLog has the method of each request, with the status code if it failed: "PATCH:409 GET PATCH".
 type requestLog struct {
 	mu      sync.Mutex
 	entries []string

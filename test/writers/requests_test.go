@@ -42,7 +42,7 @@ func TestABurstOfOwnWrites(t *testing.T) {
 			_, err = f.writer.CreateOrUpdate(ctx, f.desired(), widgets.Add("c"))
 			must(t, err)
 		}
-		f.wantRequests(strings.Repeat("PUT ", 3*burst))
+		f.wantRequests(strings.Repeat("PATCH ", 3*burst))
 		f.wantArgs(strings.TrimSpace(strings.Repeat("u c ", burst)))
 	})
 	t.Run("writing the lister's copy conflicts", func(t *testing.T) {
@@ -87,7 +87,7 @@ func TestARivalsWriteIsKept(t *testing.T) {
 		_, err := f.writer.Update(t.Context(), f.get(), widgets.Add(token))
 		must(t, err)
 	}
-	f.wantRequests("PUT:409 GET PUT PUT")
+	f.wantRequests("PATCH:409 GET PATCH PATCH")
 	f.wantArgs("r a b")
 }
 
@@ -100,7 +100,7 @@ func TestAStaleStatusIsNotStored(t *testing.T) {
 	})
 	_, err := f.writer.SetStatus(ctx, f.get(), &examplev1.WidgetStatus{Replicas: 1})
 	must(t, err)
-	f.wantRequests("PUT:409 GET PUT")
+	f.wantRequests("PATCH:409 GET PATCH")
 
 	_, err = f.direct.UpdateStatusWithRetry(ctx, name, func(w *examplev1.Widget) error {
 		meta.SetStatusCondition(&w.Status.Conditions, metav1.Condition{Type: "Failed", Status: metav1.ConditionTrue, Reason: "Evicted"})
@@ -110,7 +110,7 @@ func TestAStaleStatusIsNotStored(t *testing.T) {
 	if _, err = f.writer.SetStatus(ctx, f.get(), &examplev1.WidgetStatus{Replicas: 2}); !apierrors.IsConflict(err) {
 		t.Errorf("got %v, want a conflict", err)
 	}
-	f.wantRequests("PUT:409 GET")
+	f.wantRequests("PATCH:409 GET")
 	if !meta.IsStatusConditionTrue(f.live().Status.Conditions, "Failed") {
 		t.Error("the Failed condition was erased")
 	}
@@ -135,7 +135,7 @@ func TestDeletionAndRecreationBehindTheCache(t *testing.T) {
 	f.requests.take()
 	_, err = f.writer.Update(ctx, f.get(), widgets.Add("b"))
 	must(t, err)
-	f.wantRequests("PUT")
+	f.wantRequests("PATCH")
 	f.wantArgs("a b")
 }
 
@@ -149,7 +149,7 @@ func TestAnObjectThatTheCacheLacks(t *testing.T) {
 	f.wantRequests("POST")
 	_, err = f.writer.Update(ctx, created, widgets.Add("a"))
 	must(t, err)
-	f.wantRequests("GET PUT")
+	f.wantRequests("GET PATCH")
 	_, err = f.writer.CreateOrUpdate(ctx, child, unchanged)
 	must(t, err)
 	f.wantRequests("POST:409 GET")
@@ -179,7 +179,7 @@ func TestTheLastFinalizerIsRemovedOnce(t *testing.T) {
 	f.wantRequests("PUT")
 }
 
-func TestWithPatchKeepsWhatATransformStripped(t *testing.T) {
+func TestAWriteKeepsWhatATransformStripped(t *testing.T) {
 	f := newFixture(t, 0, externalversions.WithTransform(func(obj any) (any, error) {
 		obj.(*examplev1.Widget).Spec.Config = nil
 		return obj, nil
@@ -187,10 +187,10 @@ func TestWithPatchKeepsWhatATransformStripped(t *testing.T) {
 	f.rival(widgets.Grow(10))
 	f.rival(widgets.Add("r"))
 	f.awaitCache()
-	w, err := f.writer.SetStatus(t.Context(), f.get(), &examplev1.WidgetStatus{Replicas: 1}, kretry.WithPatch())
+	w, err := f.writer.SetStatus(t.Context(), f.get(), &examplev1.WidgetStatus{Replicas: 1})
 	must(t, err)
 	f.awaitCache()
-	w, err = f.writer.Update(t.Context(), w, widgets.Add("a"), kretry.WithPatch())
+	w, err = f.writer.Update(t.Context(), w, widgets.Add("a"))
 	must(t, err)
 	f.wantRequests("PATCH PATCH")
 	if len(w.Spec.Config) != 1 {
