@@ -92,7 +92,7 @@ func TestAResendThatClientGoHides(t *testing.T) {
 	overEachProtocol(t, "is no doubt if the changed field has its old value", func(p *proxied) {
 		p.proxy.Script(http.MethodPatch, Do(func() { p.put(setLabel("r")) }, AnswerRetryAfter(504, 0)))
 		_, err := p.client().UpdateWithRetry(p.Context(), name, add("a"))
-		p.wantEnd(err, "", "a", "get patch patch get patch")
+		p.wantEnd(err, "", "a", "get patch patch get get patch")
 	})
 }
 

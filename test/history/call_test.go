@@ -14,16 +14,23 @@ import (
 	"github.com/retry-gen/retry-gen/test/internal/widgets"
 )
 
-const tookATurn = "took a turn"
+// These events are counted beside the ways in which a call ends.
+const (
+	tookATurn = "took a turn"
+	saved     = "saved"
+	deleted   = "deleted"
+)
 
 type method = func(context.Context, string, widgets.Mutate, ...kretry.CallOption) (*examplev1.Widget, error)
 
 // A call has the options of one operation, and what it was seen to do.
 type call struct {
-	mutate                       widgets.Mutate
-	coalesced, patch, idempotent bool
+	mutate                     widgets.Mutate
+	coalesced, put, idempotent bool
 	// from is given to From, and base to IfUnchanged, unless nil.
 	from, base *examplev1.Widget
+	// decidedOn is a copy whose list must still be the stored one when the token is added, or nil.
+	decidedOn *examplev1.Widget
 
 	runs   int64
 	report kretry.Report
@@ -36,14 +43,14 @@ func (c *call) run(ctx context.Context, w *writer, update method) (_ *examplev1.
 	if c.coalesced {
 		opts = append(opts, kretry.WithCoalescer(w.coalescer))
 	}
-	if c.patch {
-		opts = append(opts, kretry.WithPatch())
+	if c.put {
+		opts = append(opts, kretry.WithPut())
 	}
 	if c.idempotent {
 		opts = append(opts, kretry.Idempotent())
 	}
 	if c.base != nil {
-		opts = append(opts, kretry.IfUnchanged(c.base))
+		opts, c.decidedOn = append(opts, kretry.IfUnchanged(c.base)), c.base
 	}
 	defer func() {
 		if value := recover(); value == errPanicked { //nolint:errorlint // Any other panic is a fault.
@@ -78,8 +85,8 @@ func (c *call) check(op operation, answer *examplev1.Widget, err error) error {
 		return nil
 	case !c.idempotent && c.report.Changed() != (op.token != ""):
 		return fmt.Errorf("the report's Changed is %t", c.report.Changed())
-	case c.base != nil && op.token != "" && slices.Index(op.register.in(answer), op.token) != len(op.register.in(c.base)):
-		return fmt.Errorf("IfUnchanged let %v become %v", op.register.in(c.base), op.register.in(answer))
+	case c.decidedOn != nil && op.token != "" && slices.Index(op.register.in(answer), op.token) != len(op.register.in(c.decidedOn)):
+		return fmt.Errorf("a decision on %v was stored as %v", op.register.in(c.decidedOn), op.register.in(answer))
 	}
 	return nil
 }

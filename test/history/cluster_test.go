@@ -27,6 +27,7 @@ const (
 	operationsPerWriter = 15
 	operationsPerRound  = len(clientOf) * operationsPerWriter
 	widgetsPerRound     = 2
+	spareRounds         = 10
 )
 
 // clientOf gives each writer's client. Writers that share one take turns or
@@ -41,6 +42,25 @@ type setup struct {
 	transport faultproxy.Transport
 	// rateLimited gives each client client-go's default limiter, and each call a deadline.
 	rateLimited bool
+	// deletes adds deletes to the operations. It leaves out increments of the scale and
+	// idempotent appends, since neither can be counted across a deletion.
+	deletes bool
+	// lacksPatch says that the clients' role does not allow a patch, so that an update falls
+	// back on a PUT of the stored JSON. The proxy stands in for RBAC, unless there is a user.
+	lacksPatch bool
+	// user is whom the clients act as, or empty for the administrator.
+	user string
+}
+
+// mayPut is false where WithPut would take the place of the fallback.
+func (s setup) mayPut() bool { return !s.lacksPatch }
+
+// updateMethod is that of the request which stores an update.
+func (s setup) updateMethod() string {
+	if s.lacksPatch {
+		return http.MethodPut
+	}
+	return http.MethodPatch
 }
 
 // cluster is a few clients, as of separate processes, behind one faulty proxy.
@@ -57,7 +77,9 @@ type cluster struct {
 
 func newCluster(t *testing.T, s setup) *cluster {
 	s.server, s.namespace = cmp.Or(s.server, server), cmp.Or(s.namespace, testserver.Namespace())
-	c := &cluster{setup: s, t: t, proxy: faultproxy.Start(t, s.server.Config(), s.transport.Protocol), tally: map[string]int{}}
+	upstream := s.server.Config()
+	upstream.Impersonate.UserName = s.user
+	c := &cluster{setup: s, t: t, proxy: faultproxy.Start(t, upstream, s.transport.Protocol), tally: map[string]int{}}
 	c.direct = widgets.Clientset(t, s.server.Config()).ExampleV1().Widgets(s.namespace)
 	for range slices.Max(clientOf[:]) + 1 {
 		config := testserver.OwnConnection(c.proxy.Config())
@@ -87,23 +109,30 @@ func (c countByContext) RoundTrip(req *http.Request) (*http.Response, error) {
 // would without the counting.
 func (c countByContext) WrappedRoundTripper() http.RoundTripper { return c.next }
 
-// checkRounds checks n histories, which must between them have each of the events.
-func (c *cluster) checkRounds(n uint64, events ...string) {
-	c.checkRoundsOf((*writer).operate, n, events...)
-}
+// checkRounds checks n random histories.
+func (c *cluster) checkRounds(n uint64) { c.checkRoundsOf((*writer).operate, n, "stored") }
 
-func (c *cluster) checkRoundsOf(work func(*writer), n uint64, events ...string) {
-	for round := range n {
+// checkRoundsOf goes on past n histories until one has the event, since failures alone prove nothing.
+func (c *cluster) checkRoundsOf(work func(*writer), n uint64, event string) {
+	for round := uint64(0); round < n || c.tally[event] == 0 && !c.t.Failed(); round++ {
+		if round == n+spareRounds {
+			c.t.Fatalf("no operation was counted as %q: %v", event, c.tally)
+		}
 		if err := c.run(*firstSeed+round, work); err != nil {
 			c.t.Fatal(err)
 		}
 	}
 	c.t.Log(c.tally)
-	for _, event := range events {
-		if c.tally[event] == 0 {
-			c.t.Errorf("no operation was counted as %q", event)
+}
+
+// chooseFaults has choose pick the fault for each request that no script or role decides.
+func (c *cluster) chooseFaults(choose func(method string) faultproxy.Fault) {
+	c.proxy.Choose(func(method string) faultproxy.Fault {
+		if method == http.MethodPatch && c.lacksPatch && c.user == "" {
+			return faultproxy.DenyByRole("patch", examplev1.Resource("widgets"))
 		}
-	}
+		return choose(method)
+	})
 }
 
 // round is one history, on Widgets of its own.
@@ -117,14 +146,18 @@ type round struct {
 	scaledUnknown map[string]int
 }
 
+func newRound() *round {
+	return &round{start: time.Now(), scaled: map[string][]int32{}, scaledUnknown: map[string]int{}}
+}
+
 func (r *round) now() int64 { return int64(time.Since(r.start)) }
 
 // run has every writer do its work, and checks the history. The seed fixes the
 // operations and the sequence of faults; the scheduler decides which meets which.
 func (c *cluster) run(seed uint64, work func(*writer)) error {
 	faults := rand.New(rand.NewPCG(seed, 0))
-	c.proxy.Choose(func(method string) faultproxy.Fault { return randomFault(faults, method, c.transport) })
-	r := &round{start: time.Now(), scaled: map[string][]int32{}, scaledUnknown: map[string]int{}}
+	c.chooseFaults(func(method string) faultproxy.Fault { return c.randomFault(faults, method) })
+	r := newRound()
 	var names []string
 	for i := range widgetsPerRound {
 		names = append(names, fmt.Sprintf("seed-%d-%d", seed, i))
@@ -133,11 +166,8 @@ func (c *cluster) run(seed uint64, work func(*writer)) error {
 	_, _ = c.direct.Create(c.t.Context(), &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Name: names[0]}}, metav1.CreateOptions{})
 
 	var writers sync.WaitGroup
-	for id, client := range clientOf {
-		w := &writer{
-			cluster: c, round: r, random: rand.New(rand.NewPCG(seed, uint64(id)+1)),
-			client: c.clients[client], coalescer: c.coalescers[client], held: map[string]*examplev1.Widget{},
-		}
+	for id := range clientOf {
+		w := c.newWriter(r, seed, id)
 		writers.Go(func() {
 			for i := range operationsPerWriter {
 				w.widget, w.token = names[w.random.IntN(len(names))], fmt.Sprintf("t%d-%d", id, i)
@@ -158,6 +188,13 @@ func (c *cluster) run(seed uint64, work func(*writer)) error {
 	return nil
 }
 
+func (c *cluster) newWriter(r *round, seed uint64, id int) *writer {
+	return &writer{
+		cluster: c, round: r, random: rand.New(rand.NewPCG(seed, uint64(id)+1)),
+		client: c.clients[clientOf[id]], coalescer: c.coalescers[clientOf[id]], held: map[string]*examplev1.Widget{},
+	}
+}
+
 func (c *cluster) checkWidget(r *round, name string) error {
 	began := r.now()
 	final, err := c.direct.Get(c.t.Context(), name, metav1.GetOptions{})
@@ -168,7 +205,7 @@ func (c *cluster) checkWidget(r *round, name string) error {
 		c.t.Error(err)
 	}
 	problems := []error{checkCounter(r.scaled[name], r.scaledUnknown[name], final.Spec.Replicas)}
-	for _, reg := range []register{{name, false}, {name, true}} {
+	for _, reg := range registersOf(name) {
 		problems = append(problems, check(r.operations, operation{register: reg, began: began, ended: r.now(), saw: reg.in(final)}))
 	}
 	return errors.Join(problems...)

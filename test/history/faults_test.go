@@ -15,13 +15,15 @@ import (
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // randomFault breaks about one request in four.
-func randomFault(random *rand.Rand, method string, transport faultproxy.Transport) faultproxy.Fault {
+func (s setup) randomFault(random *rand.Rand, method string) faultproxy.Fault {
 	code := pick(random, 500, 503, 504)
 	lateBy := time.Duration(random.IntN(30)) * time.Millisecond
 	ambiguous := []faultproxy.Fault{faultproxy.Answer(code), faultproxy.AnswerText(pick(random, 408, 499)), faultproxy.Reset, faultproxy.Drop}
-	if transport.Wrapped {
-		// These are beyond a client without WrapTransport, as docs/promise.md says.
-		ambiguous = append(ambiguous, faultproxy.AnswerRetryAfter(code, 0), faultproxy.Redirect(pick(random, 301, 302, 303)))
+	ambiguous = append(ambiguous, faultproxy.Redirect(pick(random, 301, 302, 303)))
+	// No version guards a create, so client-go's own resend stores it again after a deletion.
+	// Only WrapTransport can stop that resend.
+	if s.transport.Wrapped || !s.deletes || method != http.MethodPost {
+		ambiguous = append(ambiguous, faultproxy.AnswerRetryAfter(code, 0))
 	}
 	breaks := pick(random, ambiguous...)
 	choices := []faultproxy.Fault{

@@ -43,7 +43,7 @@ func TestHistoriesWithGeneratedWriters(t *testing.T) {
 				} else {
 					generated[w.client].operate(w)
 				}
-			}, 2, storedByWriter, observedByWriter, "outcome_unknown", "conflict")
+			}, 2, storedByWriter)
 		})
 	}
 }
@@ -79,7 +79,7 @@ func (g *generatedWriter) operate(w *writer) {
 	ctx, stop := w.newContext()
 	defer stop()
 	op := operation{register: register{widget: w.widget, status: w.oneIn(3)}, token: w.token, began: w.now()}
-	c := &call{coalesced: w.oneIn(3), patch: w.oneIn(5)}
+	c := &call{coalesced: w.oneIn(3), put: w.mayPut() && w.oneIn(5)}
 	c.mutate, c.idempotent = w.plan(&op)
 	lastWrite := g.lastWrite(w.widget, 0)
 

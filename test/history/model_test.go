@@ -8,7 +8,7 @@ import (
 	"github.com/anishathalye/porcupine"
 )
 
-// A register is a list of tokens that only grows: one Widget's spec or status.
+// A register is a list of tokens that grows until its Widget is deleted: the spec's or the status's.
 type register struct {
 	widget string
 	status bool
@@ -22,13 +22,14 @@ const (
 	unknown
 )
 
-// An operation appends its token to a register, or without one just observes it.
+// An operation appends its token to a register, or without one observes or deletes it.
 type operation struct {
 	register     register
 	token        string
+	deletes      bool
 	began, ended int64
 	result       result
-	// saw is the list in the answer to an append, or the one that mutate last saw.
+	// saw is the list in the answer to an append, or the one that mutate or a check last saw.
 	saw []string
 }
 
@@ -37,7 +38,12 @@ var model = porcupine.Model{
 	Equal: func(a, b any) bool { return slices.Equal(a.([]string), b.([]string)) },
 	Step: func(state, input, _ any) (bool, any) {
 		list, op := state.([]string), input.(operation)
-		if op.token == "" {
+		switch {
+		case op.deletes && slices.Equal(list, op.saw):
+			return true, []string(nil)
+		case op.deletes:
+			return op.result == unknown, list
+		case op.token == "":
 			return slices.Equal(list, op.saw), list
 		}
 		// The answer to a shared write holds the tokens of later callers too.
@@ -50,16 +56,26 @@ var model = porcupine.Model{
 // final is an observation made after them all.
 //
 // A definite failure is left out, so the history is illegal if its token shows
-// up anywhere. An append of unknown outcome may take effect at any later time,
-// once; final says whether it did, which spares porcupine the search.
+// up anywhere. A write of unknown outcome may take effect at any later time, once.
+// An append did so exactly if somebody saw its token, since no delete may remove a
+// token unseen. That spares porcupine the search.
 func check(operations []operation, final operation) error {
-	history := []porcupine.Operation{{Input: final, Call: final.began, Return: final.ended}}
+	operations = slices.DeleteFunc(append([]operation{final}, operations...), func(op operation) bool {
+		return op.register != final.register || op.result == failed
+	})
+	var history []porcupine.Operation
 	for _, op := range operations {
-		if op.register != final.register || op.result == failed || op.result == unknown && !slices.Contains(final.saw, op.token) {
-			continue
-		}
 		if op.result == unknown {
-			op.ended, op.saw = math.MaxInt64, final.saw
+			op.ended = math.MaxInt64
+		}
+		if op.result == unknown && !op.deletes {
+			witness := slices.IndexFunc(operations, func(other operation) bool {
+				return (other.result == succeeded || other.deletes) && slices.Contains(other.saw, op.token)
+			})
+			if witness < 0 {
+				continue
+			}
+			op.saw = operations[witness].saw
 		}
 		history = append(history, porcupine.Operation{Input: op, Call: op.began, Return: op.ended})
 	}

@@ -32,6 +32,8 @@ type writer struct {
 	widget, token string
 }
 
+func registersOf(widget string) []register { return []register{{widget, false}, {widget, true}} }
+
 func (r register) in(w *examplev1.Widget) []string {
 	if !r.status {
 		return slices.Clone(w.Spec.Args)
@@ -58,8 +60,12 @@ func (r register) add(w *examplev1.Widget, token string) {
 func (w *writer) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 
 func (w *writer) record(op operation, ending string) {
-	op.ended = w.now()
 	w.count(ending)
+	w.append(op)
+}
+
+func (w *writer) append(op operation) {
+	op.ended = w.now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.operations = append(w.operations, op)
@@ -120,11 +126,19 @@ func (w *writer) newContext() (ctx context.Context, stop func()) {
 func (w *writer) operate() {
 	ctx, stop := w.newContext()
 	defer stop()
-	if w.oneIn(10) {
+	switch roll, held := w.random.IntN(10), w.held[w.widget]; {
+	case roll == 0 && w.deletes:
+		w.delete(ctx, &call{from: pick(w.random, held, nil)}, pick(w.random, nil, nil, nil, kretry.ErrSkip))
+	case roll == 0:
 		w.scale(ctx)
-		return
+	case roll <= 2 && held != nil:
+		w.save(ctx, &call{coalesced: w.oneIn(3), put: w.mayPut() && w.oneIn(5)}, register{w.widget, w.oneIn(2)}, held)
+	default:
+		w.update(ctx)
 	}
+}
 
+func (w *writer) update(ctx context.Context) {
 	op := operation{register: register{widget: w.widget}, token: w.token}
 	update := w.client.UpdateWithRetry
 	switch w.random.IntN(5) {
@@ -133,7 +147,7 @@ func (w *writer) operate() {
 	case 1, 2:
 		update = w.client.CreateOrUpdateWithRetry
 	}
-	c := &call{coalesced: w.oneIn(2), patch: w.oneIn(5)}
+	c := &call{coalesced: w.oneIn(2), put: w.mayPut() && w.oneIn(5)}
 	c.mutate, c.idempotent = w.plan(&op)
 	if w.oneIn(3) {
 		c.from = w.held[w.widget]
@@ -141,23 +155,93 @@ func (w *writer) operate() {
 	if w.oneIn(8) {
 		c.base = w.held[w.widget]
 	}
+	w.perform(ctx, c, &op, update)
+}
 
+// save adds the token to a copy of before, and saves that.
+func (w *writer) save(ctx context.Context, c *call, to register, before *examplev1.Widget) {
+	edited := before.DeepCopy()
+	to.add(edited, w.token)
+	if !to.status {
+		c.decidedOn = before // conditions merge, and a list in the spec does not
+	}
+	w.perform(ctx, c, &operation{register: to, token: w.token}, func(ctx context.Context, _ string, _ widgets.Mutate, opts ...kretry.CallOption) (stored *examplev1.Widget, err error) {
+		if to.status {
+			stored, err = kretry.SaveStatus(ctx, w.client, before, edited, opts...)
+		} else {
+			stored, err = kretry.Save(ctx, w.client, before, edited, opts...)
+		}
+		if err == nil {
+			w.count(saved)
+		}
+		return stored, err
+	})
+}
+
+// delete makes a call whose check returns verdict.
+func (w *writer) delete(ctx context.Context, c *call, verdict error) {
+	var (
+		checked *examplev1.Widget
+		gone    bool
+	)
+	c.mutate = func(obj *examplev1.Widget) error {
+		checked = obj
+		return verdict
+	}
+	op := operation{deletes: true, began: w.now()}
+	_, err := c.run(ctx, w, func(ctx context.Context, name string, check widgets.Mutate, opts ...kretry.CallOption) (_ *examplev1.Widget, err error) {
+		gone, err = kretry.Delete(ctx, w.client, name, check, opts...)
+		return nil, err
+	})
+	event := ending(err)
+	switch op.result = resultOf(err); {
+	case gone:
+		if now, err := w.direct.Get(w.t.Context(), w.widget, metav1.GetOptions{}); err == nil && now.UID == checked.UID {
+			w.t.Errorf("%s in %s: the Widget that was reported as deleted is still there", w.token, w.widget)
+		}
+		// A resend that finds the Widget gone cannot tell whose delete that was.
+		if event = deleted; c.requests.Writes.Load() > 1 {
+			op.result = unknown
+		}
+	case err == nil:
+		op.result, event = failed, "not deleted"
+	}
+	if verdict != nil && c.requests.Writes.Load() > 0 {
+		w.t.Errorf("%s in %s: a delete was sent against its check", w.token, w.widget)
+	}
+	w.recordDelete(op, checked, event)
+}
+
+// recordDelete adds op to the history of both registers.
+func (w *writer) recordDelete(op operation, checked *examplev1.Widget, ending string) {
+	w.count(ending)
+	if op.result == failed {
+		return
+	}
+	for _, op.register = range registersOf(w.widget) {
+		op.saw = op.register.in(checked)
+		w.append(op)
+	}
+}
+
+// perform makes the call, and records it as op.
+func (w *writer) perform(ctx context.Context, c *call, op *operation, update method) {
 	op.began = w.now()
 	answer, err := c.run(ctx, w, update)
-	if problem := c.check(op, answer, err); problem != nil {
+	if problem := c.check(*op, answer, err); problem != nil {
 		w.t.Errorf("%s in %s: %v; the call returned: %v", w.token, w.widget, problem, err)
 	}
 	if c.tookATurn() {
 		w.count(tookATurn)
 	}
 	if op.token == "" && (err == nil || errors.Is(err, errObserved)) {
-		w.record(op, "observed")
+		w.record(*op, "observed")
 		return
 	}
 	if op.result = resultOf(err); err == nil {
 		op.saw, w.held[w.widget] = op.register.in(answer), answer
 	}
-	w.record(op, ending(err))
+	w.record(*op, ending(err))
 }
 
 // plan chooses what mutate does.
@@ -189,6 +273,9 @@ func (w *writer) plan(op *operation) (mutate widgets.Mutate, idempotent bool) {
 			return nil
 		}), false
 	case 6, 7, 8:
+		if w.deletes {
+			break
+		}
 		return func(obj *examplev1.Widget) error {
 			if slices.Contains(op.register.in(obj), w.token) {
 				return nil

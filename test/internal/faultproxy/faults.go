@@ -3,12 +3,14 @@ package faultproxy
 import (
 	"crypto/tls"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net"
 	"net/http"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -68,11 +70,22 @@ func Hang(x *exchange) {
 func Answer(code int) Fault {
 	return func(x *exchange) {
 		status := apierrors.NewGenericServerResponse(code, x.r.Method, schema.GroupResource{}, "", "", 0, false).Status()
-		status.APIVersion, status.Kind, status.Message = "v1", "Status", "injected "+strconv.Itoa(code)
-		x.w.Header().Set("Content-Type", "application/json")
-		x.w.WriteHeader(code)
-		_ = json.NewEncoder(x.w).Encode(status)
+		status.Message = "injected " + strconv.Itoa(code)
+		x.answer(status)
 	}
+}
+
+// DenyByRole answers as RBAC does for a role that lacks verb on resource.
+func DenyByRole(verb string, resource schema.GroupResource) Fault {
+	cause := fmt.Errorf(`User "limited" cannot %s resource %q in API group %q`, verb, resource.Resource, resource.Group)
+	return func(x *exchange) { x.answer(apierrors.NewForbidden(resource, "", cause).Status()) }
+}
+
+func (x *exchange) answer(status metav1.Status) {
+	status.APIVersion, status.Kind = "v1", "Status"
+	x.w.Header().Set("Content-Type", "application/json")
+	x.w.WriteHeader(int(status.Code))
+	_ = json.NewEncoder(x.w).Encode(status)
 }
 
 // AnswerRetryAfter is like Answer, with a Retry-After header.
