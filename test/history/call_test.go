@@ -65,10 +65,10 @@ func (c *call) run(ctx context.Context, w *writer, update method) (_ *examplev1.
 	}, opts...)
 }
 
-// tookATurn reports whether mutate ran on an object that the call neither read nor
-// was given, which can only be the result of the caller ahead of it.
+// tookATurn reports whether a call that stored its token had a write held back, which
+// happens when the caller ahead of it in the queue has written since its read.
 func (c *call) tookATurn() bool {
-	return !c.coalesced && c.from == nil && c.runs > c.requests.Reads.Load()
+	return !c.coalesced && c.from == nil && c.report.Written && c.runs > c.requests.Writes.Load()
 }
 
 // check holds one call to what a history's order cannot show.

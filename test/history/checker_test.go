@@ -39,7 +39,7 @@ func TestTheCheckerCatchesNaiveWrites(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			t.Parallel()
 			underFault := func(write script) error {
-				return newCluster(t, plainHTTP2).play(func(ctx context.Context, w *writer) {
+				return newCluster(t, plainHTTP2).play("w", func(ctx context.Context, w *writer) {
 					for _, method := range []string{http.MethodPut, http.MethodPatch, http.MethodDelete} {
 						w.proxy.Script(method, tc.fault(w))
 					}
@@ -49,7 +49,7 @@ func TestTheCheckerCatchesNaiveWrites(t *testing.T) {
 			if underFault(tc.naive) == nil {
 				t.Error("the checker passed it")
 			}
-			if err := newCluster(t, plainHTTP2).play(tc.naive); err != nil {
+			if err := newCluster(t, plainHTTP2).play("w", tc.naive); err != nil {
 				t.Errorf("with no fault: %v", err)
 			}
 			if err := underFault(tc.ours); err != nil {

@@ -37,6 +37,7 @@ func TestHistoriesWithGeneratedWriters(t *testing.T) {
 					lastWrites:   map[string]uint64{},
 				}
 			}
+			c.checkScripts(generated[c.clients[0]].scripts())
 			c.checkRoundsOf(func(w *writer) {
 				if w.oneIn(3) {
 					w.operate()
@@ -73,18 +74,41 @@ func (g *generatedWriter) lastWrite(name string, atLeast uint64) uint64 {
 	return g.lastWrites[name]
 }
 
-// operate records a write in the history. A call that only observes may be answered
-// from the cache, so it is held to the writer's own last write instead.
+func (g *generatedWriter) scripts() map[string]script {
+	update := func(ctx context.Context, w *writer, token string, mutate widgets.Mutate) {
+		g.perform(ctx, w, &call{mutate: mutate}, &operation{register: register{widget: w.widget}, token: token, began: w.now()}, w.byName(g.Update))
+	}
+	return map[string]script{
+		observedByWriter: func(ctx context.Context, w *writer) {
+			update(ctx, w, "", func(*examplev1.Widget) error { return kretry.ErrSkip })
+		},
+		"outcome_unknown": func(ctx context.Context, w *writer) {
+			w.proxy.Script(w.updateMethod(), faultproxy.AfterCommit(faultproxy.Reset))
+			update(ctx, w, w.token, widgets.Add(w.token))
+		},
+		"conflict": func(ctx context.Context, w *writer) {
+			op, c := operation{register: register{w.widget, true}, token: w.token, began: w.now()}, &call{base: w.live()}
+			w.rival()
+			g.perform(ctx, w, c, &op, g.setStatus(op, c.base))
+		},
+	}
+}
+
 func (g *generatedWriter) operate(w *writer) {
 	ctx, stop := w.newContext()
 	defer stop()
 	op := operation{register: register{widget: w.widget, status: w.oneIn(3)}, token: w.token, began: w.now()}
 	c := &call{coalesced: w.oneIn(3), put: w.mayPut() && w.oneIn(5)}
 	c.mutate, c.idempotent = w.plan(&op)
-	lastWrite := g.lastWrite(w.widget, 0)
+	g.perform(ctx, w, c, &op, g.pickMethod(w, op, c))
+}
 
-	answer, err := c.run(ctx, w, g.pickMethod(w, op, c))
-	if problem := c.check(op, answer, err); problem != nil {
+// perform records a write in the history. A call that only observes may be answered
+// from the cache, so it is held to the writer's own last write instead.
+func (g *generatedWriter) perform(ctx context.Context, w *writer, c *call, op *operation, update method) {
+	lastWrite := g.lastWrite(w.widget, 0)
+	answer, err := c.run(ctx, w, update)
+	if problem := c.check(*op, answer, err); problem != nil {
 		w.t.Errorf("%s in %s: %v; the call returned: %v", w.token, w.widget, problem, err)
 	}
 	if err == nil && versionOf(answer) < lastWrite {
@@ -96,33 +120,40 @@ func (g *generatedWriter) operate(w *writer) {
 	case err == nil:
 		op.saw = op.register.in(answer)
 		g.lastWrite(w.widget, versionOf(answer))
-		w.record(op, storedByWriter)
+		w.record(*op, storedByWriter)
 	default:
-		w.record(op, ending(err))
+		w.record(*op, ending(err))
 	}
 }
 
 func (g *generatedWriter) pickMethod(w *writer, op operation, c *call) method {
-	named := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: w.widget}}
 	if !op.register.status {
-		update := pick(w.random, g.Update, g.CreateOrUpdate)
-		return func(ctx context.Context, _ string, mutate widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
-			return update(ctx, named, mutate, opts...)
-		}
+		return w.byName(pick(w.random, g.Update, g.CreateOrUpdate))
 	}
 	if read, err := g.Get(w.namespace, w.widget); err == nil && op.token != "" && w.oneIn(2) {
 		c.base = read
-		return func(ctx context.Context, _ string, _ widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
-			computed := read.DeepCopy()
-			op.register.add(computed, op.token)
-			return g.SetStatus(ctx, read, &computed.Status, opts...)
-		}
+		return g.setStatus(op, read)
 	}
-	return func(ctx context.Context, _ string, mutate widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
+	return w.byName(func(ctx context.Context, named *examplev1.Widget, mutate widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
 		return g.UpdateStatus(ctx, named, func(status *examplev1.WidgetStatus) error {
 			whole := &examplev1.Widget{Status: *status}
 			defer func() { *status = whole.Status }()
 			return mutate(whole)
 		}, opts...)
+	})
+}
+
+func (g *generatedWriter) setStatus(op operation, read *examplev1.Widget) method {
+	return func(ctx context.Context, _ string, _ widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
+		computed := read.DeepCopy()
+		op.register.add(computed, op.token)
+		return g.SetStatus(ctx, read, &computed.Status, opts...)
+	}
+}
+
+// byName calls a generated writer's method with an object that has only a name.
+func (w *writer) byName(update func(context.Context, *examplev1.Widget, widgets.Mutate, ...kretry.CallOption) (*examplev1.Widget, error)) method {
+	return func(ctx context.Context, name string, mutate widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
+		return update(ctx, &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: name}}, mutate, opts...)
 	}
 }

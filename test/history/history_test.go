@@ -45,7 +45,7 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 			t.Run(transport.String()+"/"+title, func(t *testing.T) {
 				t.Parallel()
 				c := newCluster(t, s)
-				c.checkScripts()
+				c.checkScripts(clientScripts)
 				c.checkRounds(2)
 			})
 		}

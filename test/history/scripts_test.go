@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -19,7 +20,7 @@ import (
 // A script brings about one event, which a random history has only by chance. w's Widget exists.
 type script func(ctx context.Context, w *writer)
 
-var scripts = map[string]script{
+var clientScripts = map[string]script{
 	"stored": func(ctx context.Context, w *writer) {
 		w.proxy.Script(w.updateMethod(), Do(w.rival, Pass))
 		w.add(ctx, nil)
@@ -75,9 +76,9 @@ var scripts = map[string]script{
 }
 
 // checkScripts checks one history for each event.
-func (c *cluster) checkScripts() {
+func (c *cluster) checkScripts(scripts map[string]script) {
 	for event, script := range scripts {
-		if err := c.play(script); err != nil {
+		if err := c.play(strings.NewReplacer(" ", "-", "_", "-").Replace(event), script); err != nil {
 			c.t.Errorf("%s: %v", event, err)
 		}
 		if c.tally[event] == 0 {
@@ -88,10 +89,10 @@ func (c *cluster) checkScripts() {
 }
 
 // play checks the history of one script, with no faults but its own.
-func (c *cluster) play(script script) error {
+func (c *cluster) play(widget string, script script) error {
 	c.chooseFaults(func(string) Fault { return Pass })
 	w := c.newWriter(newRound(), *firstSeed, 0)
-	w.widget, w.token = "scripted", "own"
+	w.widget, w.token = widget, "own"
 	widgets.Create(c.t, c.direct, w.widget)
 	script(c.t.Context(), w)
 	return c.checkWidget(w.round, w.widget)

@@ -42,7 +42,7 @@ func TestHistoriesBehindAWebhook(t *testing.T) {
 				hooks = append(hooks, webhook.Install(t, kube.Config(), s.namespace, phase))
 			}
 			c, flaky := newCluster(t, s), &flakyWebhook{random: rand.New(rand.NewPCG(*firstSeed, 0))}
-			c.checkScripts()
+			c.checkScripts(clientScripts)
 			for _, hook := range hooks {
 				hook.Set(flaky.review)
 			}
