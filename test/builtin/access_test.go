@@ -50,7 +50,7 @@ func onConfigMaps(verbs ...string) rbacv1.PolicyRule {
 func TestARoleWithoutGetKeepsTheFirstCause(t *testing.T) {
 	admin, namespace := setUp(t)
 	ctx := t.Context()
-	maps := withRole(t, admin, namespace, onConfigMaps("list", "watch", "update")).CoreV1().ConfigMaps(namespace)
+	maps := withRole(t, admin, namespace, onConfigMaps("list", "watch", "update", "patch")).CoreV1().ConfigMaps(namespace)
 	stale := createConfigMap(t, admin, namespace)
 	current, err := maps.UpdateWithRetry(ctx, name, add("a"), kretry.From(stale))
 	must(t, err)

@@ -24,7 +24,7 @@ func TestTheCheckerCatchesNaiveWrites(t *testing.T) {
 		rival     = func(w *writer) Fault { return Do(w.rival, Pass) }
 		update    = func(ctx context.Context, w *writer) { w.add(ctx, nil) }
 		save      = func(ctx context.Context, w *writer) { w.save(ctx, &call{}, register{widget: w.widget}, w.live()) }
-		remove    = func(ctx context.Context, w *writer) { w.delete(ctx, &call{}, nil) }
+		remove    = func(ctx context.Context, w *writer) { w.delete(ctx, &call{}, w.byClient, nil) }
 	)
 	for title, tc := range map[string]struct {
 		naive, ours script

@@ -3,6 +3,7 @@ package history_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strconv"
 	"sync"
 	"testing"
@@ -28,7 +29,8 @@ func TestHistoriesWithGeneratedWriters(t *testing.T) {
 	for _, transport := range faultproxy.Transports {
 		t.Run(transport.String(), func(t *testing.T) {
 			t.Parallel()
-			c, generated := newCluster(t, setup{transport: transport}), map[exampleclient.WidgetInterface]*generatedWriter{}
+			c := newCluster(t, setup{transport: transport, deletes: transport.Protocol == faultproxy.HTTP2})
+			generated := map[exampleclient.WidgetInterface]*generatedWriter{}
 			for _, client := range c.clients {
 				config := c.server.Config()
 				config.Wrap((&testserver.Lag{Jitter: 50 * time.Millisecond}).Wrap)
@@ -91,12 +93,20 @@ func (g *generatedWriter) scripts() map[string]script {
 			w.rival()
 			g.perform(ctx, w, c, &op, g.setStatus(op, c.base))
 		},
+		deleted: func(ctx context.Context, w *writer) {
+			w.proxy.Script(http.MethodDelete, faultproxy.Do(w.rival, faultproxy.Pass))
+			w.delete(ctx, &call{}, g.deleter(w), nil)
+		},
 	}
 }
 
 func (g *generatedWriter) operate(w *writer) {
 	ctx, stop := w.newContext()
 	defer stop()
+	if w.deletes && w.oneIn(10) {
+		w.delete(ctx, &call{}, g.deleter(w), pick(w.random, nil, nil, nil, kretry.ErrSkip))
+		return
+	}
 	op := operation{register: register{widget: w.widget, status: w.oneIn(3)}, token: w.token, began: w.now()}
 	c := &call{coalesced: w.oneIn(3), put: w.mayPut() && w.oneIn(5)}
 	c.mutate, c.idempotent = w.plan(&op)
@@ -151,9 +161,19 @@ func (g *generatedWriter) setStatus(op operation, read *examplev1.Widget) method
 	}
 }
 
+func (g *generatedWriter) deleter(w *writer) deleter {
+	return func(ctx context.Context, check widgets.Mutate, opts ...kretry.CallOption) (bool, error) {
+		return g.Delete(ctx, w.named(), check, opts...)
+	}
+}
+
+func (w *writer) named() *examplev1.Widget {
+	return &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: w.widget}}
+}
+
 // byName calls a generated writer's method with an object that has only a name.
 func (w *writer) byName(update func(context.Context, *examplev1.Widget, widgets.Mutate, ...kretry.CallOption) (*examplev1.Widget, error)) method {
-	return func(ctx context.Context, name string, mutate widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
-		return update(ctx, &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: name}}, mutate, opts...)
+	return func(ctx context.Context, _ string, mutate widgets.Mutate, opts ...kretry.CallOption) (*examplev1.Widget, error) {
+		return update(ctx, w.named(), mutate, opts...)
 	}
 }

@@ -71,7 +71,7 @@ var clientScripts = map[string]script{
 	},
 	deleted: func(ctx context.Context, w *writer) {
 		w.proxy.Script(http.MethodDelete, Do(w.rival, Pass))
-		w.delete(ctx, &call{}, nil)
+		w.delete(ctx, &call{}, w.byClient, nil)
 	},
 }
 

@@ -87,7 +87,8 @@ func TestARivalsWriteIsKept(t *testing.T) {
 		_, err := f.writer.Update(t.Context(), f.get(), widgets.Add(token))
 		must(t, err)
 	}
-	f.wantRequests("PATCH:409 GET PATCH PATCH")
+	// The server applies a JSON patch before it compares versions, so this stale one draws a 422.
+	f.wantRequests("PATCH:422 GET PATCH PATCH")
 	f.wantArgs("r a b")
 }
 
