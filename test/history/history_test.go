@@ -75,10 +75,10 @@ func TestSoak(t *testing.T) {
 	var rounds atomic.Uint64
 	runUntil := func(operations int) (heap uint64) {
 		var running sync.WaitGroup
-		// The variants of one transport take turns, so that the server is not overloaded.
+		// The variants of one transport take turns, so that the server is not overloaded. Each gets at least one.
 		for sameTransport := range slices.Chunk(clusters, len(variants)) {
 			running.Go(func() {
-				for i := 0; int(rounds.Load())*operationsPerRound < operations && !t.Failed(); i++ {
+				for i := 0; (i < len(variants) || int(rounds.Load())*operationsPerRound < operations) && !t.Failed(); i++ {
 					if err := sameTransport[i%len(variants)].run(*firstSeed+rounds.Add(1), (*writer).operate); err != nil {
 						t.Error(err)
 					}
