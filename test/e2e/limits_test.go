@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"net/http"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/retry-gen/retry-gen/kretry"
+	"github.com/retry-gen/retry-gen/test/internal/faultproxy"
 )
 
 // These tests pin limits that docs/promise.md states. If one fails, the page is out of date.
@@ -37,6 +39,21 @@ func TestTheLimitsOfATypedWrite(t *testing.T) {
 			g.must(err)
 			want(g, "status", g.stored(name, "status"), `{"ready":0,"usage":{"bytes":0,"full":false}}`)
 		},
+	})
+}
+
+// No version guards a create, and the call cannot tell the first answer from a harmless 429.
+func TestOnlyWrapTransportStopsACreateFromBeingResentAfterADeletion(t *testing.T) {
+	overEachTransport(t, "504 with Retry-After", func(p *proxied) {
+		p.delete()
+		p.proxy.Script(http.MethodPost, faultproxy.AfterCommit(faultproxy.Do(p.delete, faultproxy.AnswerRetryAfter(504, 0))))
+		_, err := p.client().CreateOrUpdateWithRetry(p.Context(), name, add("a"))
+		if !p.transport.Wrapped {
+			p.wantEnd(err, "", "a", "get post post")
+			return
+		}
+		p.wantReason(err, kretry.ReasonOutcomeUnknown)
+		want(p, "copies stored after the deletion", p.copiesOf("a", name), 0)
 	})
 }
 
