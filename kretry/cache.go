@@ -2,6 +2,7 @@ package kretry
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,63 +11,82 @@ import (
 )
 
 // A cache is one call's use of its caller's cache, and of what this process knows better.
-// The methods of a nil cache do nothing.
 type cache struct {
 	*target
-	// passed is the object that the caller named the call's object by.
-	passed Object
+	guard *guard
+	// passed is the object that the caller named the call's object by. standIn, if not nil,
+	// serves if there is no cache, or if the cache lacks the object.
+	passed, standIn Object
 	// shown is what the cache or the memory had, or nil.
 	shown Object
 	// isLive says that a server answered the client's read. A client may cache only some kinds.
 	isLive bool
 }
 
-func (c *cache) key() memoryKey {
-	key := memoryKey{objectType: c.objectType, namespace: c.namespace, name: c.name}
-	if c.ownMemory == nil {
-		key.kind = c.kind // unstructured objects of every kind share a type
+func (t *target) memoryKey(topic string) memoryKey {
+	key := memoryKey{objectType: t.objectType, namespace: t.namespace, name: t.name, topic: topic}
+	if t.ownMemory == nil {
+		key.kind = t.kind // unstructured objects of every kind share a type
 	}
 	return key
 }
 
-// lookUp returns the state for the first attempt, or nil if that needs a live read. It
-// also gives the guard its view.
-func (c *cache) lookUp(ctx context.Context, e *editor) *state {
-	if c.ready != nil && c.ready(ctx) != nil {
-		return nil // the live read will tell
+// memory returns nil if nothing is known.
+func (t *target) memory() *memory {
+	if t.ownMemory != nil {
+		return t.ownMemory
 	}
+	return sharedMemory(t.connection(), false)
+}
+
+// keep returns the memory to add to. A fake has no cache that lags, and starts its
+// versions again with each object, so only a writer remembers anything of one.
+func (t *target) keep() *memory {
+	if t.ownMemory != nil || t.traits().Fake {
+		return t.ownMemory
+	}
+	return sharedMemory(t.connection(), true)
+}
+
+// lookUp returns the state for the first attempt, or nil if that needs a live read. It
+// also tells the guard what the caller has seen.
+func (c *cache) lookUp(ctx context.Context, e *editor) *state {
 	// The memory comes first. Were it second, another goroutine could find the cache caught up
 	// and forget the result in between, which would leave this one with the older object.
-	known := c.memory().recall(c.key())
-	var cached Object
-	result := new(send.Tracer).Do(ctx, func(ctx context.Context) (err error) {
-		cached, err = c.cached(ctx, c.name)
-		return err
-	})
-	c.isLive = result.Delivery == send.Answered
-	if e.guard.mayAdopt = e.guard.catchesBlindWrites && e.mayCreate() && !c.isLive; known != nil && known.created {
-		e.guard.created = known.result.GetUID()
+	known := c.memory().recall(c.memoryKey(objectTopic))
+	cached, err := c.read(ctx)
+	c.guard.rodeOver = c.memory().recall(c.memoryKey(rodeOverTopic)) != nil
+	c.guard.mayAdopt = c.guard.catchesBlindWrites && e.mayCreate() && !c.isLive && (cached != nil || apierrors.IsNotFound(err))
+	if known != nil && known.created {
+		c.guard.created = known.result.GetUID()
 	}
 	switch {
-	case apierrors.IsNotFound(result.Err) && e.mayCreate():
-		return &state{notFound: &failure{cause: result.Err}, live: c.isLive}
-	case result.Err != nil:
-		e.guard.mayAdopt = false
-		return nil
-	case c.isLive:
+	case cached != nil && c.isLive:
 		base := stateOf(cached)
 		base.live, base.onWire = true, true
 		return base
+	case cached != nil:
+		c.memory().forgetIfCaughtUp(c.memoryKey(objectTopic), known, cached)
+	case c.standIn != nil:
+		cached = c.standIn
+	case apierrors.IsNotFound(err) && e.mayCreate():
+		if c.guard.mayAdopt && c.guard.view == nil && c.guard.created != "" {
+			c.guard.view = stateOf(known.result)
+		}
+		return &state{notFound: &failure{cause: err}, live: c.isLive}
+	default:
+		return nil
 	}
 
-	c.shown = c.memory().passedOn(c.key(), c.memory().newest(c.key(), known, cached), c.passed)
+	c.shown = c.memory().passedOn(c.memoryKey(unversionedTopic), known.newest(cached), c.passed)
 	base := stateOf(c.shown)
 	switch {
-	case !e.guard.catchesBlindWrites:
-	case e.guard.view == nil, isSameVersion(c.passed, c.shown):
-		e.guard.view = base
-	case isSameVersion(c.passed, cached):
-		e.guard.view = stateOf(cached) // the caller may have edited its own copy
+	case !c.guard.catchesBlindWrites:
+	case isSameVersion(c.passed, cached) && !isSameVersion(cached, c.shown):
+		c.guard.view = stateOf(cached) // the caller may have edited its own copy
+		c.guard.findEarlierEdits(c.guard.view)
+	case c.guard.view == nil, isSameVersion(c.passed, c.shown):
+		c.guard.view = base
 	}
 	switch {
 	case isOlder(versionOf(c.shown), versionOf(c.passed)), known.outdates(c.shown):
@@ -79,62 +99,66 @@ func (c *cache) lookUp(ctx context.Context, e *editor) *state {
 	return base
 }
 
+// read returns nil, nil if there is no cache. After any error but NotFound, the live read will tell.
+func (c *cache) read(ctx context.Context) (cached Object, err error) {
+	if c.cached == nil || c.ready != nil && c.ready(ctx) != nil {
+		return nil, nil
+	}
+	result := new(send.Tracer).Do(ctx, func(ctx context.Context) (err error) {
+		cached, err = c.cached(ctx, c.name)
+		return err
+	})
+	c.isLive = result.Delivery == send.Answered
+	return cached, result.Err
+}
+
 // storedNothing reports whether the same change to the same version has been tried.
 func (c *cache) storedNothing(w *write) bool {
-	return c != nil && c.memory().recall(c.key().of(settled{})) != nil && c.memory().recall(c.settledKey(w)) != nil
+	return c != nil && c.memory() != nil && c.memory().recall(c.settledKey(w)) != nil
 }
 
+// settledKey is the same for a cached and a live copy of one version.
 func (c *cache) settledKey(w *write) memoryKey {
-	edited, _ := w.edited.snapshot()
-	return c.key().of(settled{edited.Digest(), c.subresource, c.options.update.FieldManager, c.options.method})
+	base := w.base.object
+	return c.memoryKey(fmt.Sprintf("%x stores nothing in %s/%s at %q as %q, %d", diffContent(w.base, w.edited).Digest(),
+		base.GetUID(), base.GetResourceVersion(), c.subresource, c.options.update.FieldManager, c.options.method))
 }
 
-// learn takes the end of a call.
+// learn takes the end of a call. w is its last write, or the one that is in doubt.
 func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, err *callError) {
 	if c == nil || c.options.dryRun() {
 		return
 	}
+	switch {
+	case err == nil && c.guard.ridesOver:
+		c.keep().note(c.memoryKey(rodeOverTopic))
+	case err != nil && c.guard.rodeOver:
+		c.memory().update(c.memoryKey(rodeOverTopic), func(*memo) *memo { return nil }) // the caller starts afresh
+	}
+	// A dry run keeps the version too, and a client may make one of any write. A writer's is its own.
+	unconfirmed := report.Written && w.kind == updateRequest && isSameVersion(result, w.base.object) && c.ownMemory == nil
 	gone := err != nil && (err.reason == ReasonGone || err.reason == ReasonReplaced)
 	switch {
 	case w != nil && w.kind == deleteRequest && (err == nil || gone || inDoubt):
 		c.doubt(w.base.object, math.MaxUint64)
-	case inDoubt && w != nil:
+	case inDoubt, unconfirmed && awaitsDeletion(result):
 		c.doubt(w.base.object, versionOf(w.base.object))
-	case gone && c.shown != nil && (c.passed.GetUID() == "" || c.passed.GetUID() == c.shown.GetUID()):
+	case gone && c.shown != nil && (isNil(c.passed) || c.passed.GetUID() == "" || c.passed.GetUID() == c.shown.GetUID()):
 		c.doubt(c.shown, math.MaxUint64)
-	case result == nil:
-	case w != nil && err == nil && w.storedNothing:
-		// The first key spares other objects' calls the digest.
-		c.keep().note(c.key().of(settled{}))
+	case err == nil && w != nil && w.storedNothing:
 		c.keep().note(c.settledKey(w))
 	case report.Changed() && isSameVersion(result, c.shown) && !awaitsDeletion(result):
-		c.keep().keepResult(c.key().of(unversioned{}), result, false)
+		c.ownMemory.keepResult(c.memoryKey(unversionedTopic), result, false)
 	}
-	// A dry run's result has no version, and an aggregated server's may not be a number.
-	if versionOf(result) != 0 && c.verb != verbDelete && !c.isLive && (!isSameVersion(result, c.shown) || awaitsDeletion(result) && report.Written) {
-		c.keep().keepResult(c.key(), result, report.Created)
+	// An aggregated server's version may not be a number.
+	isNews := !isSameVersion(result, c.shown) || report.Written && awaitsDeletion(result)
+	if versionOf(result) != 0 && c.verb != verbDelete && !c.isLive && !unconfirmed && isNews {
+		c.keep().keepResult(c.memoryKey(objectTopic), result, report.Created)
 	}
 }
 
 func (c *cache) doubt(obj Object, through uint64) {
 	if !c.isLive {
-		c.keep().doubt(c.key(), obj.GetUID(), through)
+		c.keep().doubt(c.memoryKey(objectTopic), obj.GetUID(), through)
 	}
-}
-
-// memory returns nil if nothing is known.
-func (c *cache) memory() *memory {
-	if c.ownMemory != nil {
-		return c.ownMemory
-	}
-	return sharedMemory(c.connection(), false)
-}
-
-// keep returns the memory to add to. A fake has no cache that lags, and starts its
-// versions again with each object, so only a writer remembers anything of one.
-func (c *cache) keep() *memory {
-	if c.ownMemory != nil || c.traits().Fake {
-		return c.ownMemory
-	}
-	return sharedMemory(c.connection(), true)
 }

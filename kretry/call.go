@@ -15,7 +15,6 @@ type call struct {
 	editor editor
 	store  store
 	budget budget
-	cache  *cache // nil unless the endpoint has one
 
 	history history
 	// write is the latest attempt's, which a resend repeats.
@@ -74,7 +73,10 @@ func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err erro
 		c.stackStores()
 		defer c.store.release()
 		obj, failure = c.loop(ctx)
-		c.cache.learn(obj, c.write, c.report, c.history.inDoubt, failure)
+		if c.history.inDoubt {
+			c.write = c.editor.unconfirmed
+		}
+		c.editor.cache.learn(obj, c.write, c.report, c.history.inDoubt, failure)
 		if c.verb == verbDelete {
 			failure = c.settleDelete(failure)
 		}
@@ -96,9 +98,9 @@ func (c *call) stackStores() {
 	switch {
 	case c.held != nil:
 		first.offer(stateOf(c.held))
-	case c.cached != nil:
-		c.cache = &cache{target: &c.target, passed: c.passed}
-		c.editor.cache, first.first, first.trusted = c.cache, c.cache.lookUp, c.trustCached
+	case c.cached != nil, c.standIn != nil:
+		c.editor.cache = &cache{target: &c.target, guard: &c.editor.guard, passed: c.passed, standIn: c.standIn}
+		first.first, first.trusted = c.editor.cache.lookUp, c.trustCached
 	}
 	c.store = first
 }

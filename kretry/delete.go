@@ -38,11 +38,12 @@ func (c *call) adoptUID() error {
 	if c.verb != verbDelete || c.editor.change != nil || c.held != nil || c.editor.uid == "" || c.generation != nil || c.ifUnchanged != nil {
 		return nil
 	}
-	if c.held = c.passed; c.passed == nil {
-		c.held = c.newObject()
-		c.held.SetUID(c.editor.uid)
-	} else if c.ownMemory != nil {
-		c.held = nil // a writer's cache may know that it is terminating
+	if c.standIn = c.passed; c.passed == nil {
+		c.standIn = c.newObject()
+		c.standIn.SetUID(c.editor.uid)
+	}
+	if c.ownMemory == nil {
+		c.cached = nil // controller-runtime would start to watch the kind
 	}
 	return nil
 }
@@ -51,9 +52,11 @@ func (e *editor) checkDelete(ctx context.Context, base *state) (draft, *failure)
 	if base.object.GetDeletionTimestamp() != nil {
 		grace := e.options.delete.GracePeriodSeconds
 		if grace == nil || *grace >= ptr.Deref(base.object.GetDeletionGracePeriodSeconds(), 0) {
+			if e.uid == "" && !base.live {
+				return draft{}, readAgain() // the name may have passed to a successor
+			}
 			e.sawDeletion = true
-			// By name, a cache's terminating object may have a successor.
-			return draft{result: base, lasting: e.uid != ""}, nil
+			return draft{result: base, lasting: true}, nil
 		}
 	}
 	if e.change != nil {

@@ -1,6 +1,7 @@
 package kretry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ type editor struct {
 	// unedited is the result of a call that knows beforehand that it has nothing to write.
 	unedited Object
 	guard    guard
-	cache    *cache
+	cache    *cache // may be nil
 	turns    *heldTurns
 
 	// uid is the only one that may be written to, once it is known.
@@ -69,28 +70,36 @@ func (e *editor) edit(ctx context.Context, base *state) (draft, *failure) {
 	if e.verb == verbDelete {
 		return e.checkDelete(ctx, base)
 	}
-	d, f := e.editExisting(ctx, base)
+	// The guard's runs come before the last one on base, since the last is the one that counts.
+	if e.guard.adopts(base) && e.guard.asNew == nil {
+		_, _ = e.editNew(ctx, &state{notFound: &failure{}})
+	}
+	d, edited, f := e.editExisting(ctx, base)
 	if f == nil && d.write != nil && e.guard.needsRunOnView(d.write) {
-		// The run on base comes again, so that the last run is the one that counts.
-		onView, _ := e.run(ctx, e.guard.view)
-		e.guard.ran(e.guard.view, onView)
-		d, f = e.editExisting(ctx, base)
+		_, _, _ = e.editExisting(ctx, e.guard.view)
+		d, edited, f = e.editExisting(ctx, base)
 	}
 	if f != nil {
 		return draft{}, f
 	}
-	if err := e.guard.check(base, d.write, e.unconfirmed); err != nil {
+	if err := e.guard.check(base, edited, d.write, e.unconfirmed); err != nil {
 		return draft{}, ownFailure(err)
 	}
 	return d, nil
 }
 
-func (e *editor) editExisting(ctx context.Context, base *state) (draft, *failure) {
-	edited, f := e.run(ctx, base)
+// editExisting also returns what mutate made of base, which is base itself after ErrSkip.
+func (e *editor) editExisting(ctx context.Context, base *state) (d draft, edited *state, f *failure) {
+	if edited, f = e.run(ctx, base); f == nil {
+		d, f = e.draftOf(base, edited)
+		edited = cmp.Or(edited, base)
+	}
 	e.guard.ran(base, edited)
+	return d, edited, f
+}
+
+func (e *editor) draftOf(base, edited *state) (draft, *failure) {
 	switch {
-	case f != nil:
-		return draft{}, f
 	case edited == nil:
 		return noOp(base), nil
 	case !e.alwaysWrite && deepcopy.IsExact(base.object, edited.object):
@@ -138,6 +147,7 @@ func (e *editor) editNew(ctx context.Context, missing *state) (draft, *failure) 
 	if f := checkSendable(template, edited); f != nil {
 		return draft{}, f
 	}
+	e.guard.asNew = edited
 	return draft{write: &write{kind: createRequest, base: template, edited: edited}}, nil
 }
 

@@ -25,14 +25,20 @@ type guard struct {
 	// catchesBlindWrites is for calls that replace a plain write. From's must not: a
 	// heartbeat has to take its lease back.
 	catchesBlindWrites bool
-	// onView is what mutate makes of the view, or nil if it fails or skips there.
+	// onView is what mutate makes of the view, or nil if it fails there.
 	onView    *state
 	ranOnView bool
+
+	// ridesOver says that the object is terminating, and has changed since the view. rodeOver
+	// says that an earlier call met that, whose result may have become this call's view.
+	ridesOver, rodeOver bool
 
 	// mayAdopt marks a CreateOrUpdate whose view is its cache's. created is the UID of the
 	// object that this process created under the name, if any.
 	mayAdopt bool
 	created  types.UID
+	// asNew is what mutate makes of a new object, or nil.
+	asNew *state
 
 	// inPlace is the object that the call overwrites, and watched holds the paths at which
 	// the caller's earlier edits to it must not be lost.
@@ -46,10 +52,17 @@ func (g *guard) isStaleAt(base *state) bool {
 	return !g.waived && g.view != nil && g.view.object.GetUID() == base.object.GetUID() && (base.unsaved || !isSameVersion(g.view.object, base.object))
 }
 
+// ran takes what mutate made of base, which is nil if it failed.
 func (g *guard) ran(base, edited *state) {
 	if g.catchesBlindWrites && g.view != nil && !g.ranOnView && !base.unsaved && isSameVersion(g.view.object, base.object) {
 		g.onView, g.ranOnView = edited, true
 	}
+}
+
+// adopts reports whether a write to base would be one to an object that the caller has never seen.
+func (g *guard) adopts(base *state) bool {
+	uid := base.object.GetUID()
+	return !g.waived && g.mayAdopt && (g.view == nil || g.view.object.GetUID() != uid) && (g.created == "" || g.created != uid)
 }
 
 // needsRunOnView reports whether w can only be judged by what mutate makes of the view.
@@ -64,24 +77,23 @@ func (g *guard) unseen(w *write) change.Edits {
 	return edits
 }
 
-// check takes what the editor made of base. w is nil for a no-op.
-func (g *guard) check(base *state, w, unconfirmed *write) *callError {
+// check takes what mutate made of base. w is nil for a no-op.
+func (g *guard) check(base, edited *state, w, unconfirmed *write) *callError {
 	if g.waived {
 		return nil
 	}
-	if err := g.checkEarlierEdits(base, w); err != nil || w == nil {
+	g.ridesOver = base.object.GetDeletionTimestamp() != nil && g.isStaleAt(base) && sectionsBut(g.view, base, "metadata") != ""
+	if err := g.checkEarlierEdits(base, edited); err != nil || w == nil {
 		return err
 	}
-	if g.isStaleAt(base) {
-		if err := g.checkFinalizers(w); err != nil {
-			return err
-		}
-		return g.checkBlindWrite(w)
+	if err := g.checkFinalizers(w); err != nil {
+		return err
 	}
-	unseen := g.view == nil || g.view.object.GetUID() != base.object.GetUID()
-	createdHere := g.created != "" && g.created == base.object.GetUID() || unconfirmed != nil && unconfirmed.kind == createRequest
-	if g.mayAdopt && unseen && !createdHere {
-		return checkAdoption(w)
+	switch {
+	case g.isStaleAt(base):
+		return g.checkBlindWrite(w)
+	case g.adopts(base) && (unconfirmed == nil || unconfirmed.kind != createRequest):
+		return g.checkAdoption(w)
 	}
 	return nil
 }
@@ -105,23 +117,21 @@ func (g *guard) checkFinalizers(w *write) *callError {
 		return nil
 	}
 	has, wants := sets.New(w.base.object.GetFinalizers()...), sets.New(w.edited.object.GetFinalizers()...)
-	if !has.IsSuperset(wants) && g.view.object.GetDeletionTimestamp() == nil {
+	switch {
+	case !has.IsSuperset(wants) && g.isStaleAt(w.base) && g.view.object.GetDeletionTimestamp() == nil:
 		return staleDecision("the object's deletion began after it was read, so it can take no new finalizer")
-	}
-	if wants.IsSuperset(has) {
-		return nil
-	}
-	if changed := sectionsBut(g.view, w.base, "metadata"); changed != "" {
-		return staleDecision("the object's " + changed + " changed after it was read, so there may be more to clean up before the finalizer goes")
+	case !wants.IsSuperset(has) && (g.ridesOver || g.rodeOver):
+		return staleDecision("the object's spec or status changed after it was read, so there may be more to clean up before the finalizer goes")
 	}
 	return nil
 }
 
 // checkAdoption refuses to take over an object that may be somebody else's.
-func checkAdoption(w *write) *callError {
-	has, wants := metav1.GetControllerOf(w.base.object), metav1.GetControllerOf(w.edited.object)
-	if has != nil && wants != nil && has.UID == wants.UID && has.Name == wants.Name {
-		return nil
+func (g *guard) checkAdoption(w *write) *callError {
+	if has := metav1.GetControllerOf(w.base.object); has != nil && g.asNew != nil {
+		if wants := metav1.GetControllerOf(g.asNew.object); wants != nil && has.UID == wants.UID && has.Name == wants.Name {
+			return nil
+		}
 	}
 	edits := diff(w.base, w.edited).Edits()
 	field := edits.Find(func(field change.Field) bool {
@@ -137,24 +147,24 @@ func checkAdoption(w *write) *callError {
 	}})
 }
 
+// findEarlierEdits compares the caller's object with the first other copy of its version.
+func (g *guard) findEarlierEdits(original *state) {
+	if g.inPlace == nil || g.earlierEdits != nil || original.unsaved || !isSameVersion(g.inPlace.object, original.object) {
+		return
+	}
+	if g.earlierEdits = (change.Edits{}); !deepcopy.IsExact(original.object, g.inPlace.object) {
+		g.earlierEdits = diff(original, g.inPlace).Edits()
+		maps.DeleteFunc(g.earlierEdits, func(field change.Field, _ change.Edit) bool { return !slices.ContainsFunc(g.watched, field.IsWithin) })
+	}
+}
+
 // checkEarlierEdits fails a call that would drop an edit which was made before it.
-func (g *guard) checkEarlierEdits(base *state, w *write) *callError {
-	if g.inPlace == nil || base.unsaved || !isSameVersion(g.inPlace.object, base.object) {
+func (g *guard) checkEarlierEdits(base, edited *state) *callError {
+	if g.findEarlierEdits(base); len(g.earlierEdits) == 0 {
 		return nil
 	}
-	if deepcopy.IsExact(base.object, g.inPlace.object) {
-		g.inPlace = nil
-		return nil
-	}
-	// What differs from only one of a cached and a live copy is the work of a cache's transform.
-	edits, written := diff(base, g.inPlace).Edits(), change.Edits{}
-	maps.DeleteFunc(edits, func(field change.Field, _ change.Edit) bool {
-		return !slices.ContainsFunc(g.watched, field.IsWithin) || g.earlierEdits != nil && !g.earlierEdits.Has(field)
-	})
-	if g.earlierEdits = edits; len(edits) > 0 && w != nil {
-		written = diff(base, w.edited).Edits()
-	}
-	if field := edits.Find(func(field change.Field) bool { return !written.Has(field) }); field != "" {
+	lacking, byMutate := diff(g.inPlace, edited).Edits(), diff(base, edited).Edits()
+	if field := g.earlierEdits.Find(func(field change.Field) bool { return lacking.Has(field) && !byMutate.Has(field) }); field != "" {
 		return failed(ReasonInvalidOption, ErrInvalidOption,
 			fmt.Errorf("%s was edited before the call, and would be lost; make the edit inside mutate, or use Save or SaveStatus", field))
 	}

@@ -58,17 +58,21 @@ func (p InPlace[T]) SaveStatus(ctx context.Context, before T, opts ...CallOption
 }
 
 func (p InPlace[T]) save(ctx context.Context, e *endpoint, before T, opts []CallOption) (none T, _ error) {
-	e.cached = nil
 	c := newSave(e, before, p.Object)
 	result, err := c.run(ctx, opts)
+	if IsGone(err) && e.subresource != "" && awaitsDeletion(p.Object) {
+		return none, nil // Save has removed the last finalizer, so there is no status to store
+	}
 	if err != nil || c.editor.unedited != nil {
 		return none, err
 	}
 	// The sections that the call did not store may hold edits for the next one.
 	left := func(section string) bool { return !e.saves(section) }
-	view, stored, own := c.editor.guard.view, stateOf(result), stateOf(p.Object)
+	view, stored, own := stateOf(c.passed), stateOf(result), stateOf(p.Object)
 	pending := diffContent(stored, own).Only(left)
-	if pending.IsEmpty() || e.subresource != "" && diffContent(view, own).Only(left).IsEmpty() {
+	// Nothing is lost if the object has no edits there. Save keeps even such a status, or the
+	// next SaveStatus would take another's changes for its own.
+	if diffContent(view, own).Only(left).IsEmpty() && (pending.IsEmpty() || e.subresource != "") {
 		return result.(T), nil
 	}
 	whole, _ := stored.snapshot() // it was decoded, so it encodes
@@ -80,7 +84,7 @@ func (p InPlace[T]) save(ctx context.Context, e *endpoint, before T, opts []Call
 	kept.SetResourceVersion(result.GetResourceVersion())
 	if !diffContent(view, stored).Only(left).IsEmpty() {
 		// It lacks another's write, so it must not pass for the current version.
-		kept.SetResourceVersion(before.GetResourceVersion())
+		kept.SetResourceVersion(c.passed.GetResourceVersion())
 	}
 	return kept.(T), nil
 }

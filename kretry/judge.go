@@ -45,11 +45,10 @@ func (s *live) judge(ctx context.Context, w *write, f *failure) *failure {
 	case now.object.GetUID() != w.base.object.GetUID():
 		return f.lostRaceTo(now, w.base)
 	}
-	if f.repeated {
-		// An earlier send was not stored if every field that it changes still has its old value.
+	if f.unmoved = isSameVersion(now.object, w.base.object); f.repeated && !f.unmoved {
+		// An earlier send can no longer commit. It did not if every field that it changes has its old value.
 		f.repeated = diff(w.base, w.edited).Edits().Find(diff(w.base, now).Edits().Has) != ""
 	}
-	f.unmoved = isSameVersion(now.object, w.base.object)
 	switch notFound := f.hasCode(http.StatusNotFound); {
 	case !f.refused(), f.reason == ReasonConflict:
 		return f

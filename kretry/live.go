@@ -125,7 +125,7 @@ func (s *live) do(ctx context.Context, kind requestKind, request requestFunc) (*
 	if f.reason == ReasonNoSubresource {
 		return nil, s.noSubresource(f)
 	}
-	f.hint, f.repeated = max(f.hint, result.RetryAfter), result.Repeated && !storesNothing
+	f.hint, f.repeated = max(f.hint, result.RetryAfter), result.Repeated && !storesNothing && !deniedByRole(f, "patch")
 	return nil, f
 }
 

@@ -1,7 +1,6 @@
 package kretry
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"math"
 	"reflect"
@@ -23,30 +22,19 @@ type memoryKey struct {
 	kind            string
 	objectType      reflect.Type
 	namespace, name string
-	// topic is nil for the object's own memo.
-	topic topic
+	// topic is one of those below, or describes a change that stored nothing.
+	topic string
 }
 
-type topic interface{ isTopic() }
-
-// settled stands for a change that stored nothing. The edited object holds the version.
-type settled struct {
-	edited                    [sha256.Size]byte
-	subresource, fieldManager string
-	method                    writeMethod
-}
-
-// unversioned stands for the last result of a plain fake, which stores a change without a new
-// resourceVersion. Nothing tells whether that is newer than the cached object.
-type unversioned struct{}
-
-func (settled) isTopic()     {}
-func (unversioned) isTopic() {}
-
-func (k memoryKey) of(t topic) memoryKey {
-	k.topic = t
-	return k
-}
+const (
+	objectTopic = ""
+	// unversionedTopic holds the last result of a plain fake, which stores a change without a
+	// new resourceVersion. Nothing tells whether that is newer than the cached object.
+	unversionedTopic = "unversioned"
+	// rodeOverTopic notes that a call on a terminating object went past a change that its
+	// caller had not seen. The result shows the change, but the caller has not acted on it.
+	rodeOverTopic = "rode over"
+)
 
 // A memo is never modified.
 type memo struct {
@@ -92,27 +80,29 @@ func (m *memory) update(key memoryKey, change func(old *memo) *memo) {
 // Size implements recent.Value.
 func (m *memo) Size() int { return m.size }
 
-// newest returns cached, or the result in known if that is newer. It forgets known once
-// the cache has caught up with it.
-func (m *memory) newest(key memoryKey, known *memo, cached Object) Object {
-	switch {
-	case known == nil:
-	case known.result != nil && isAhead(known.result, cached):
-		return known.result
-	case !known.outdates(cached):
-		m.update(key, func(old *memo) *memo {
-			if old == known {
-				return nil
-			}
-			return old // a concurrent call has replaced it
-		})
+// newest returns cached, or the result if that is newer.
+func (m *memo) newest(cached Object) Object {
+	if m != nil && m.result != nil && isAhead(m.result, cached) {
+		return m.result
 	}
 	return cached
 }
 
+func (m *memory) forgetIfCaughtUp(key memoryKey, known *memo, cached Object) {
+	if known == nil || known.newest(cached) != cached || known.outdates(cached) {
+		return
+	}
+	m.update(key, func(old *memo) *memo {
+		if old == known {
+			return nil
+		}
+		return old // a concurrent call has replaced it
+	})
+}
+
 // passedOn returns cached, unless the caller passes on the last result from a plain fake.
 func (m *memory) passedOn(key memoryKey, cached, passed Object) Object {
-	if last := m.recall(key.of(unversioned{})); last != nil && isSameVersion(last.result, cached) && reflect.DeepEqual(last.result, passed) {
+	if last := m.recall(key); last != nil && isSameVersion(last.result, cached) && reflect.DeepEqual(last.result, passed) {
 		return last.result
 	}
 	return cached
@@ -138,7 +128,7 @@ func (m *memory) keepResult(key memoryKey, result Object, created bool) {
 		if old == nil {
 			return &kept
 		}
-		if old.result != nil && key.topic == nil && isAhead(old.result, result) {
+		if old.result != nil && key.topic == objectTopic && isAhead(old.result, result) {
 			kept.result, kept.size = old.result, old.size
 			kept.created = created && old.result.GetUID() == result.GetUID()
 		}

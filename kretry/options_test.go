@@ -71,11 +71,11 @@ func TestWhatCannotWorkIsRefusedBeforeAnyRequest(t *testing.T) {
 			_, err := kretry.Update(f.t.Context(), f.clientset.AppsV1().Deployments("a/b"), name, add("a"))
 			return err
 		},
-		"mutate is nil":                   mutateWith(nil),
-		"the name is empty":               named(""),
-		"may not contain '/'":             named("ns/web"),
-		"WithGeneration cannot apply":     onScale(kretry.WithGeneration(1)),
-		"this method needs a *v1.Scale":   onScale(kretry.From(held(namespace, name))),
+		"mutate is nil":                 mutateWith(nil),
+		"the name is empty":             named(""),
+		"may not contain '/'":           named("ns/web"),
+		"WithGeneration cannot apply":   onScale(kretry.WithGeneration(1)),
+		"this method needs a *v1.Scale": onScale(kretry.From(held(namespace, name))),
 		"needs a client with a Patch method": func(f *fixture) error {
 			client := struct {
 				kretry.Updater[*appsv1.Deployment]

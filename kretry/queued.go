@@ -140,7 +140,12 @@ func (q *queued) tell(w *write, answer *state, f *failure) {
 		if q.writesSinceGap = (q.writesSinceGap + 1) % writesPerGap; q.writesSinceGap == 0 {
 			q.gap = min(max(q.turns.lastRequest*3/2-handOver, 0), maxGap)
 		}
-		q.turns.object.SetValue(lastWrite{versionOf(answer.object), stateOf(clone(answer.object)), q.kind, q.writesSinceGap})
+		last := lastWrite{version: versionOf(answer.object), kind: q.kind, writesSinceGap: q.writesSinceGap}
+		if !isSameVersion(answer.object, w.base.object) { // a client may have made a dry run of it
+			last.result = stateOf(clone(answer.object))
+			last.result.handedOn = true
+		}
+		q.turns.object.SetValue(last)
 	case f.reason == ReasonConflict:
 		q.turns.object.SetValue(lastWrite{version: versionOf(w.base.object) + 1, writesSinceGap: q.writesSinceGap})
 	}

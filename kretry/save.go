@@ -1,6 +1,7 @@
 package kretry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,8 @@ func Save[T Object](ctx context.Context, client Updater[T], before, edited T, op
 	return typed[T](newSave(endpointOfClient(client, verbUpdate, "", client.Update), before, edited).run(ctx, opts))
 }
 
-// SaveStatus is like [Save], but stores the edits to status alone.
+// SaveStatus is like [Save], but stores the edits to status alone. It rides over a change to
+// the spec, unless it is given [WithGeneration].
 func SaveStatus[T Object](ctx context.Context, client StatusUpdater[T], before, edited T, opts ...CallOption) (T, error) {
 	return typed[T](newSave(endpointOfClient(client, verbUpdate, statusSubresource, client.UpdateStatus), before, edited).run(ctx, opts))
 }
@@ -52,27 +54,36 @@ func (c *call) adoptSave(before, edited Object) error {
 	if err != nil {
 		return err
 	}
-	view := stateOf(before)
-	original, errBefore := view.snapshot()
-	wanted, errEdited := change.Take(edited)
-	if err := errors.Join(errBefore, errEdited, c.checkType("Save", before), c.checkName("Save", before.GetNamespace(), c.name)); err != nil {
+	if err := cmp.Or(c.checkType("Save", before), c.checkName("Save", before.GetNamespace(), c.name)); err != nil {
 		return err
 	}
-	edits := change.Diff(original.WithoutBookkeeping(), wanted.WithoutBookkeeping()).Only(c.saves)
+	view, wanted := stateOf(before), stateOf(edited)
+	if f := checkSendable(view, wanted); f != nil {
+		return f.err.cause
+	}
+	if view, err = c.sinceLastSave(view, wanted); err != nil {
+		return err
+	}
+	before = view.object
+	edits := diffContent(view, wanted).Only(c.saves)
 	if edits.IsEmpty() {
 		c.editor.unedited = clone(before)
 	}
-	c.editor.guard.view, c.passed = view, before
-	// The memory may have the result of a Save from the same before. Only a fake gets a write without a version.
+	c.editor.guard.view, c.passed, c.cached = view, before, nil
+	// Only a fake gets a write without a version.
 	if hasVersion(before) || c.traits().Fake {
-		c.cached = func(context.Context, string) (Object, error) { return before, nil }
+		c.standIn = before
 	}
 	c.editor.change = func(base *state) (*state, *failure) {
-		current := original
-		if base.object != before {
-			current, _ = base.snapshot() // it was decoded, so it encodes
-		}
 		seen := !base.unsaved && (isSameVersion(base.object, before) || isSameVersion(base.object, edited))
+		if seen {
+			c.editor.guard.view = base
+		}
+		source := base
+		if base.object == before {
+			source = view // which is encoded already
+		}
+		current, _ := source.snapshot() // it was decoded, so it encodes
 		merged, conflict := edits.Onto(current, seen)
 		if conflict != "" {
 			return nil, ownFailure(staleDecision(fmt.Sprintf("%s was changed by another write after the object was read", conflict)))
@@ -84,6 +95,25 @@ func (c *call) adoptSave(before, edited Object) error {
 		return &state{object: obj, snapshot: func() (change.Snapshot, error) { return merged, nil }}, nil
 	}
 	return nil
+}
+
+// sinceLastSave returns what the edits are to be counted from. If edited holds the result of
+// an earlier call, that result has taken the place of before.
+func (c *call) sinceLastSave(before, edited *state) (*state, error) {
+	if isSameVersion(before.object, edited.object) {
+		return before, nil
+	}
+	known := c.memory().recall(c.memoryKey(objectTopic))
+	if known == nil || !isSameVersion(known.result, edited.object) {
+		return before, nil
+	}
+	last := stateOf(known.result)
+	edits, sinceBefore := diffContent(last, edited).Only(c.saves).Edits(), diffContent(before, edited).Edits()
+	if field := edits.Find(func(field change.Field) bool { return !sinceBefore.Has(field) }); field != "" {
+		// That may be an edit, or the work of a cache's transform.
+		return nil, fmt.Errorf("%s is as in before, but an earlier call has stored another value; take a new copy after each Save", field)
+	}
+	return last, nil
 }
 
 // saves reports whether a section is Save's or SaveStatus's to store.

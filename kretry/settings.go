@@ -40,9 +40,9 @@ type settings struct {
 	withoutTurns, trustCached    bool
 
 	from, ifUnchanged, createFrom Object
-	// passed is the object that a writer or an adapter was given, and held is the one
-	// that the first attempt starts from.
-	passed, held                       Object
+	// passed is the object that a writer or an adapter was given, and held is From's.
+	// standIn is what Save, or a Delete without a check, starts from in place of a cached object.
+	passed, held, standIn              Object
 	requiredUID                        types.UID
 	generation                         *int64
 	idempotent, alwaysWrite, overwrite bool

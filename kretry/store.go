@@ -43,6 +43,8 @@ type state struct {
 
 	// live says that it has just been read, and onWire that a server sent it, not a fake.
 	live, onWire bool
+	// handedOn marks the result of the caller ahead in the queue, which no transform has touched.
+	handedOn bool
 	// unsaved says that it holds the changes of earlier callers in a batch.
 	unsaved bool
 	// stored is the server's own JSON, if that is how it was read.
@@ -58,6 +60,8 @@ type state struct {
 func stateOf(obj Object) *state {
 	return &state{object: obj, snapshot: sync.OnceValues(func() (change.Snapshot, error) { return change.Take(obj) })}
 }
+
+func (s *state) mayBeStripped() bool { return !s.live && !s.handedOn }
 
 // diff takes an object that has no JSON for an empty one. No write is made from such an object.
 func diff(before, after *state) change.Change {

@@ -55,7 +55,7 @@ func (c *call) accept(w *write, answer *state) (Object, *failure) {
 		return answer.object, nil
 	}
 	// Finding out can cost an encoding, so it is done only if somebody may ask.
-	if w.kind == updateRequest && (c.reportTo != nil || len(c.observers) > 0 || c.cache != nil) {
+	if w.kind == updateRequest && (c.reportTo != nil || len(c.observers) > 0 || c.editor.cache != nil) {
 		c.report.storedNothing = !c.storedSomething(w, answer)
 		w.storedNothing = c.report.storedNothing && !w.base.unsaved && isSameVersion(answer.object, w.base.object) && !survives(w, answer)
 	}

@@ -33,14 +33,14 @@ func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
 	original, _ := w.base.snapshot()
 	switch {
 	case s.put == nil:
-	case s.patch == nil, s.options.method == alwaysPut, s.options.method == bestMethod && s.putLosesNothing(w.base):
+	case s.hasOwnType, s.options.method == alwaysPut, s.options.method == bestMethod && s.putLosesNothing(w.base):
 		return s.send(ctx, w, s.putRequest(w, s.options.update))
-	case !edited.IsText() || !original.IsText():
-		if !w.base.live {
+	case s.patch == nil, !edited.IsText() || !original.IsText():
+		if s.needsRead = true; w.base.mayBeStripped() {
 			return nil, readAgain()
 		}
 		return s.send(ctx, w, s.putRequest(w, s.options.update))
-	case awaitsDeletion(w.edited.object) && len(w.base.object.GetFinalizers()) > 0:
+	case s.subresource == "" && awaitsDeletion(w.edited.object) && len(w.base.object.GetFinalizers()) > 0:
 		// Removing the last finalizer deletes the object. For a patch, the server does not check
 		// the resourceVersion again as it deletes, so it could hit a newer object of that name.
 		answer, f := s.send(ctx, w, s.putRequest(w, s.options.update))
@@ -55,7 +55,11 @@ func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
 		return nil, ownFailure(failed(ReasonInvalidOption, ErrInvalidOption, errGuardedUpdate))
 	}
 	if refusal := s.deniedEarlier("patch"); refusal != nil {
-		return s.putStored(ctx, w, s.turns.failedRequest(updateRequest, ReasonRejected, refusal))
+		// The role may have changed, or may name objects.
+		if answer, f := s.putStored(ctx, w, s.turns.failedRequest(updateRequest, ReasonRejected, refusal)); !deniedByRole(f, "update") {
+			return answer, f
+		}
+		w.storedJSON = nil
 	}
 	answer, f := s.sendPatch(ctx, w)
 	switch {
@@ -75,7 +79,7 @@ func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
 // putLosesNothing holds where a test may be watching for Update, and where the object
 // is all that the server stores.
 func (s *live) putLosesNothing(base *state) bool {
-	return s.traits().Fake || base.object.GetUID() == "" || base.object.GetResourceVersion() == "" || base.live && isUnstructured(base.object)
+	return s.traits().Fake || base.object.GetUID() == "" || base.object.GetResourceVersion() == "" || !base.mayBeStripped() && isUnstructured(base.object)
 }
 
 func (s *live) mustNotPatch() bool {
@@ -91,7 +95,7 @@ func (s *live) sendPatch(ctx context.Context, w *write) (answer *state, f *failu
 	var refused []byte
 	// A fake stores the Go type's own JSON.
 	for _, blanksStored := range []bool{s.traits().Fake, true} {
-		patchType, body, err := diff(w.base, w.edited).Patch(change.Basis{Held: !w.base.live, BlanksStored: blanksStored})
+		patchType, body, err := diff(w.base, w.edited).Patch(change.Basis{Held: w.base.mayBeStripped(), BlanksStored: blanksStored})
 		switch {
 		case errors.Is(err, change.ErrUnseen):
 			s.needsRead = true
@@ -127,7 +131,7 @@ func (s *live) putStored(ctx context.Context, w *write, refusal *failure) (*stat
 	switch untyped := isUnstructured(w.base.object); {
 	case s.put == nil:
 		return nil, refusal
-	case untyped && w.base.live:
+	case untyped && !w.base.mayBeStripped():
 		w.patched = false
 		return s.send(ctx, w, s.putRequest(w, s.options.update))
 	case untyped:

@@ -67,7 +67,8 @@ func (w *Writer[T]) Get(namespace, name string) (T, error) {
 	case err != nil, isNil(cached):
 		return cached, err
 	}
-	return w.memory.newest(key, known, cached).(T), nil
+	w.memory.forgetIfCaughtUp(key, known, cached)
+	return known.newest(cached).(T), nil
 }
 
 // Update applies mutate to the object that obj names.
@@ -101,7 +102,7 @@ func (w *Writer[T]) asRead(obj T, set func(T) error) Object {
 			return obj
 		}
 	}
-	return w.memory.passedOn(memoryKey{objectType: reflect.TypeFor[T](), namespace: obj.GetNamespace(), name: obj.GetName()}, cached, obj)
+	return w.memory.passedOn(memoryKey{objectType: reflect.TypeFor[T](), namespace: obj.GetNamespace(), name: obj.GetName(), topic: unversionedTopic}, cached, obj)
 }
 
 // CreateOrUpdate is like Update, but creates a missing object from desired.

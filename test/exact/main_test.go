@@ -81,6 +81,7 @@ type Part struct {
 type Status struct {
 	Restarts   int64              `json:"restarts,omitempty"`
 	Volume     string             `json:"volume,omitempty"`
+	Phase      string             `json:"phase,omitempty"`
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 

@@ -24,6 +24,7 @@ func TestSaveAndSaveStatusShareABefore(t *testing.T) {
 		"their condition": {`"status":{"conditions":[{"type":"Theirs"}]}`, "PATCH GET PATCH PATCH", ""},
 		"their increment": {`"spec":{"size":2}`, "PATCH GET", "spec.size"},
 		"their neighbor":  {`"spec":{"mode":"manual"}`, "PATCH GET", "spec.mode"},
+		"their restart":   {`"status":{"restarts":1,"conditions":[{"type":"Ours"}]}`, "PATCH GET PATCH GET", "status."},
 		"their status":    {`"status":{"volume":"v"}`, "PATCH GET PATCH GET", "status.volume"},
 	} {
 		t.Run(title, func(t *testing.T) {
@@ -74,6 +75,57 @@ func TestAPendingStatusCannotHideARivals(t *testing.T) {
 	before = copyOf(obj)
 	obj.Status.Restarts++
 	r.wantConflictAt(retryutil.SaveStatus(t.Context(), r.client, before, obj), "status.restarts")
+}
+
+func TestSavingTwiceFromOneBefore(t *testing.T) {
+	r := newReconciler(t)
+	before := r.create(`"spec":{"size":1}`)
+	obj := copyOf(before)
+	r.rival(`"metadata":{"labels":{"theirs":"1"}}`)
+	obj.Spec.Size = 2
+	r.must(retryutil.Save(t.Context(), r.client, before, obj))
+	r.rival(`"metadata":{"labels":null}`)
+	obj.Spec.Size = 3
+	if r.must(retryutil.Save(t.Context(), r.client, before, obj)); len(r.live().Labels) > 0 {
+		t.Error("their label is back")
+	}
+	obj.Spec.Size = 1
+	r.wantReason(retryutil.Save(t.Context(), r.client, before, obj), kretry.ReasonInvalidOption, "new copy")
+}
+
+func TestSaveEndsADeletionInEitherOrder(t *testing.T) {
+	type save func(context.Context, client.Client, client.Object, client.Object, ...kretry.CallOption) error
+	r := newReconciler(t)
+	for _, order := range [][]save{{retryutil.Save, retryutil.SaveStatus}, {retryutil.SaveStatus, retryutil.Save}} {
+		r.create(`"metadata":{"finalizers":["example.com/f"]}`)
+		r.remove()
+		before := r.live()
+		obj := copyOf(before)
+		obj.Finalizers, obj.Status.Phase = nil, "Clean"
+		for _, save := range order {
+			r.must(save(t.Context(), r.client, before, obj))
+		}
+		if r.exists() {
+			t.Fatal("the object is still there")
+		}
+	}
+}
+
+func TestADeleteIsRemembered(t *testing.T) {
+	throughBoth(t, func(r *reconciler) {
+		r.create(`"spec":{"size":1}`)
+		r.wantDeleted(true, "DELETE")(r.delete(r.Context(), r.freeze(), nil))
+		if r.mustStore(r.createOrUpdate(r.Context(), r.named(), resize(1))); !r.exists() {
+			r.Error("the deleted object passed for the child")
+		}
+
+		r.rival(`"metadata":{"finalizers":["example.com/f"]}`)
+		r.remove()
+		r.freeze()
+		r.rival(`"metadata":{"finalizers":null}`)
+		r.create(`"spec":{}`)
+		r.wantDeleted(true, "GET DELETE")(r.delete(r.Context(), r.named(), nil))
+	})
 }
 
 func TestSaveOnATypedClient(t *testing.T) {

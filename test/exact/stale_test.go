@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
 	"github.com/retry-gen/retry-gen/kretry"
@@ -96,6 +97,13 @@ func TestAViewThatIsOlderThanTheCache(t *testing.T) {
 		r.freeze()
 		_, err := r.update(r.Context(), view, resize(1))
 		r.wantConflictAt(err, "spec.size")
+		_, err = r.update(r.Context(), view, func(m *Machine) error {
+			if m.Spec.Size == 1 {
+				return kretry.ErrSkip
+			}
+			return resize(1)(m)
+		})
+		r.wantConflictAt(err, "spec.size")
 		var last int64
 		r.mustStore(r.update(r.Context(), view, do(func(m *Machine) { m.Spec.Size++; last = m.Spec.Size })))
 		if r.live().Spec.Size != 4 || last != 4 {
@@ -117,6 +125,12 @@ func TestAFinalizerStaysIfThereIsMoreToCleanUp(t *testing.T) {
 		_, err = r.update(r.Context(), view, finalize)
 		r.wantConflictAt(err, "status")
 		_, err = kretry.Update(r.Context(), r.typed, name, finalize, kretry.From(view))
+		r.wantConflictAt(err, "status")
+
+		// The result of a write shows the volume, but the caller has not cleaned that up.
+		view, err = r.updateStatus(r.Context(), view, do(func(m *Machine) { m.Status.Phase = "Clean" }))
+		r.must(err)
+		_, err = r.update(r.Context(), view, finalize)
 		r.wantConflictAt(err, "status")
 
 		view = r.freeze()
@@ -141,10 +155,11 @@ func TestNoAdoption(t *testing.T) {
 			mutate  func(*Machine)
 			refused bool
 		}{
-			"an overwrite":   {`"spec":{"size":1}`, func(m *Machine) { m.Spec.Size = 2 }, true},
-			"an owner":       {`"spec":{"size":1}`, own, true},
-			"an addition":    {`"spec":{}`, func(m *Machine) { m.Spec.Size = 2 }, false},
-			"our controller": {owned + `"spec":{"size":1}`, func(m *Machine) { own(m); m.Spec.Size = 2 }, false},
+			"an overwrite":     {`"spec":{"size":1}`, func(m *Machine) { m.Spec.Size = 2 }, true},
+			"an owner":         {`"spec":{"size":1}`, own, true},
+			"their controller": {strings.ReplaceAll(owned, `"p"`, `"q"`) + `"spec":{"size":1}`, func(m *Machine) { m.Spec.Size = 2 }, true},
+			"an addition":      {`"spec":{}`, func(m *Machine) { m.Spec.Size = 2 }, false},
+			"our controller":   {owned + `"spec":{"size":1}`, func(m *Machine) { own(m); m.Spec.Size = 2 }, false},
 		} {
 			r.freeze()
 			theirs := r.create(tc.stored)
@@ -159,6 +174,9 @@ func TestNoAdoption(t *testing.T) {
 		for size := range int64(3) {
 			r.mustStore(r.createOrUpdate(r.Context(), r.named(), resize(size+1)))
 		}
+		r.rival(`"spec":{"size":9}`)
+		_, err := r.createOrUpdate(r.Context(), r.named(), resize(3))
+		r.wantConflictAt(err, "spec.size")
 	})
 }
 
@@ -266,6 +284,13 @@ func TestAnEditFromBeforeTheCallIsNotLostInSilence(t *testing.T) {
 	if sent := r.sent(); strings.Contains(sent, "P") {
 		t.Errorf("sent %s", sent)
 	}
+
+	// The cache lags behind a write of our own.
+	obj = r.freeze()
+	earlier := copyOf(obj)
+	r.must(retryutil.Update(t.Context(), r.client, earlier, func() error { return grow(earlier) }))
+	obj.Finalizers = []string{"example.com/f"}
+	r.wantReason(retryutil.Update(t.Context(), r.client, obj, nothing), kretry.ReasonInvalidOption, "Save")
 }
 
 func TestADryRunCreateLeavesTheObjectFitToCreate(t *testing.T) {
@@ -277,4 +302,16 @@ func TestADryRunCreateLeavesTheObjectFitToCreate(t *testing.T) {
 			t.Errorf("after %+v, exists is %t", opts, r.exists())
 		}
 	}
+}
+
+func TestADryRunClientTeachesTheMemoryNothing(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{"size":1}`)
+	cached := r.freeze()
+	r.rival(`"metadata":{"labels":{"theirs":"1"}}`)
+	for _, c := range []client.Client{client.NewDryRunClient(r.client), r.client} {
+		obj := copyOf(cached)
+		r.must(retryutil.Update(t.Context(), c, obj, func() error { return grow(obj) }))
+	}
+	r.wantStored("spec", `{"mode":"auto","size":2}`)
 }

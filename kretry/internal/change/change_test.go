@@ -94,17 +94,19 @@ func wantJSON(t *testing.T, how string, got []byte, err error, want string) {
 func TestUnknownFieldsStayWhereTheyBelong(t *testing.T) {
 	// The Go type lacks x, so the edit is from stored to want without it.
 	for title, tc := range map[string][2]string{
-		"an edit":            {`"parts":[{"name":"a","image":"1","x":1}]`, `"parts":[{"name":"a","image":"2","x":1}]`},
-		"a move and an edit": {`"parts":[{"name":"a","x":1},{"name":"b","x":2},{"name":"c","x":3}]`, `"parts":[{"name":"c","x":3},{"name":"n"},{"name":"a","image":"2","x":1}]`},
-		"another key":        {`"parts":[{"name":"a","x":1}]`, `"parts":[{"name":"b"}]`},
-		"a tagged key":       {`"tagged":[{"id":"1","name":"a","x":1},{"id":"2","x":2}]`, `"tagged":[{"id":"2","x":2},{"id":"1","name":"b","x":1}]`},
-		"no key":             {`"parts":[{"image":"1","x":1},{"image":"2","x":2}]`, `"parts":[{"image":"1","x":1},{"image":"3","x":2}]`},
-		"no key, elsewhere":  {`"parts":[{"image":"1","x":1},{"image":"2","x":2}]`, `"parts":[{"image":"2","x":2},{"image":"3"}]`},
-		"twins":              {`"parts":[{"image":"1","x":1},{"image":"1","x":2}]`, `"parts":[{"image":"2","x":1},{"image":"1","x":2}]`},
-		"scalars":            {`"x":1,"args":["a","b","a"]`, `"x":1,"args":["b","c","a"]`},
-		"the last element":   {`"x":1,"args":["a"]`, `"x":1`},
-		"odd keys":           {`"args":["a"],"sizes":{"a/b":1,"~":2}`, `"args":["b"],"sizes":{"a/b":9007199254740993,"~1":2}`},
-		"nulls":              {`"values":{"a":1,"b":null}`, `"values":{"a":null,"c":[null,{"d":null}]}`},
+		"an edit":             {`"parts":[{"name":"a","image":"1","x":1}]`, `"parts":[{"name":"a","image":"2","x":1}]`},
+		"a move and an edit":  {`"parts":[{"name":"a","x":1},{"name":"b","x":2},{"name":"c","x":3}]`, `"parts":[{"name":"c","x":3},{"name":"n"},{"name":"a","image":"2","x":1}]`},
+		"another key":         {`"parts":[{"name":"a","x":1}]`, `"parts":[{"name":"b"}]`},
+		"a tagged key":        {`"tagged":[{"id":"1","name":"a","x":1},{"id":"2","x":2}]`, `"tagged":[{"id":"2","x":2},{"id":"1","name":"b","x":1}]`},
+		"no key":              {`"parts":[{"image":"1","x":1},{"image":"2","x":2}]`, `"parts":[{"image":"1","x":1},{"image":"3","x":2}]`},
+		"no key, elsewhere":   {`"parts":[{"image":"1","x":1},{"image":"2","x":2}]`, `"parts":[{"image":"2","x":2},{"image":"3"}]`},
+		"no key, one dropped": {`"parts":[{"id":"a","x":1},{"id":"b","x":2}]`, `"parts":[{"id":"b","image":"1","x":2}]`},
+		"no key, one added":   {`"parts":[{"id":"b","x":2}]`, `"parts":[{"id":"a"},{"id":"b","image":"1","x":2}]`},
+		"twins":               {`"parts":[{"image":"1","x":1},{"image":"1","x":2}]`, `"parts":[{"image":"2","x":1},{"image":"1","x":2}]`},
+		"scalars":             {`"x":1,"args":["a","b","a"]`, `"x":1,"args":["b","c","a"]`},
+		"the last element":    {`"x":1,"args":["a"]`, `"x":1`},
+		"odd keys":            {`"args":["a"],"sizes":{"a/b":1,"~":2}`, `"args":["b"],"sizes":{"a/b":9007199254740993,"~1":2}`},
+		"nulls":               {`"values":{"a":1,"b":null}`, `"values":{"a":null,"c":[null,{"d":null}]}`},
 	} {
 		t.Run(title, func(t *testing.T) {
 			stored, want := `{"metadata":{"resourceVersion":"7"},"spec":{`+tc[0]+`}}`, `{"metadata":{"resourceVersion":"7"},"spec":{`+tc[1]+`}}`
@@ -179,14 +181,15 @@ func TestOnto(t *testing.T) {
 		ours, theirs, want []string
 		conflict           string
 	}{
-		"other labels":       {ours: []string{`"a":"1"`, `"b":"1"`}, theirs: []string{`"a":"1"`, `"a":"1","c":"1"`}, want: []string{`"a":"1"`, `"b":"1","c":"1"`}},
-		"one label":          {ours: []string{`"a":"1"`, `"a":"2"`}, theirs: []string{`"a":"1"`, `"a":"2"`}, conflict: "metadata.labels.a"},
-		"one finalizer":      {ours: []string{`"f"`, `"g"`}, theirs: []string{`"f"`, `"h","g"`}, want: []string{`"f"`, `"h","g"`}},
-		"other conditions":   {ours: []string{`"A"`, `"B"`}, theirs: []string{`"A"}]`, `"A"},{"type":"C"}],"min":1`}, want: []string{`"A"}]`, `"C"},{"type":"B"}],"min":1`}},
-		"one condition":      {ours: []string{`"A"`, `"A","reason":"r"`}, theirs: []string{`"A"`, `"A","message":"m"`}, conflict: "status.conditions[type=A].message"},
-		"other sections":     {ours: []string{`:1`, `:2`}, theirs: []string{`"A"`, `"B"`}, want: []string{`:1`, `:2`, `"A"`, `"B"`}},
-		"two increments":     {ours: []string{`:1`, `:2`}, theirs: []string{`:1`, `:2`}, conflict: "spec.values"},
-		"a field's neighbor": {ours: []string{`}]`, `}],"min":1`}, theirs: []string{`}]`, `}],"max":1`}, conflict: "status.max"},
+		"other labels":           {ours: []string{`"a":"1"`, `"b":"1"`}, theirs: []string{`"a":"1"`, `"a":"1","c":"1"`}, want: []string{`"a":"1"`, `"b":"1","c":"1"`}},
+		"one label":              {ours: []string{`"a":"1"`, `"a":"2"`}, theirs: []string{`"a":"1"`, `"a":"2"`}, conflict: "metadata.labels.a"},
+		"one finalizer":          {ours: []string{`"f"`, `"g"`}, theirs: []string{`"f"`, `"h","g"`}, want: []string{`"f"`, `"h","g"`}},
+		"other conditions":       {ours: []string{`"A"`, `"B"`}, theirs: []string{`"A"}]`, `"A"},{"type":"C"}]`}, want: []string{`"A"}]`, `"C"},{"type":"B"}]`}},
+		"a condition's neighbor": {ours: []string{`"A"`, `"B"`}, theirs: []string{`}]`, `}],"min":1`}, conflict: "status.min"},
+		"one condition":          {ours: []string{`"A"`, `"A","reason":"r"`}, theirs: []string{`"A"`, `"A","message":"m"`}, conflict: "status.conditions[type=A].message"},
+		"other sections":         {ours: []string{`:1`, `:2`}, theirs: []string{`"A"`, `"B"`}, want: []string{`:1`, `:2`, `"A"`, `"B"`}},
+		"two increments":         {ours: []string{`:1`, `:2`}, theirs: []string{`:1`, `:2`}, conflict: "spec.values"},
+		"a field's neighbor":     {ours: []string{`}]`, `}],"min":1`}, theirs: []string{`}]`, `}],"max":1`}, conflict: "status.max"},
 	} {
 		merged, conflict := change.Diff(with(), with(tc.ours...)).Onto(with(tc.theirs...), false)
 		if conflict.String() != tc.conflict {

@@ -1,6 +1,8 @@
 package change
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
@@ -44,6 +46,12 @@ func (c Change) Over(other Snapshot) Snapshot {
 		setMember(other.sections, name, member(c.after.sections, name))
 	}
 	return other
+}
+
+// Digest is equal for changes that give the same sections the same content.
+func (c Change) Digest() [sha256.Size]byte {
+	data, _ := json.Marshal([]value{c.Sections, c.Over(Snapshot{sections: object{}}).sections}) // it was decoded, so it encodes
+	return sha256.Sum256(data)
 }
 
 func (c Change) section(name string) (before, after value) {

@@ -127,16 +127,51 @@ func (w walker) match(name string, before, after list) []int {
 	})
 	pairBy(func(element value) string { return w.mergeKeys.identity(name, element) })
 
-	// An element without a key takes the place of one that followed the same neighbor.
-	next := 0
-	for j, element := range after {
-		if origins[j] == inserted && next < len(before) && !taken[next] &&
-			w.mergeKeys.identity(name, element) == "" && w.mergeKeys.identity(name, before[next]) == "" {
-			origins[j], taken[next] = next, true
+	// Elements without a key take the places of those that followed the same neighbor.
+	for j, next := 0, 0; j < len(after); j++ {
+		var old, edited []int
+		for ; next < len(before) && !taken[next]; next++ {
+			if w.mergeKeys.identity(name, before[next]) == "" {
+				old = append(old, next)
+			}
 		}
-		if origins[j] != inserted {
+		for ; j < len(after) && origins[j] == inserted; j++ {
+			if w.mergeKeys.identity(name, after[j]) == "" {
+				edited = append(edited, j)
+			}
+		}
+		// If some came or went as well, those that are least like the other side's did.
+		old, edited = w.mostAlike(old, before, edited, after), w.mostAlike(edited, after, old, before)
+		for k := range min(len(old), len(edited)) {
+			origins[edited[k]], taken[old[k]] = old[k], true
+		}
+		if j < len(after) {
 			next = origins[j] + 1
 		}
 	}
 	return origins
+}
+
+// mostAlike returns, in order, as many of these elements as there are others.
+func (w walker) mostAlike(these []int, theseList list, others []int, othersList list) []int {
+	const maxComparisons = 10_000 // keeps the cost in step with the size
+	if len(these) <= len(others) || len(these)*len(others) > maxComparisons {
+		return these
+	}
+	likeness := map[int]int{}
+	for _, i := range these {
+		members, _ := theseList[i].(object)
+		for _, j := range others {
+			otherMembers, _ := othersList[j].(object)
+			shared := 0
+			for key, v := range members {
+				if w.equal(v, member(otherMembers, key)) {
+					shared++
+				}
+			}
+			likeness[i] = max(likeness[i], shared)
+		}
+	}
+	ranked := slices.SortedStableFunc(slices.Values(these), func(a, b int) int { return likeness[b] - likeness[a] })
+	return slices.Sorted(slices.Values(ranked[:len(others)]))
 }

@@ -76,7 +76,7 @@ func (m *merger) section(name string, before, ours, theirs value) value {
 	old, _ := before.(object)
 	wanted, _ := ours.(object)
 	current, _ := theirs.(object)
-	result, changesTheRest := object{}, false
+	result := object{}
 	maps.Copy(result, current)
 	for _, key := range slices.Sorted(keys(old, wanted)) {
 		field, b, o, t := Field(name+stepMark+key), member(old, key), member(wanted, key), member(current, key)
@@ -85,13 +85,12 @@ func (m *merger) section(name string, before, ours, theirs value) value {
 		case slices.Contains(shared, key):
 			setMember(result, key, m.entries(field, key, b, o, t))
 		default:
-			changesTheRest = true
 			setMember(result, key, m.member(field, key, b, o, t))
 		}
 	}
 	// The rest of the metadata is the server's, and changes with every write.
 	for _, key := range slices.Sorted(keys(old, current)) {
-		if changesTheRest && !m.seen && name != "metadata" && !slices.Contains(shared, key) {
+		if !m.seen && name != "metadata" && !slices.Contains(shared, key) {
 			m.untouched(Field(name+stepMark+key), key, member(old, key), member(current, key))
 		}
 	}

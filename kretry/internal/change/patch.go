@@ -144,7 +144,7 @@ func (p *patcher) edit(at path, before, after value) {
 	switch {
 	case isObject(before) && isObject(after) && p.mayBeAbsent(at, members):
 		// The zero values go too, or a required one would be missing.
-		p.needsJSONPatch = p.needsJSONPatch || held && !changesEveryLeaf(members, after.(object))
+		p.needsJSONPatch = p.needsJSONPatch || held
 		p.emit("test", at, nil)
 		p.set(at, after)
 	case isObject(before) && (isObject(after) || after == absent{} && p.before.emptiesInPlace(at)):
@@ -191,20 +191,6 @@ func (s Snapshot) isManaged(at path) bool {
 		}
 		return fields != nil
 	})
-}
-
-// changesEveryLeaf reports whether sending all of after overwrites only scalars that were edited.
-func changesEveryLeaf(before, after object) bool {
-	for key, wanted := range after {
-		members, wasObject := before[key].(object)
-		if wasObject && isObject(wanted) && changesEveryLeaf(members, wanted.(object)) {
-			continue
-		}
-		if isObject(wanted) || isList(wanted) || wanted == before[key] {
-			return false
-		}
-	}
-	return true
 }
 
 // emptiesInPlace reports whether an object is removed member by member, which keeps

@@ -4,7 +4,6 @@
 package change
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -85,12 +84,6 @@ func (s Snapshot) IsText() bool {
 		text, _ := leaf.(string)
 		return !utf8.ValidString(text)
 	})
-}
-
-// Digest is equal for snapshots that hold the same JSON.
-func (s Snapshot) Digest() [sha256.Size]byte {
-	data, _ := json.Marshal(s.sections) // it was decoded, so it encodes
-	return sha256.Sum256(data)
 }
 
 // WithoutBookkeeping leaves out what differs after any write, even one that stores nothing on
