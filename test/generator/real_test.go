@@ -23,7 +23,7 @@ var clientGo = realClientset{"k8s.io/client-go/kubernetes", []string{
 	"CoreV1.Nodes.UpdateStatusWithRetry: core/v1.Node, GET nodes/name, PATCH nodes/name/status, WithPatch sends PATCH",
 	"CoreV1.Pods.UpdateResizeWithRetry: core/v1.Pod, GET namespaces/ns/pods/name, PATCH namespaces/ns/pods/name/resize, WithPatch sends PATCH",
 	"CoreV1.Pods.UpdateEphemeralContainersWithRetry: core/v1.Pod, GET namespaces/ns/pods/name, PATCH namespaces/ns/pods/name/ephemeralcontainers, WithPatch sends PATCH",
-	"AppsV1.Deployments.UpdateScaleWithRetry: apps/v1.Deployment, GET namespaces/ns/deployments/name/scale, PUT namespaces/ns/deployments/name/scale",
+	"AppsV1.Deployments.UpdateScaleWithRetry: apps/v1.Deployment, GET namespaces/ns/deployments/name/scale, PUT namespaces/ns/deployments/name/scale, WithPatch sends PUT",
 	"CertificatesV1.CertificateSigningRequests.UpdateApprovalWithRetry: certificates/v1.CertificateSigningRequest, " +
 		"GET certificatesigningrequests/name, PATCH certificatesigningrequests/name/approval, WithPatch sends PATCH",
 	"AppsV1DeploymentWriter.SetStatus: apps/v1.Deployment, PATCH namespaces/ns/deployments/name/status, after a conflict GET namespaces/ns/deployments/name",
