@@ -39,7 +39,7 @@ func TestMetrics(t *testing.T) {
 	_, _ = widgets.CreateOrUpdateWithRetry(ctx, "third", scaleUp)
 
 	const want = `
-# HELP kretry_calls_total Calls that have ended, by result: created, updated, unchanged, or the reason of the error.
+# HELP kretry_calls_total Calls that have ended, by result: created, updated, deleted, unchanged, or the reason of the error.
 # TYPE kretry_calls_total counter
 kretry_calls_total{kind="example/v1.Widget",result="updated",subresource="",verb="update"} 1
 kretry_calls_total{kind="example/v1.Widget",result="conflict",subresource="",verb="update"} 1
