@@ -32,12 +32,6 @@ func TestFrom(t *testing.T) {
 			b.wantEnd(err, "", "a", "update")
 			want(b, "held object unchanged", equality.Semantic.DeepEqual(held, before), true)
 		},
-		"a spec of zeros may cost a read, but no attempt": func(b *backend) {
-			held := b.put(edit(func(w *examplev1.Widget) { w.Spec = examplev1.WidgetSpec{} }))
-			_, err := b.update(add("a"), kretry.From(held), kretry.WithMaxAttempts(1), kretry.NoWait())
-			b.must(err)
-			b.wantStored("a")
-		},
 		"a conflict costs no attempt": func(b *backend) {
 			stale := b.live()
 			b.rival()

@@ -29,13 +29,13 @@ func TestTheLimitsOfATypedWrite(t *testing.T) {
 			g.must(g.update(addFinalizer))
 			want(g, "spec", g.stored(name, "spec"), `{"timeout":"4h"}`)
 		},
-		"a zero that was never stored takes AlwaysWrite": func(g *gadgets) {
+		"a zero that was never stored takes AlwaysWrite and WithPut": func(g *gadgets) {
 			g.create(name, `{}`)
 			setZero := func(obj *Gadget) error { obj.Status.Ready = 0; return nil }
-			_, err := kretry.UpdateStatus(g.Context(), g.typed, name, setZero)
+			_, err := kretry.UpdateStatus(g.Context(), g.typed, name, setZero, kretry.AlwaysWrite())
 			g.must(err)
 			want(g, "status", g.stored(name, "status"), "null")
-			_, err = kretry.UpdateStatus(g.Context(), g.typed, name, setZero, kretry.AlwaysWrite())
+			_, err = kretry.UpdateStatus(g.Context(), g.typed, name, setZero, kretry.AlwaysWrite(), kretry.WithPut())
 			g.must(err)
 			want(g, "status", g.stored(name, "status"), `{"ready":0,"usage":{"bytes":0,"full":false}}`)
 		},

@@ -68,7 +68,7 @@ func finalizerComesOff(frozen string) func(*gadgets) {
 // settles makes one change twice, and wants a write only the first time.
 func settles(change func(*Gadget)) func(*gadgets) {
 	return func(g *gadgets) {
-		g.create(name, `{"timeout":"1s"}`)
+		g.create(name, `{}`)
 		for _, opts := range [][]kretry.CallOption{nil, nil, {kretry.WithPut()}, {kretry.WithCoalescer(kretry.NewCoalescer())}} {
 			g.must(g.update(change, opts...))
 			want(g, "writes", g.requests.Writes.Load(), 1)

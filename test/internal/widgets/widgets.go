@@ -29,12 +29,10 @@ func Clientset(t testing.TB, config *rest.Config) *versioned.Clientset {
 	return clientset
 }
 
-// Create creates a Widget that has only a class. A spec of nothing but zeros would cost the
-// first write from a held copy a read, since the copy cannot show whether a spec is stored.
+// Create creates a Widget with an empty spec.
 func Create(t testing.TB, client exampleclient.WidgetInterface, name string) *examplev1.Widget {
 	t.Helper()
-	w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: examplev1.WidgetSpec{ClassName: "standard"}}
-	w, err := client.Create(t.Context(), w, metav1.CreateOptions{})
+	w, err := client.Create(t.Context(), &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 	if err != nil {
 		t.Error(err)
 	}
