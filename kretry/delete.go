@@ -78,7 +78,9 @@ func (s *live) deleteRequest(w *write) requestFunc {
 	if version := obj.GetResourceVersion(); version != "" && s.options.pinsVersion {
 		preconditions.ResourceVersion, opts.Preconditions = &version, &preconditions
 	}
-	return func(ctx context.Context) (Object, error) { return obj, s.delete(ctx, s.name, opts) }
+	return func(ctx context.Context, _ metav1.UpdateOptions) (Object, error) {
+		return obj, s.delete(ctx, s.name, opts)
+	}
 }
 
 // judgeDelete needs no read, since the server checks the preconditions before admission.

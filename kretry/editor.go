@@ -99,15 +99,15 @@ func (e *editor) editExisting(ctx context.Context, base *state) (d draft, edited
 }
 
 func (e *editor) draftOf(base, edited *state) (draft, *failure) {
-	switch {
-	case edited == nil:
+	if edited == nil {
 		return noOp(base), nil
-	case !e.alwaysWrite && deepcopy.IsExact(base.object, edited.object):
-		return draft{result: edited}, nil
 	}
 	w := &write{kind: updateRequest, base: base, edited: edited}
 	if w.plain = base.unsaved && e.isPlainChange(base.object, edited.object); w.plain {
 		return draft{write: w}, nil
+	}
+	if !e.alwaysWrite && deepcopy.IsExact(base.object, edited.object) {
+		return draft{result: edited}, nil
 	}
 	if f := checkSendable(base, edited); f != nil {
 		return draft{}, f

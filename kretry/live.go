@@ -64,7 +64,7 @@ func (s *live) read(ctx context.Context) (base *state, f *failure) {
 }
 
 func (s *live) readWith(ctx context.Context, get getFunc) (*state, *failure) {
-	return s.do(ctx, readRequest, func(ctx context.Context) (Object, error) { return get(ctx, s.name) })
+	return s.do(ctx, readRequest, func(ctx context.Context, _ metav1.UpdateOptions) (Object, error) { return get(ctx, s.name) })
 }
 
 func (s *live) write(ctx context.Context, w *write) (*state, *failure) {
@@ -76,7 +76,9 @@ func (s *live) write(ctx context.Context, w *write) (*state, *failure) {
 	case w.kind == deleteRequest:
 		return s.send(ctx, w, s.deleteRequest(w))
 	}
-	return s.send(ctx, w, s.createRequest(w, s.options.update))
+	return s.send(ctx, w, func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
+		return s.create(ctx, w.edited.object, metav1.CreateOptions{DryRun: opts.DryRun, FieldManager: opts.FieldManager, FieldValidation: opts.FieldValidation})
+	})
 }
 
 // send makes request the one that a resend of w repeats.
@@ -88,12 +90,6 @@ func (s *live) send(ctx context.Context, w *write, request requestFunc) (*state,
 	}
 	answer.previous, answer.pruned = w.base, s.findPruned(ctx, w, answer)
 	return answer, nil
-}
-
-func (s *live) createRequest(w *write, opts metav1.UpdateOptions) requestFunc {
-	return func(ctx context.Context) (Object, error) {
-		return s.create(ctx, w.edited.object, metav1.CreateOptions{DryRun: opts.DryRun, FieldManager: opts.FieldManager, FieldValidation: opts.FieldValidation})
-	}
 }
 
 var (
@@ -141,7 +137,7 @@ func (s *live) trace(ctx context.Context, request requestFunc) (obj Object, resu
 	}
 	sent := time.Now()
 	result = s.tracer.Do(ctx, func(ctx context.Context) (err error) {
-		obj, err = request(ctx)
+		obj, err = request(ctx, s.options.update)
 		return err
 	})
 	s.turns.lastRequest = time.Since(sent)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/change"
@@ -88,13 +89,14 @@ type write struct {
 	// request is set by the first send, and comes out the same each time.
 	request requestFunc
 	resent  bool
-	// storedJSON is the request's body, if that is a PUT of the server's own JSON.
-	storedJSON []byte
-	// patched says that the request is a patch, and storedNothing that the server found nothing new in it.
-	patched, storedNothing bool
+	// validation stands in for a request that applies only to the version that it was made for.
+	validation requestFunc
+	// storedNothing says that the server found nothing new in it.
+	storedNothing bool
 }
 
-type requestFunc func(context.Context) (Object, error)
+// A requestFunc takes the options of a write, which a read ignores.
+type requestFunc func(context.Context, metav1.UpdateOptions) (Object, error)
 
 // clone returns a copy that shares no memory with obj, even if a project's DeepCopy is out of date.
 func clone(obj Object) Object {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/change"
 )
@@ -149,20 +148,14 @@ func (s *live) findPruned(ctx context.Context, w *write, answer *state) (paths [
 	}) == "" {
 		return nil
 	}
-	strict := metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: s.options.update.FieldManager, FieldValidation: metav1.FieldValidationStrict}
-	var request requestFunc
-	switch {
-	case w.kind == createRequest:
-		request = s.createRequest(w, strict)
-	case w.storedJSON != nil:
-		request = s.putStoredRequest(w, strict)
-	case w.patched:
-		body, _ := diff(w.base, w.edited).ForValidation() // the write was encoded from the same
-		request = s.patchRequest(types.MergePatchType, body, strict)
-	default:
-		request = s.putRequest(w, strict)
+	request := w.request
+	if w.validation != nil {
+		request = w.validation
 	}
-	if _, f := s.do(ctx, readRequest, request); f != nil {
+	if _, f := s.do(ctx, readRequest, func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
+		opts.DryRun, opts.FieldValidation = []string{metav1.DryRunAll}, metav1.FieldValidationStrict
+		return request(ctx, opts)
+	}); f != nil {
 		for _, match := range unknownField.FindAllStringSubmatch(f.cause.Error(), -1) {
 			paths = append(paths, match[1])
 		}

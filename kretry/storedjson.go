@@ -89,7 +89,7 @@ func (s *live) readStoredIfDenied(ctx context.Context) (*state, *failure) {
 func (s *live) readStored(ctx context.Context) (base *state, f *failure) {
 	var stored []byte
 	readBy := func(get func(context.Context, string) ([]byte, error)) (*state, *failure) {
-		return s.do(ctx, readRequest, func(ctx context.Context) (_ Object, err error) {
+		return s.do(ctx, readRequest, func(ctx context.Context, _ metav1.UpdateOptions) (_ Object, err error) {
 			if stored, err = get(ctx, s.name); err != nil {
 				return nil, err
 			}
@@ -129,9 +129,9 @@ func (s *live) listOne(ctx context.Context, name string) ([]byte, error) {
 	return list.Items[0], nil
 }
 
-func (s *live) putStoredRequest(w *write, opts metav1.UpdateOptions) requestFunc {
-	return func(ctx context.Context) (Object, error) {
-		answer, err := s.jsonClient().UpdateJSON(ctx, s.name, s.subresource, w.storedJSON, opts)
+func (s *live) putStoredRequest(body []byte) requestFunc {
+	return func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
+		answer, err := s.jsonClient().UpdateJSON(ctx, s.name, s.subresource, body, opts)
 		if err != nil {
 			return nil, err
 		}

@@ -34,16 +34,16 @@ func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
 	switch {
 	case s.put == nil:
 	case s.hasOwnType, s.options.method == alwaysPut, s.options.method == bestMethod && s.putLosesNothing(w.base):
-		return s.send(ctx, w, s.putRequest(w, s.options.update))
+		return s.putWhole(ctx, w)
 	case s.patch == nil, !edited.IsText() || !original.IsText():
 		if s.needsRead = true; w.base.mayBeStripped() {
 			return nil, readAgain()
 		}
-		return s.send(ctx, w, s.putRequest(w, s.options.update))
+		return s.putWhole(ctx, w)
 	case s.subresource == "" && awaitsDeletion(w.edited.object) && len(w.base.object.GetFinalizers()) > 0:
 		// Removing the last finalizer deletes the object. For a patch, the server does not check
 		// the resourceVersion again as it deletes, so it could hit a newer object of that name.
-		answer, f := s.send(ctx, w, s.putRequest(w, s.options.update))
+		answer, f := s.putWhole(ctx, w)
 		if !f.isFinalRejection() || f.hasCode(http.StatusNotFound) || s.mustNotPatch() {
 			return answer, f
 		}
@@ -59,7 +59,6 @@ func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
 		if answer, f := s.putStored(ctx, w, s.turns.failedRequest(updateRequest, ReasonRejected, refusal)); !deniedByRole(f, "update") {
 			return answer, f
 		}
-		w.storedJSON = nil
 	}
 	answer, f := s.sendPatch(ctx, w)
 	switch {
@@ -93,6 +92,10 @@ func (f *failure) isFinalRejection() bool {
 // sendPatch tries each guess about the blank objects that the change is inside.
 func (s *live) sendPatch(ctx context.Context, w *write) (answer *state, f *failure) {
 	var refused []byte
+	w.validation = func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
+		body, _ := diff(w.base, w.edited).ForValidation() // the write was encoded from the same
+		return s.patchRequest(types.MergePatchType, body)(ctx, opts)
+	}
 	// A fake stores the Go type's own JSON.
 	for _, blanksStored := range []bool{s.traits().Fake, true} {
 		patchType, body, err := diff(w.base, w.edited).Patch(change.Basis{Held: w.base.mayBeStripped(), BlanksStored: blanksStored})
@@ -105,8 +108,7 @@ func (s *live) sendPatch(ctx context.Context, w *write) (answer *state, f *failu
 		case bytes.Equal(body, refused):
 			return nil, f
 		}
-		w.patched = true
-		if answer, f = s.send(ctx, w, s.patchRequest(patchType, body, s.options.update)); !f.isFinalRejection() || !doesNotApply(f) {
+		if answer, f = s.send(ctx, w, s.patchRequest(patchType, body)); !f.isFinalRejection() || !doesNotApply(f) {
 			break
 		}
 		refused = body
@@ -114,12 +116,14 @@ func (s *live) sendPatch(ctx context.Context, w *write) (answer *state, f *failu
 	return answer, f
 }
 
-func (s *live) putRequest(w *write, opts metav1.UpdateOptions) requestFunc {
-	return func(ctx context.Context) (Object, error) { return s.put(ctx, w.edited.object, opts) }
+func (s *live) putWhole(ctx context.Context, w *write) (*state, *failure) {
+	return s.send(ctx, w, func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
+		return s.put(ctx, w.edited.object, opts)
+	})
 }
 
-func (s *live) patchRequest(patchType types.PatchType, body []byte, opts metav1.UpdateOptions) requestFunc {
-	return func(ctx context.Context) (Object, error) {
+func (s *live) patchRequest(patchType types.PatchType, body []byte) requestFunc {
+	return func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
 		return s.patch(ctx, s.name, patchType, body, metav1.PatchOptions{
 			DryRun: opts.DryRun, FieldManager: opts.FieldManager, FieldValidation: opts.FieldValidation,
 		})
@@ -128,12 +132,12 @@ func (s *live) patchRequest(patchType types.PatchType, body []byte, opts metav1.
 
 // putStored makes the change to the server's own JSON, in place of the patch that was refused.
 func (s *live) putStored(ctx context.Context, w *write, refusal *failure) (*state, *failure) {
+	w.validation = nil
 	switch untyped := isUnstructured(w.base.object); {
 	case s.put == nil:
 		return nil, refusal
 	case untyped && !w.base.mayBeStripped():
-		w.patched = false
-		return s.send(ctx, w, s.putRequest(w, s.options.update))
+		return s.putWhole(ctx, w)
 	case untyped:
 		s.needsRead = true
 		return nil, readAgain()
@@ -158,8 +162,7 @@ func (s *live) putStored(ctx context.Context, w *write, refusal *failure) (*stat
 	if err != nil {
 		return nil, ownFailure(notSendable(err))
 	}
-	w.storedJSON = body
-	answer, f := s.send(ctx, w, s.putStoredRequest(w, s.options.update))
+	answer, f := s.send(ctx, w, s.putStoredRequest(body))
 	if deniedByRole(f, "update") {
 		s.rememberDenial("patch", nil) // the role may be given either verb
 	}
