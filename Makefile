@@ -59,7 +59,7 @@ bench: server ## Measure calls, the generator and retry-vet beside their peers; 
 	@mkdir -p bin
 	{ go test -C test -timeout 60m -run '^$$' -bench . -benchtime 1x ./bench && \
 	  go test -p 1 -run '^$$' -bench . -benchtime 500ms -count 5 ./kretry ./kretry/internal/change && \
-	  go test -C test -timeout 60m -run '^$$' -bench 'Example|ClientGo|Growth/ManyGroups' -benchtime 1x ./generator && \
+	  go test -C test -timeout 60m -run '^$$' -bench 'Example|ClientGo' -benchtime 1x ./generator && \
 	  go test -C test -timeout 60m -run '^$$' -bench Vet/example -benchtime 1x -count 3 ./vet; } | tee bin/bench.txt
 
 figures: ## Put the results of the last make bench into docs/performance.md and its chart
