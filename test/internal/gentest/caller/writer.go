@@ -187,6 +187,10 @@ func (c writerCall) describe() (string, error) {
 	if wanted == nil && out.err == nil {
 		return "the status has no field to change", nil
 	}
+	// A client without Patch reads first, since a PUT of the cached object could lose what the cache strips.
+	if len(out.requests) == 4 && out.requests[0] == out.requests[2] && strings.HasPrefix(out.requests[1], "PUT ") {
+		out.requests = out.requests[1:]
+	}
 	if out.err != nil || len(out.requests) != 3 || out.requests[0] != out.requests[2] {
 		return "", errors.Join(fmt.Errorf("after a conflict, it sent %q", out.requests), out.err)
 	}
