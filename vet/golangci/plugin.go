@@ -4,7 +4,6 @@ package golangci
 
 import (
 	"fmt"
-	"go/token"
 	"slices"
 	"strings"
 
@@ -18,20 +17,19 @@ func init() { register.Plugin(checks.Linter, newPlugin) }
 
 // plugin is the linter's settings in .golangci.yml: names of checks.
 type plugin struct {
-	Enable  []string `json:"enable"`
 	Disable []string `json:"disable"`
 }
 
 func newPlugin(settings any) (register.LinterPlugin, error) {
 	p, err := register.DecodeSettings[plugin](settings)
 	if err != nil {
-		return nil, fmt.Errorf("%w; the settings are enable and disable, each a list of checks", err)
+		return nil, fmt.Errorf("%w; the one setting is disable, a list of checks", err)
 	}
 	var known []string
 	for _, check := range checks.All {
 		known = append(known, check.Name)
 	}
-	for _, name := range slices.Concat(p.Enable, p.Disable) {
+	for _, name := range p.Disable {
 		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("there is no check %q; choose from %s", name, strings.Join(known, ", "))
 		}
@@ -42,9 +40,9 @@ func newPlugin(settings any) (register.LinterPlugin, error) {
 func (p plugin) BuildAnalyzers() ([]*analysis.Analyzer, error) {
 	var analyzers []*analysis.Analyzer
 	for _, check := range checks.All {
-		if (!check.Optional || slices.Contains(p.Enable, check.Name)) && !slices.Contains(p.Disable, check.Name) {
+		if !slices.Contains(p.Disable, check.Name) {
 			// golangci-lint applies //nolint itself, and reports one that silences nothing.
-			analyzers = append(analyzers, check.Analyzer(func(*analysis.Pass, token.Pos) bool { return true }))
+			analyzers = append(analyzers, check.Analyzer(nil))
 		}
 	}
 	return analyzers, nil

@@ -15,21 +15,26 @@ import (
 
 	"golang.org/x/tools/go/analysis/singlechecker"
 
+	"github.com/retry-gen/retry-gen/vet/internal/command"
 	"github.com/retry-gen/retry-gen/vet/internal/rewrite"
 )
 
 func main() {
-	var explain bool
-	flag.BoolFunc("why", "change nothing; say for each loop whether it can be rewritten, or why not", func(value string) (err error) {
-		if explain, err = strconv.ParseBool(value); explain {
-			// The driver prints diagnostics only if it does not apply their fixes.
-			return flag.Set("fix", "false")
-		}
-		return err
-	})
-	// The go command passes a .cfg file, and says itself whether to fix.
-	if !strings.HasSuffix(os.Args[len(os.Args)-1], ".cfg") {
-		os.Args = slices.Insert(os.Args, 1, "-fix")
+	explain := flag.Bool("why", false, "change nothing; say for each loop whether it can be rewritten, or why not")
+	line := command.Parse(os.Args[1:])
+	isSet := func(name string) bool {
+		value, _ := strconv.ParseBool(line.Value(name))
+		return value
 	}
-	singlechecker.Main(rewrite.New(&explain))
+	switch {
+	case strings.HasSuffix(os.Args[len(os.Args)-1], ".cfg"):
+		// The go command says itself whether to fix.
+	case isSet("why"), isSet("json"), line.Value("c") != "":
+		// The driver prints a report only if it does not apply the fixes.
+		line.Flags = append(line.Flags, "-fix=false")
+	default:
+		line.Flags = slices.Insert(line.Flags, 0, "-fix")
+	}
+	line.Install()
+	singlechecker.Main(rewrite.New(explain))
 }

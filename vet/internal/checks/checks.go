@@ -20,8 +20,6 @@ const Linter = "retryvet"
 type Check struct {
 	Name string
 	Doc  string
-	// Optional checks run only on request, because what they find can be meant.
-	Optional bool
 
 	// Exactly one of these is set.
 	loop func(*sites.Package, *sites.Loop) []analysis.Diagnostic
@@ -31,7 +29,7 @@ type Check struct {
 // All lists the checks in the order of the manual.
 var All = []*Check{
 	lostFailure, noReread, droppedResult, statusInUpdate, flatConflict, staleMetadata,
-	lostEdit, identity, wrongSection, accumulate, nestedWrite, errorCompare, wholeStatus,
+	lostEdit, identity, wrongSection, accumulate, nestedWrite, errorCompare,
 }
 
 // FirstFinding returns the name of a check that fires on loop, or "".
@@ -44,17 +42,19 @@ func FirstFinding(p *sites.Package, loop *sites.Loop) string {
 	return ""
 }
 
-// Analyzer returns an analyzer that runs the check and reports the findings
-// for which report is true.
-func (c *Check) Analyzer(report func(*analysis.Pass, token.Pos) bool) *analysis.Analyzer {
+// Analyzer returns an analyzer that runs the check. If silenced is not nil, it
+// says which findings to leave out.
+func (c *Check) Analyzer(silenced func(pass *analysis.Pass, pos token.Pos, linter string) bool) *analysis.Analyzer {
 	return &analysis.Analyzer{
 		Name:     c.Name,
 		Doc:      c.Doc,
 		URL:      "https://github.com/retry-gen/retry-gen/blob/main/docs/vet.md#" + c.Name,
 		Requires: []*analysis.Analyzer{sites.Analyzer},
+		// A package that does not compile has no sites.
+		RunDespiteErrors: true,
 		Run: func(pass *analysis.Pass) (any, error) {
 			for _, finding := range c.findings(sites.Of(pass)) {
-				if report(pass, finding.Pos) {
+				if silenced == nil || !silenced(pass, finding.Pos, Linter) {
 					pass.Report(finding)
 				}
 			}

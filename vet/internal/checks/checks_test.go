@@ -1,11 +1,9 @@
 package checks_test
 
 import (
-	"go/token"
 	"path/filepath"
 	"testing"
 
-	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/analysistest"
 
 	"github.com/retry-gen/retry-gen/vet/internal/checks"
@@ -19,7 +17,7 @@ func TestChecks(t *testing.T) {
 	for _, check := range checks.All {
 		t.Run(check.Name, func(t *testing.T) {
 			t.Parallel()
-			analyzer := check.Analyzer(func(*analysis.Pass, token.Pos) bool { return true })
+			analyzer := check.Analyzer(nil)
 			analysistest.RunWithSuggestedFixes(t, testdata, analyzer, "checks/"+check.Name)
 		})
 	}

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"go/ast"
+	"go/types"
 	"slices"
 	"strings"
 
@@ -22,8 +23,8 @@ func findIdentityChanges(p *sites.Package, call *sites.Call) []analysis.Diagnost
 	for _, use := range call.Changes(p) {
 		switch {
 		case !use.SetsIdentity():
-		case slices.Contains(p.Lineage(call.Mutate.Body, use.Value), call.Subject):
-			return nil // It saves the identity and puts it back.
+		case keepsIdentity(p, call, use.Value):
+			return nil
 		case !use.SetsVersion() && mayRestate(p, call, use):
 		default:
 			found = append(found, finding(use.Node,
@@ -31,6 +32,19 @@ func findIdentityChanges(p *sites.Package, call *sites.Call) []analysis.Diagnost
 		}
 	}
 	return found
+}
+
+// keepsIdentity reports whether value may hold the subject's own identity: it was
+// saved from the subject, or has been given a part of the subject's metadata.
+func keepsIdentity(p *sites.Package, call *sites.Call, value ast.Expr) bool {
+	return p.Mentions(value, call.Subject) || slices.ContainsFunc(p.Lineage(call.Mutate.Body, value), func(source *types.Var) bool {
+		return source == call.Subject || slices.ContainsFunc(p.Changes(call.Mutate.Body, source), func(use code.Use) bool {
+			if use.Effect == code.MayEdit {
+				return p.Mentions(use.Node, call.Subject)
+			}
+			return use.SetsVersion() && slices.Contains(p.Lineage(call.Mutate.Body, use.Value), call.Subject)
+		})
+	})
 }
 
 // mayRestate reports whether use may set the name or namespace that the object has

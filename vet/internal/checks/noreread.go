@@ -125,7 +125,7 @@ func refreshesAlias(p *sites.Package, loop *sites.Loop, v *types.Var) bool {
 // mayRead reports whether call could fetch an object: it gets a context or a
 // client, or it can fail.
 func mayRead(p *sites.Package, call *ast.CallExpr) bool {
-	if p.CallTo(call, code.ControllerUtil) != nil && !p.CreatesOrUpdates(call) {
+	if code.IsHarmless(p.Callee(call)) || p.CallTo(call, code.ControllerUtil) != nil && !p.CreatesOrUpdates(call) {
 		return false
 	}
 	return code.EndsInError(p.TypeOf(call)) && !flow.Constructs(p.Package, call) ||
@@ -138,7 +138,11 @@ func mayReach(p *sites.Package, call *ast.CallExpr, v *types.Var) bool {
 	if function := p.Func(call.Fun); function != nil {
 		return p.Mentions(function.Body, v)
 	}
-	return p.Var(call.Fun) != nil
+	// A function such as cancel comes from code that has never seen v.
+	if definition, ok := p.Definition(p.Declaration(call), p.Var(call.Fun)); ok && p.Callee(definition.Value) != nil {
+		return p.Mentions(definition.Value, v) || mayReach(p, ast.Unparen(definition.Value).(*ast.CallExpr), v)
+	}
+	return p.Var(call.Fun) != nil && !code.From(code.TypeName(p.TypeOf(call.Fun)), "context")
 }
 
 // neverRead reports whether v is built by the function itself, so that it has no

@@ -161,7 +161,7 @@ func (p *Package) followArgument(argument inspector.Cursor, use Use) Use {
 		use.Effect = Edits
 	case From(callee, "", "append"):
 		return p.follow(argument.Parent(), use.Fields)
-	case From(callee, ""), From(callee, "fmt"), onlyReads(name), isLogging(callee), !sharesMemory(p.TypeOf(expr)):
+	case From(callee, ""), onlyReads(name), IsHarmless(callee), !sharesMemory(p.TypeOf(expr)):
 	case address != nil && address.Op == token.AND && argument.ParentEdgeIndex() == 0:
 		use.Effect = changeBy(name, use.Fields)
 	default:
@@ -183,9 +183,11 @@ func onlyReads(name string) bool {
 	return StartsWith(name, "DeepCopy", "DeepEqual", "Equal", "Is", "Has", "Contains", "String", "ObjectKeyFromObject")
 }
 
-func isLogging(callee types.Object) bool {
-	return callee != nil && callee.Pkg() != nil &&
-		(strings.HasPrefix(callee.Pkg().Path(), "k8s.io/klog") || slices.Contains([]string{"log", "logr", "slog"}, callee.Pkg().Name()))
+// IsHarmless reports whether callee only logs, records or formats what it gets, or
+// derives a context.
+func IsHarmless(callee types.Object) bool {
+	return callee != nil && callee.Pkg() != nil && (StartsWith(callee.Name(), "Marshal", "Diff") ||
+		slices.Contains([]string{"context", "fmt", "log", "logr", "slog", "klog", "zap", "logrus", "record", "events", "trace"}, callee.Pkg().Name()))
 }
 
 // Embedded returns the embedded fields through which selector reaches its field

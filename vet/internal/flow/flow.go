@@ -125,7 +125,7 @@ func (w *walker) walk() []Exit {
 		w.result = results.At(results.Len() - 1)
 		start = start.with(w.result, Nil)
 	}
-	if code.Any(function.Body, func(deferred *ast.DeferStmt) bool { return w.Mentions(deferred, w.result) }) {
+	if code.Any(function.Body, w.maySetResult) {
 		return nil
 	}
 	w.visit(cfg.New(function.Body, w.mayReturn).Blocks[0], start)
@@ -133,6 +133,12 @@ func (w *walker) walk() []Exit {
 		return nil
 	}
 	return w.exits
+}
+
+// maySetResult is false for a deferred call that only looks at the result, as to log it.
+func (w *walker) maySetResult(deferred *ast.DeferStmt) bool {
+	return len(w.AssignmentsTo(deferred, w.result)) > 0 ||
+		code.Any(deferred, func(address *ast.UnaryExpr) bool { return address.Op == token.AND && w.Mentions(address, w.result) })
 }
 
 func (w *walker) mayReturn(call *ast.CallExpr) bool {

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"go/ast"
+	"go/types"
 	"slices"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
@@ -23,7 +24,9 @@ func (w *walker) step(node ast.Node, s state) state {
 			s = s.with(target, value)
 			s.flattener = before.flattener
 		}
-		local := tracked && (code.Within(target, w.function.Node) || target == w.overwritten)
+		// The error's text in a local variable is as a rule on its way to a log.
+		isText := target != nil && target.Type() == types.Typ[types.String]
+		local := (tracked || isText) && (code.Within(target, w.function.Node) || target == w.overwritten)
 		if !local && (tracked && value >= Failure || assignment.Value != nil && assignment.Value != w.write && w.mentionsFailure(assignment.Value, before)) {
 			s.Deliberate = true
 		}

@@ -24,6 +24,8 @@ func New(explain *bool) *analysis.Analyzer {
 		Doc:      "rewrite sound retry.RetryOnConflict loops to retry-gen's methods",
 		URL:      "https://github.com/retry-gen/retry-gen/blob/main/docs/vet.md#retry-fix",
 		Requires: []*analysis.Analyzer{sites.Analyzer},
+		// A package that does not compile has no sites.
+		RunDespiteErrors: true,
 		Run: func(pass *analysis.Pass) (any, error) {
 			for _, syntax := range pass.Files {
 				if err := rewriteFile(pass, syntax, *explain); err != nil {

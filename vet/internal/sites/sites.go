@@ -23,6 +23,9 @@ var Analyzer = &analysis.Analyzer{
 	Requires:   []*analysis.Analyzer{inspect.Analyzer},
 	ResultType: reflect.TypeFor[*Package](),
 	Run:        run,
+	// The driver has printed the errors already. Were this skipped, it would add a
+	// line for every check and package.
+	RunDespiteErrors: true,
 }
 
 // Package is a package with the sites in it. Generated files have none.
@@ -48,6 +51,9 @@ func run(pass *analysis.Pass) (any, error) {
 		declarations: map[types.Object]*ast.FuncDecl{},
 		statusKinds:  map[types.Object]bool{},
 	}
+	if len(pass.TypeErrors) > 0 || p.lacksTypes() {
+		return p, nil
+	}
 	var files []inspector.Cursor
 	for file := range root.Children() {
 		if !ast.IsGenerated(file.Node().(*ast.File)) {
@@ -65,6 +71,17 @@ func run(pass *analysis.Pass) (any, error) {
 		}
 	}
 	return p, nil
+}
+
+// lacksTypes reports whether an error in an imported package has left gaps in
+// this one's types, which is no error of its own.
+func (p *Package) lacksTypes() bool {
+	for cursor := range p.Root.Preorder((*ast.CallExpr)(nil), (*ast.SelectorExpr)(nil)) {
+		if p.TypeOf(cursor.Node().(ast.Expr)) == nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Package) add(node ast.Node) {

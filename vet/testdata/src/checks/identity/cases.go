@@ -56,3 +56,26 @@ func sameIdentity(key struct{ Name string }, namespace string) {
 }
 
 func byKey(any, func(*Widget) error, ...kretry.CallOption) error { return nil }
+
+func restoredBeforehand(held, desired *Widget, merge func(from, into *Widget) *Widget) {
+	retryutil.Update(Ctx, C, held, func() error {
+		next := desired.DeepCopy()
+		next.Name, next.UID, next.ResourceVersion = held.Name, held.UID, held.ResourceVersion
+		*held = *next
+		return nil
+	})
+	retryutil.Update(Ctx, C, held, func() error {
+		desired.ObjectMeta = held.ObjectMeta
+		desired.DeepCopyInto(held)
+		return nil
+	})
+	retryutil.Update(Ctx, C, held, func() error {
+		*held = *merge(held, desired)
+		return nil
+	})
+	retryutil.Update(Ctx, C, held, func() error {
+		desired.Name = held.Name
+		*held = *desired // want `ErrIdentityChanged`
+		return nil
+	})
+}

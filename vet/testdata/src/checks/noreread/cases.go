@@ -2,10 +2,14 @@ package noreread
 
 import (
 	"context"
+	"encoding/json"
+	"log/slog"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -138,3 +142,28 @@ func readOnceByAHelper() {
 	})
 
 }
+
+func harmless(w *Widget, stop context.CancelFunc, recorder record.EventRecorder) {
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		ctx, cancel := context.WithTimeout(Ctx, time.Second)
+		defer cancel()
+		defer stop()
+		return C.Update(ctx, w) // want `that w had`
+	})
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		defer func() { Log(err) }()
+		Log(json.Marshal(w))
+		recorder.Event(w, "Saving")
+		describe(Ctx, w)
+		return C.Update(Ctx, w) // want `that w had`
+	})
+	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		refresh := refresher(w)
+		refresh()
+		return C.Update(Ctx, w)
+	})
+}
+
+func describe(ctx context.Context, w *Widget) { slog.InfoContext(ctx, "saving", "name", w.Name) }
+
+func refresher(w *Widget) func() { return func() { _ = reload(w) } }
