@@ -5,28 +5,19 @@ import (
 	"go/types"
 	"slices"
 
-	"golang.org/x/tools/go/analysis"
-
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
-var accumulate = &Check{
-	Name: "accumulate",
-	Doc:  "report a mutate that appends to an outer slice without resetting it",
-	call: findAccumulation,
-}
-
-func findAccumulation(p *sites.Package, call *sites.Call) []analysis.Diagnostic {
+func findAccumulation(p *pass, call *sites.Call) {
 	// Tests record the runs of a mutate in this way.
 	if call.Mutate == nil || p.InTest(call) {
-		return nil
+		return
 	}
 	grows := func(assignment code.Assignment) bool {
 		appended := p.CallTo(assignment.Value, "", "append")
 		return appended != nil && p.Same(appended.Args[0], assignment.Target)
 	}
-	var found []analysis.Diagnostic
 	assignments := code.Assignments(call.Mutate.Body)
 	for _, assignment := range assignments {
 		if !grows(assignment) || !call.Captured(p.RootVar(assignment.Target)) || mayBeInObject(p, call, assignment.Target) {
@@ -36,22 +27,21 @@ func findAccumulation(p *sites.Package, call *sites.Call) []analysis.Diagnostic 
 			return !grows(other) && (p.Same(other.Target, assignment.Target) || p.Var(code.Bare(other.Target)) == p.RootVar(assignment.Target))
 		})
 		if !reset && !clearsOrSearches(p, call.Mutate.Body, assignment.Target) {
-			found = append(found, finding(assignment.Node,
-				"mutate runs again after a conflict, so %s collects duplicates; reset it at the start of mutate", types.ExprString(assignment.Target)))
+			p.report(assignment.Node,
+				"mutate runs again after a conflict, so %s collects duplicates; reset it at the start of mutate", types.ExprString(assignment.Target))
 		}
 	}
-	return found
 }
 
 // mayBeInObject reports whether slice may be a part of retryutil's object, which
 // is filled afresh before each run.
-func mayBeInObject(p *sites.Package, call *sites.Call, slice ast.Expr) bool {
+func mayBeInObject(p *pass, call *sites.Call, slice ast.Expr) bool {
 	return p.Var(slice) == nil && (call.Subject == nil || slices.Contains(p.Lineage(p.Declaration(call.CallExpr), slice), call.Subject))
 }
 
 // clearsOrSearches reports whether body empties what holds slice, or looks for an
 // element in it, presumably so as not to add it twice.
-func clearsOrSearches(p *sites.Package, body ast.Node, slice ast.Expr) bool {
+func clearsOrSearches(p *pass, body ast.Node, slice ast.Expr) bool {
 	return code.Any(body, func(call *ast.CallExpr) bool {
 		return code.StartsWith(p.CalleeName(call), "Clear", "Delete", "Contains", "Index", "Has") && p.Mentions(call, p.RootVar(slice))
 	})

@@ -18,24 +18,71 @@ const Linter = "retryvet"
 
 // A Check looks for one kind of bug.
 type Check struct {
-	Name string
-	Doc  string
-
-	// Exactly one of these is set.
-	loop func(*sites.Package, *sites.Loop) []analysis.Diagnostic
-	call func(*sites.Package, *sites.Call) []analysis.Diagnostic
+	Name, Doc string
+	run       func(*pass)
 }
 
 // All lists the checks in the order of the manual.
-var All = []*Check{
-	lostFailure, noReread, droppedResult, statusInUpdate, flatConflict, staleMetadata,
-	lostEdit, identity, wrongSection, accumulate, nestedWrite, errorCompare,
+var All = []Check{
+	{"unlockedpatch", "report a merge patch that replaces finalizers, owner references or taints, and carries no resourceVersion", findUnlockedPatches},
+	{"lostfailure", "report a retry loop that returns success after its write has failed", eachLoop(findLostFailures)},
+	{"noreread", "report a retry loop that sends the same stale object on every attempt", eachLoop(findMissingRereads)},
+	{"droppedresult", "report a retry loop whose error is dropped", findDroppedResults},
+	{"statusinupdate", "report a retry loop that changes only the status, and sends it in a plain update", eachLoop(findStatusInUpdate)},
+	{"flatconflict", "report a conflict that reaches a retry loop only as text", eachLoop(findFlatConflicts)},
+	{"stalemetadata", "report a retry loop that overwrites the fresh object's metadata with an older object's", eachLoop(findStaleMetadata)},
+	{"lostedit", "report a mutate that edits something other than the object that is written", eachCall(findLostEdit)},
+	{"earlyedit", "report an edit that is made before retryutil's call, which reads the object again", eachCall(findEarlyEdit)},
+	{"stalevalue", "report a mutate that stores a value from the object given to From, where it should use its argument", eachCall(findStaleValues)},
+	{"identity", "report a mutate that assigns the whole object, its metadata or its identity", eachCall(findIdentityChanges)},
+	{"wrongsection", "report a mutate that edits a part of the object which its endpoint ignores", eachCall(findWrongSection)},
+	{"accumulate", "report a mutate that appends to an outer slice without resetting it", eachCall(findAccumulation)},
+	{"nestedwrite", "report a mutate that writes to the API server", eachCall(findNestedWrites)},
+	{"errorcompare", "report a call's error being compared with == or type-asserted", eachCall(findErrorComparisons)},
+}
+
+// A pass is one run of a check on a package.
+type pass struct {
+	*sites.Package
+	found []*analysis.Diagnostic
+}
+
+// report returns the finding, so that a fix can be added.
+func (p *pass) report(at ast.Node, format string, args ...any) *analysis.Diagnostic {
+	finding := &analysis.Diagnostic{Pos: at.Pos(), End: at.End(), Message: fmt.Sprintf(format, args...)}
+	// Several sites can share a function, and several paths a statement.
+	if !slices.ContainsFunc(p.found, func(other *analysis.Diagnostic) bool { return other.Pos == finding.Pos }) {
+		p.found = append(p.found, finding)
+	}
+	return finding
+}
+
+// eachLoop skips the loops whose code is out of sight.
+func eachLoop(check func(*pass, *sites.Loop)) func(*pass) {
+	return func(p *pass) {
+		for _, loop := range p.Loops {
+			if loop.Func != nil {
+				check(p, loop)
+			}
+		}
+	}
+}
+
+func eachCall(check func(*pass, *sites.Call)) func(*pass) {
+	return func(p *pass) {
+		for _, call := range p.Calls {
+			check(p, call)
+		}
+	}
 }
 
 // FirstFinding returns the name of a check that fires on loop, or "".
 func FirstFinding(p *sites.Package, loop *sites.Loop) string {
+	only := *p
+	only.Loops, only.Calls, only.Patches = []*sites.Loop{loop}, nil, nil
 	for _, check := range All {
-		if check.loop != nil && len(check.loop(p, loop)) > 0 {
+		run := &pass{Package: &only}
+		if check.run(run); len(run.found) > 0 {
 			return check.Name
 		}
 	}
@@ -44,51 +91,23 @@ func FirstFinding(p *sites.Package, loop *sites.Loop) string {
 
 // Analyzer returns an analyzer that runs the check. If silenced is not nil, it
 // says which findings to leave out.
-func (c *Check) Analyzer(silenced func(pass *analysis.Pass, pos token.Pos, linter string) bool) *analysis.Analyzer {
+func (c Check) Analyzer(silenced func(pass *analysis.Pass, pos token.Pos, linter string) bool) *analysis.Analyzer {
 	return &analysis.Analyzer{
 		Name:     c.Name,
 		Doc:      c.Doc,
-		URL:      "https://github.com/retry-gen/retry-gen/blob/main/docs/vet.md#" + c.Name,
+		URL:      "https://github.com/retry-gen/retry-gen/blob/main/docs/vet.md#checks",
 		Requires: []*analysis.Analyzer{sites.Analyzer},
 		// A package that does not compile has no sites.
 		RunDespiteErrors: true,
-		Run: func(pass *analysis.Pass) (any, error) {
-			for _, finding := range c.findings(sites.Of(pass)) {
-				if silenced == nil || !silenced(pass, finding.Pos, Linter) {
-					pass.Report(finding)
+		Run: func(driver *analysis.Pass) (any, error) {
+			p := &pass{Package: sites.Of(driver)}
+			c.run(p)
+			for _, finding := range p.found {
+				if silenced == nil || !silenced(driver, finding.Pos, Linter) {
+					driver.Report(*finding)
 				}
 			}
 			return nil, nil
 		},
-	}
-}
-
-func (c *Check) findings(p *sites.Package) []analysis.Diagnostic {
-	var all []analysis.Diagnostic
-	if c.loop != nil {
-		for _, loop := range p.Loops {
-			all = append(all, c.loop(p, loop)...)
-		}
-	} else {
-		for _, call := range p.Calls {
-			all = append(all, c.call(p, call)...)
-		}
-	}
-	// Several sites can share a function, and several paths a statement.
-	slices.SortStableFunc(all, func(a, b analysis.Diagnostic) int { return int(a.Pos - b.Pos) })
-	return slices.CompactFunc(all, func(a, b analysis.Diagnostic) bool { return a.Pos == b.Pos })
-}
-
-func finding(at ast.Node, format string, args ...any) analysis.Diagnostic {
-	return analysis.Diagnostic{Pos: at.Pos(), End: at.End(), Message: fmt.Sprintf(format, args...)}
-}
-
-// visible skips the loops whose code is out of sight.
-func visible(check func(*sites.Package, *sites.Loop) []analysis.Diagnostic) func(*sites.Package, *sites.Loop) []analysis.Diagnostic {
-	return func(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic {
-		if loop.Func == nil {
-			return nil
-		}
-		return check(p, loop)
 	}
 }

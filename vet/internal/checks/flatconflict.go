@@ -3,6 +3,7 @@ package checks
 import (
 	"go/ast"
 	"go/token"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
@@ -12,51 +13,40 @@ import (
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
-var flatConflict = &Check{
-	Name: "flatconflict",
-	Doc:  "report a conflict that reaches a retry loop only as text",
-	loop: visible(findFlatConflicts),
-}
-
-func findFlatConflicts(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic {
+func findFlatConflicts(p *pass, loop *sites.Loop) {
 	if !p.NeedsConflictError(loop) {
-		return nil
+		return
 	}
-	var found []analysis.Diagnostic
 	for _, call := range code.Own[*ast.CallExpr](loop.Body()) {
 		if request := p.Request(call); request != nil && request.Verb == "Update" || p.CreatesOrUpdates(call) {
-			found = append(found, flattened(p, exits(p, loop, call))...)
+			reportFlattened(p, exits(p, loop, call))
 		} else if helper := p.Func(call.Fun); helper != nil && len(p.Updates(helper.Body)) > 0 {
-			found = append(found, flattened(p, exits(p, loop, call))...)
+			reportFlattened(p, exits(p, loop, call))
 			for _, update := range p.Updates(helper.Body) {
-				found = append(found, flattened(p, flow.Exits(p, helper, update.CallExpr, nil))...)
+				reportFlattened(p, flow.Exits(p.Package, helper, update.CallExpr, nil))
 			}
 		}
 	}
-	return found
 }
 
-// flattened reports the calls that flatten a conflict, unless some path can
+// reportFlattened reports the calls that flatten a conflict, unless some path can
 // return it intact, or tries again by itself.
-func flattened(p *sites.Package, exits []flow.Exit) []analysis.Diagnostic {
-	var found []analysis.Diagnostic
+func reportFlattened(p *pass, exits []flow.Exit) {
+	exits = slices.DeleteFunc(exits, func(exit flow.Exit) bool { return exit.NoConflict })
+	if slices.ContainsFunc(exits, func(exit flow.Exit) bool { return exit.Error == flow.Failure || exit.Error == flow.Unknown }) {
+		return
+	}
 	for _, exit := range exits {
-		switch {
-		case exit.NoConflict:
-		case exit.Error == flow.Failure, exit.Error == flow.Unknown:
-			return nil
-		case exit.Error == flow.Flattened && !exit.Conflict:
-			diagnostic := finding(exit.Flattener,
+		if exit.Error == flow.Flattened && !exit.Conflict {
+			finding := p.report(exit.Flattener,
 				"this keeps only the text of the write's error, so the retry loop never sees a conflict; wrap it with fmt.Errorf and %%w")
-			diagnostic.SuggestedFixes = wrapInstead(p, exit.Flattener)
-			found = append(found, diagnostic)
+			finding.SuggestedFixes = wrapInstead(p, exit.Flattener)
 		}
 	}
-	return found
 }
 
 // wrapInstead offers %w, if call is fmt.Errorf with one error and a literal format that wraps nothing yet.
-func wrapInstead(p *sites.Package, call *ast.CallExpr) []analysis.SuggestedFix {
+func wrapInstead(p *pass, call *ast.CallExpr) []analysis.SuggestedFix {
 	format, ok := call.Args[0].(*ast.BasicLit)
 	if !ok || p.CallTo(call, "fmt") == nil || strings.Contains(format.Value, "%w") {
 		return nil

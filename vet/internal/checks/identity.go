@@ -6,41 +6,30 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/tools/go/analysis"
-
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
-var identity = &Check{
-	Name: "identity",
-	Doc:  "report a mutate that assigns the whole object, its metadata or its identity",
-	call: findIdentityChanges,
-}
-
-func findIdentityChanges(p *sites.Package, call *sites.Call) []analysis.Diagnostic {
-	var found []analysis.Diagnostic
-	for _, use := range call.Changes(p) {
-		switch {
-		case !use.SetsIdentity():
-		case keepsIdentity(p, call, use.Value):
-			return nil
-		case !use.SetsVersion() && mayRestate(p, call, use):
-		default:
-			found = append(found, finding(use.Node,
-				"this overwrites the object's name, namespace, UID or resourceVersion, so the call fails with ErrIdentityChanged; set only the fields that you own"))
+func findIdentityChanges(p *pass, call *sites.Call) {
+	uses := slices.DeleteFunc(call.Changes(p.Package), func(use code.Use) bool { return !use.SetsIdentity() })
+	if slices.ContainsFunc(uses, func(use code.Use) bool { return use.SetsVersion() && keepsIdentity(p, call, use.Value) }) {
+		return
+	}
+	for _, use := range uses {
+		if use.SetsVersion() || !mayRestate(p, call, use) && !keepsIdentity(p, call, use.Value) {
+			p.report(use.Node,
+				"this overwrites the object's name, namespace, UID or resourceVersion, so the call fails with ErrIdentityChanged; set only the fields that you own")
 		}
 	}
-	return found
 }
 
 // keepsIdentity reports whether value may hold the subject's own identity: it was
 // saved from the subject, or has been given a part of the subject's metadata.
-func keepsIdentity(p *sites.Package, call *sites.Call, value ast.Expr) bool {
-	return p.Mentions(value, call.Subject) || slices.ContainsFunc(p.Lineage(call.Mutate.Body, value), func(source *types.Var) bool {
+func keepsIdentity(p *pass, call *sites.Call, value ast.Expr) bool {
+	return p.Callee(code.Bare(value)) != nil && p.Mentions(value, call.Subject) || slices.ContainsFunc(p.Lineage(call.Mutate.Body, value), func(source *types.Var) bool {
 		return source == call.Subject || slices.ContainsFunc(p.Changes(call.Mutate.Body, source), func(use code.Use) bool {
 			if use.Effect == code.MayEdit {
-				return p.Mentions(use.Node, call.Subject)
+				return code.Is[*ast.CallExpr](use.Node) && p.Mentions(use.Node, call.Subject)
 			}
 			return use.SetsVersion() && slices.Contains(p.Lineage(call.Mutate.Body, use.Value), call.Subject)
 		})
@@ -49,7 +38,7 @@ func keepsIdentity(p *sites.Package, call *sites.Call, value ast.Expr) bool {
 
 // mayRestate reports whether use may set the name or namespace that the object has
 // anyway. The namespace is often out of sight, in the client.
-func mayRestate(p *sites.Package, call *sites.Call, use code.Use) bool {
+func mayRestate(p *pass, call *sites.Call, use code.Use) bool {
 	if !use.Sets("ObjectMeta", "Name") {
 		return use.Sets("ObjectMeta", "Namespace")
 	}

@@ -5,21 +5,12 @@ import (
 	"go/types"
 	"slices"
 
-	"golang.org/x/tools/go/analysis"
-
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 	"github.com/retry-gen/retry-gen/vet/internal/flow"
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
-var noReread = &Check{
-	Name: "noreread",
-	Doc:  "report a retry loop that sends the same stale object on every attempt",
-	loop: visible(findMissingRereads),
-}
-
-func findMissingRereads(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic {
-	var found []analysis.Diagnostic
+func findMissingRereads(p *pass, loop *sites.Loop) {
 	for _, write := range code.Own[*ast.CallExpr](loop.Body()) {
 		object := sentUnread(p, write)
 		if object == nil || !retriesConflict(p, loop, write) {
@@ -32,16 +23,15 @@ func findMissingRereads(p *sites.Package, loop *sites.Loop) []analysis.Diagnosti
 		if loop.Retriable != nil && p.Func(loop.Retriable) != nil && p.Mentions(p.Func(loop.Retriable).Body, outer) {
 			continue
 		}
-		found = append(found, finding(write,
+		p.report(write,
 			"every attempt sends the resourceVersion that %s had before the loop, so one conflict repeats until the loop gives up; read the object again in each attempt",
-			types.ExprString(code.Bare(object))))
+			types.ExprString(code.Bare(object)))
 	}
-	return found
 }
 
 // sentUnread returns the argument of call that it sends in an update as it is,
 // itself or through one function of the package. It is nil if there is none.
-func sentUnread(p *sites.Package, call *ast.CallExpr) ast.Expr {
+func sentUnread(p *pass, call *ast.CallExpr) ast.Expr {
 	if request := p.Request(call); request != nil && request.Verb == "Update" {
 		return request.Object
 	}
@@ -57,7 +47,7 @@ func sentUnread(p *sites.Package, call *ast.CallExpr) ast.Expr {
 	return nil
 }
 
-func retriesConflict(p *sites.Package, loop *sites.Loop, write *ast.CallExpr) bool {
+func retriesConflict(p *pass, loop *sites.Loop, write *ast.CallExpr) bool {
 	return slices.ContainsFunc(exits(p, loop, write), func(exit flow.Exit) bool {
 		switch {
 		case exit.NoConflict:
@@ -73,7 +63,7 @@ func retriesConflict(p *sites.Package, loop *sites.Loop, write *ast.CallExpr) bo
 
 // staleOrigin returns the variable outside body from which object comes, if
 // nothing in body but write could give it a newer resourceVersion.
-func staleOrigin(p *sites.Package, body *ast.BlockStmt, write ast.Node, object ast.Expr) *types.Var {
+func staleOrigin(p *pass, body *ast.BlockStmt, write ast.Node, object ast.Expr) *types.Var {
 	lineage := p.Lineage(body, object)
 	if len(lineage) == 0 || code.Within(lineage[len(lineage)-1], body) {
 		return nil
@@ -92,7 +82,7 @@ func staleOrigin(p *sites.Package, body *ast.BlockStmt, write ast.Node, object a
 	return origin
 }
 
-func mayRefresh(p *sites.Package, v *types.Var, use code.Use) bool {
+func mayRefresh(p *pass, v *types.Var, use code.Use) bool {
 	if use.Effect == code.Rebinds || use.SetsVersion() || !code.IsObject(v.Type()) || slices.Contains(use.Fields, "Object") {
 		return true
 	}
@@ -114,7 +104,7 @@ func mayRefresh(p *sites.Package, v *types.Var, use code.Use) bool {
 }
 
 // refreshesAlias reports whether loop may refresh the object in v through another outer variable.
-func refreshesAlias(p *sites.Package, loop *sites.Loop, v *types.Var) bool {
+func refreshesAlias(p *pass, loop *sites.Loop, v *types.Var) bool {
 	return code.Any(loop.Body(), func(ident *ast.Ident) bool {
 		alias := p.Var(ident)
 		return mayAlias(p, p.Declaration(loop.Node), v, alias) && !code.Within(alias, loop.Attempt) &&
@@ -124,17 +114,17 @@ func refreshesAlias(p *sites.Package, loop *sites.Loop, v *types.Var) bool {
 
 // mayRead reports whether call could fetch an object: it gets a context or a
 // client, or it can fail.
-func mayRead(p *sites.Package, call *ast.CallExpr) bool {
+func mayRead(p *pass, call *ast.CallExpr) bool {
 	if code.IsHarmless(p.Callee(call)) || p.CallTo(call, code.ControllerUtil) != nil && !p.CreatesOrUpdates(call) {
 		return false
 	}
-	return code.EndsInError(p.TypeOf(call)) && !flow.Constructs(p.Package, call) ||
+	return code.EndsInError(p.TypeOf(call)) && !flow.Constructs(p.Package.Package, call) ||
 		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return code.ReachesServer(p.TypeOf(arg)) })
 }
 
 // mayReach reports whether call runs a function that can reach v
 // without being given it.
-func mayReach(p *sites.Package, call *ast.CallExpr, v *types.Var) bool {
+func mayReach(p *pass, call *ast.CallExpr, v *types.Var) bool {
 	if function := p.Func(call.Fun); function != nil {
 		return p.Mentions(function.Body, v)
 	}
@@ -147,7 +137,7 @@ func mayReach(p *sites.Package, call *ast.CallExpr, v *types.Var) bool {
 
 // neverRead reports whether v is built by the function itself, so that it has no
 // resourceVersion and its update is unconditional.
-func neverRead(p *sites.Package, function ast.Node, v *types.Var, write *ast.CallExpr) bool {
+func neverRead(p *pass, function ast.Node, v *types.Var, write *ast.CallExpr) bool {
 	definition, ok := p.Definition(function, v)
 	if !ok || definition.Value != nil && code.EndsInError(p.TypeOf(definition.Value)) {
 		return slices.ContainsFunc(p.Changes(function, v), func(use code.Use) bool {
@@ -165,7 +155,7 @@ func neverRead(p *sites.Package, function ast.Node, v *types.Var, write *ast.Cal
 
 // fills reports whether call is a request, or a function of the package that
 // gets an object into one of its parameters.
-func fills(p *sites.Package, call *ast.CallExpr) bool {
+func fills(p *pass, call *ast.CallExpr) bool {
 	helper := p.Func(call.Fun)
 	return p.Request(call) != nil || helper != nil && slices.ContainsFunc(p.Requests(helper.Body), func(r *sites.Request) bool {
 		object := p.Var(code.Bare(r.Object))

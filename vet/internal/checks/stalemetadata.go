@@ -4,20 +4,11 @@ import (
 	"go/ast"
 	"slices"
 
-	"golang.org/x/tools/go/analysis"
-
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
-var staleMetadata = &Check{
-	Name: "stalemetadata",
-	Doc:  "report a retry loop that overwrites the fresh object's metadata with an older object's",
-	loop: visible(findStaleMetadata),
-}
-
-func findStaleMetadata(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic {
-	var found []analysis.Diagnostic
+func findStaleMetadata(p *pass, loop *sites.Loop) {
 	for _, update := range p.Updates(loop.Body()) {
 		// The last assignment or read decides which version is sent.
 		versions := slices.DeleteFunc(p.Changes(loop.Body(), p.RootVar(update.Object)), func(use code.Use) bool {
@@ -32,17 +23,16 @@ func findStaleMetadata(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic
 			continue
 		}
 		if outer := staleOrigin(p, loop.Body(), last.Node, last.Value); outer != nil {
-			found = append(found, finding(last.Node,
+			p.report(last.Node,
 				"this replaces the fresh resourceVersion with that of %s, so the update conflicts every time or overwrites others' changes; copy only the fields that you own",
-				outer.Name()))
+				outer.Name())
 		}
 	}
-	return found
 }
 
 // leadsTo reports whether to can run after from in one attempt: it comes later,
 // in no other branch of the same statement, and from's branch does not return.
-func leadsTo(p *sites.Package, from, to ast.Node) bool {
+func leadsTo(p *pass, from, to ast.Node) bool {
 	for cursor := range p.Cursor(from).Enclosing() {
 		switch node := cursor.Node(); {
 		case code.Within(to, node):

@@ -4,34 +4,26 @@ import (
 	"go/ast"
 	"slices"
 
-	"golang.org/x/tools/go/analysis"
-
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
-var statusInUpdate = &Check{
-	Name: "statusinupdate",
-	Doc:  "report a retry loop that changes only the status, and sends it in a plain update",
-	loop: visible(findStatusInUpdate),
-}
-
-func findStatusInUpdate(p *sites.Package, loop *sites.Loop) []analysis.Diagnostic {
+func findStatusInUpdate(p *pass, loop *sites.Loop) {
 	updates := p.Updates(loop.Body())
 	// A test's fake client may well store the status of a plain update.
 	if len(updates) != 1 || updates[0].Endpoint != sites.Main || p.InTest(loop.Node) {
-		return nil
+		return
 	}
 	update := updates[0]
 	if !p.HasStatusSubresource(p.TypeOf(update.Object)) {
-		return nil
+		return
 	}
 	read, changesStatus := false, false
 	for _, v := range p.Lineage(loop.Body(), update.Object) {
 		definition, _ := p.Definition(loop.Body(), v)
 		read = code.StartsWith(p.CalleeName(definition.Value), "Get") && code.EndsInError(p.TypeOf(definition.Value))
 		if !code.Within(v, loop.Attempt) && code.Any(loop.Body(), func(call *ast.CallExpr) bool { return mayReach(p, call, v) }) {
-			return nil
+			return
 		}
 		for _, use := range p.Changes(loop.Body(), v) {
 			switch {
@@ -39,7 +31,7 @@ func findStatusInUpdate(p *sites.Package, loop *sites.Loop) []analysis.Diagnosti
 			case isGet(p, use.Node), isGet(p, use.Value):
 				read = true
 			case use.Section() != "Status":
-				return nil
+				return
 			case use.Effect == code.Edits:
 				changesStatus = true
 			}
@@ -47,16 +39,16 @@ func findStatusInUpdate(p *sites.Package, loop *sites.Loop) []analysis.Diagnosti
 	}
 	// An object that was not just read may bring other changes with it.
 	if !read || !changesStatus || slices.ContainsFunc(p.Requests(loop.Body()), func(r *sites.Request) bool { return r.Endpoint == sites.Status }) {
-		return nil
+		return
 	}
 	remedy := "Status().Update"
 	if update.Typed {
 		remedy = "UpdateStatus"
 	}
-	return []analysis.Diagnostic{finding(update, "only the status changes, and the server ignores status in a plain update; call %s", remedy)}
+	p.report(update, "only the status changes, and the server ignores status in a plain update; call %s", remedy)
 }
 
-func isGet(p *sites.Package, node ast.Node) bool {
+func isGet(p *pass, node ast.Node) bool {
 	call, ok := node.(*ast.CallExpr)
 	return ok && p.Request(call) != nil && p.Request(call).Verb == "Get"
 }

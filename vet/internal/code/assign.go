@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 )
 
 // An Assignment is one target of an assignment or of a var declaration.
@@ -63,6 +64,27 @@ func (p *Package) Definition(root ast.Node, v *types.Var) (Assignment, bool) {
 		return all[0], true
 	}
 	return Assignment{}, false
+}
+
+// Resolve returns the value of expr's [Package.Definition] if it has one, and otherwise expr.
+func (p *Package) Resolve(root ast.Node, expr ast.Expr) ast.Expr {
+	if definition, _ := p.Definition(root, p.Var(expr)); definition.Value != nil {
+		return definition.Value
+	}
+	return expr
+}
+
+// Sources returns node, the definitions in root of the variables that it mentions, and so on.
+func (p *Package) Sources(root, node ast.Node) []ast.Node {
+	sources := []ast.Node{node}
+	for i := 0; i < len(sources); i++ {
+		for ident := range All[*ast.Ident](sources[i]) {
+			if value := p.Resolve(root, ident); value != ident && !slices.Contains(sources, ast.Node(value)) {
+				sources = append(sources, value)
+			}
+		}
+	}
+	return sources
 }
 
 // ErrorTarget returns the variable to which call's error is assigned, or nil.

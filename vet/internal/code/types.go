@@ -8,17 +8,17 @@ import (
 
 // The packages that are recognised by path, so that none has to be imported.
 const (
-	APIErrors      = "k8s.io/apimachinery/pkg/api/errors"
-	MetaV1         = "k8s.io/apimachinery/pkg/apis/meta/v1"
-	APITypes       = "k8s.io/apimachinery/pkg/types"
-	Wait           = "k8s.io/apimachinery/pkg/util/wait"
-	Retry          = "k8s.io/client-go/util/retry"
-	Client         = "sigs.k8s.io/controller-runtime/pkg/client"
-	ControllerUtil = "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	PkgErrors      = "github.com/pkg/errors"
-	Kretry         = "github.com/retry-gen/retry-gen/kretry"
-	Adapter        = "github.com/retry-gen/retry-gen/adapters/controllerruntime"
-	RetryUtil      = Adapter + "/retryutil"
+	APIErrors         = "k8s.io/apimachinery/pkg/api/errors"
+	MetaV1            = "k8s.io/apimachinery/pkg/apis/meta/v1"
+	APITypes          = "k8s.io/apimachinery/pkg/types"
+	Wait              = "k8s.io/apimachinery/pkg/util/wait"
+	Retry             = "k8s.io/client-go/util/retry"
+	ControllerRuntime = "sigs.k8s.io/controller-runtime"
+	Client            = ControllerRuntime + "/pkg/client"
+	ControllerUtil    = ControllerRuntime + "/pkg/controller/controllerutil"
+	PkgErrors         = "github.com/pkg/errors"
+	Kretry            = "github.com/retry-gen/retry-gen/kretry"
+	RetryUtil         = "github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
 )
 
 // Pointee returns what t points to, or t if it is no pointer.

@@ -28,6 +28,8 @@ const (
 // A Use is one mention of a variable that holds an object.
 type Use struct {
 	Effect Effect
+	// Ident is the mention itself.
+	Ident *ast.Ident
 	// Node is the assignment, call or expression that has the effect.
 	Node ast.Node
 	// Fields leads to the part that is used, as in ObjectMeta, Labels. It is
@@ -43,6 +45,12 @@ func (u Use) Section() string {
 		return ""
 	}
 	return u.Fields[0]
+}
+
+// Overlaps reports whether either use is of a part of what the other uses.
+func (u Use) Overlaps(other Use) bool {
+	n := min(len(u.Fields), len(other.Fields))
+	return slices.Equal(u.Fields[:n], other.Fields[:n])
 }
 
 // Sets reports whether the use assigns exactly that part of the object.
@@ -61,21 +69,25 @@ func (u Use) SetsIdentity() bool {
 	return u.SetsVersion() || u.Sets("ObjectMeta", "Name") || u.Sets("ObjectMeta", "Namespace") || u.Sets("ObjectMeta", "UID")
 }
 
-// Changes returns the uses of v in root that do more than read it, apart from
-// its declaration.
-func (p *Package) Changes(root ast.Node, v *types.Var) []Use {
+// AllUses returns the uses of v in root, apart from its declaration.
+func (p *Package) AllUses(root ast.Node, v *types.Var) []Use {
 	var uses []Use
 	for cursor := range p.Cursor(root).Preorder((*ast.Ident)(nil)) {
-		if v != nil && p.Uses[cursor.Node().(*ast.Ident)] == v {
+		if ident := cursor.Node().(*ast.Ident); v != nil && p.Uses[ident] == v {
 			if cursor.ParentEdgeKind() == edge.SelectorExpr_Sel {
 				cursor = cursor.Parent() // v is a field.
 			}
-			if use := p.follow(cursor, nil); use.Effect != Reads {
-				uses = append(uses, use)
-			}
+			use := p.follow(cursor, nil)
+			use.Ident = ident
+			uses = append(uses, use)
 		}
 	}
 	return uses
+}
+
+// Changes returns those of [Package.AllUses] that do more than read.
+func (p *Package) Changes(root ast.Node, v *types.Var) []Use {
+	return slices.DeleteFunc(p.AllUses(root, v), func(use Use) bool { return use.Effect == Reads })
 }
 
 // follow climbs from a part of an object to the node that does something with it.
@@ -130,7 +142,7 @@ func (p *Package) followMethod(cursor inspector.Cursor, fields []string) Use {
 	}
 	switch {
 	case StartsWith(name, "Get") && EndsInError(p.TypeOf(call)), onlyReads(name):
-		return Use{}
+		return Use{Node: call, Fields: fields}
 	case StartsWith(name, "Get"):
 		// The result may point into the object, but at no known field of it.
 		use := p.follow(cursor, fields)
@@ -150,11 +162,26 @@ func (p *Package) copiesReceiver(call *ast.CallExpr) bool {
 	return ok && !sharesMemory(method.Signature().Recv().Type())
 }
 
+// listEditors says which argument controllerutil's functions edit, and where.
+var listEditors = map[string]struct {
+	argument int
+	list     string
+}{
+	"AddFinalizer": {0, "Finalizers"}, "RemoveFinalizer": {0, "Finalizers"},
+	"SetOwnerReference": {1, "OwnerReferences"}, "RemoveOwnerReference": {1, "OwnerReferences"},
+	"SetControllerReference": {1, "OwnerReferences"}, "RemoveControllerReference": {1, "OwnerReferences"},
+}
+
 func (p *Package) followArgument(argument inspector.Cursor, use Use) Use {
 	call, expr := use.Node.(*ast.CallExpr), argument.Node().(ast.Expr)
 	callee, name := p.Callee(call), p.CalleeName(call)
 	address, _ := expr.(*ast.UnaryExpr)
+	editor, isEditor := listEditors[name]
 	switch {
+	case isEditor && (From(callee, ControllerUtil) || From(callee, ControllerRuntime)):
+		if argument.ParentEdgeIndex() == editor.argument {
+			use.Effect, use.Fields = Edits, append(use.Fields, "ObjectMeta", editor.list)
+		}
 	case name == "DeepCopyInto":
 		use.Effect, use.Value = Edits, p.Receiver(call)
 	case From(callee, "", "delete", "clear", "copy") && argument.ParentEdgeIndex() == 0:

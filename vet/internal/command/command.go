@@ -53,15 +53,10 @@ func (l Line) Value(flag string) string {
 // Install makes the line the one that the driver reads.
 func (l Line) Install() {
 	if tags := l.Value("tags"); tags != "" {
-		// The driver loads packages with the go command, which splits GOFLAGS at spaces.
-		_ = os.Setenv("GOFLAGS", goFlags()+" -tags="+strings.Join(strings.Fields(tags), ","))
+		// The driver loads packages with the go command, and complains if that cannot run.
+		// The variable hides what "go env -w" stored, and is split at spaces.
+		stored, _ := exec.Command("go", "env", "GOFLAGS").Output()
+		_ = os.Setenv("GOFLAGS", strings.TrimSpace(string(stored))+" -tags="+strings.Join(strings.Fields(tags), ","))
 	}
 	os.Args = slices.Concat(os.Args[:1], l.Flags, l.Packages)
-}
-
-// goFlags includes what "go env -w" stored, which the variable would hide.
-func goFlags() string {
-	// If the go command cannot run, the driver says so.
-	flags, _ := exec.Command("go", "env", "GOFLAGS").Output()
-	return strings.TrimSpace(string(flags))
 }

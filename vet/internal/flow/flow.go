@@ -83,7 +83,7 @@ type walker struct {
 	// overwritten is the outer variable that receives the function's result, in
 	// which nothing can be stored.
 	overwritten *types.Var
-	// succeedsIn is a for statement, if the write is taken to succeed and only the
+	// succeedsIn is a loop, if the write is taken to succeed and only the
 	// paths inside that are of interest.
 	succeedsIn ast.Node
 	// switchedOn holds what switch statements test, which the graph does not tell.
@@ -102,11 +102,9 @@ func Exits(p *sites.Package, function *sites.Func, write *ast.CallExpr, resultTa
 	return (&walker{Package: p, function: function, write: write, overwritten: resultTarget}).walk()
 }
 
-// RepeatsAfterSuccess reports whether a for statement may make write again after
-// it has succeeded, as one that goes through many objects does.
-func RepeatsAfterSuccess(p *sites.Package, loop *sites.Loop, write *ast.CallExpr) bool {
-	exits := (&walker{Package: p, function: loop.Func, write: write, succeedsIn: loop.Node}).walk()
-	return slices.ContainsFunc(exits, func(exit Exit) bool { return exit.Repeated })
+// ExitsOnSuccess returns the ways in which an attempt ends after request has succeeded.
+func ExitsOnSuccess(p *sites.Package, loop *sites.Loop, request *ast.CallExpr) []Exit {
+	return (&walker{Package: p, function: loop.Func, write: request, succeedsIn: loop.Node}).walk()
 }
 
 func (w *walker) walk() []Exit {

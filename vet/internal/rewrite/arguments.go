@@ -11,19 +11,24 @@ import (
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
-// findSetup accepts declarations before the Get, and drops those that only the requests used.
+// findSetup accepts declarations before the Get. Those that the new call's arguments
+// need move in front of it, and those that only the requests used are dropped.
 func (l *plan) findSetup() error {
 	for _, statement := range slices.Backward(l.setup) {
 		declared, ok := l.soleDeclaration(statement)
 		if !ok || declared.Value != nil && !l.hasNoEffect(declared.Value) {
 			return errors.New("it does other work before the Get")
 		}
-		if !l.keeps(statement) {
-			continue
-		}
-		if len(l.keptMentions(l.literal, l.Var(declared.Target))) == 0 {
+		switch v := l.Var(declared.Target); {
+		case !l.keeps(statement):
+		case code.Any(l.literal, func(ident *ast.Ident) bool { return l.Uses[ident] == v && l.moves(ident) }):
+			if !l.isFreeInFront(v) {
+				return errors.New("its " + v.Name() + " must be declared in front of the loop, where that name is taken")
+			}
+			l.moved, l.dropped = slices.Insert(l.moved, 0, statement), append(l.dropped, statement)
+		case len(l.keptMentions(l.literal, v)) == 0:
 			l.dropped = append(l.dropped, statement)
-		} else if l.namesObject(statement) && (!l.inPlace || l.keyOwner(declared.Value) == nil) {
+		case l.namesObject(statement) && (!l.outlivesLoop() || l.keyOwner(declared.Value) == nil):
 			return errors.New("it uses the object before the Get, and mutate runs after it")
 		}
 	}
@@ -37,13 +42,13 @@ func (l *plan) namesObject(statement ast.Stmt) bool {
 	})
 }
 
-// arguments returns the context, the key or name, and the client, which move in
+// arguments returns the context, the client and what names the object. They move in
 // front of the mutate and are evaluated once.
-func (l *plan) arguments() (ctx, key, client ast.Expr) {
-	if l.get.Typed {
-		return l.get.Args[0], l.get.Args[1], l.get.Method.X
+func (l *plan) arguments() []ast.Expr {
+	if l.outlivesLoop() {
+		return []ast.Expr{l.get.Args[0], l.get.Method.X, l.get.Object}
 	}
-	return l.get.Args[0], l.get.Args[1], l.update.Method.X
+	return []ast.Expr{l.get.Args[0], l.get.Method.X, l.get.Args[1]}
 }
 
 func (l *plan) checkArguments() error {
@@ -56,21 +61,34 @@ func (l *plan) checkArguments() error {
 			return errors.New("it passes options to a request")
 		}
 	}
-	ctx, key, client := l.arguments()
-	if !l.Same(ctx, l.update.Args[0]) && (!l.isEmptyContext(ctx) || !l.isEmptyContext(l.update.Args[0])) {
+	if ctx := l.get.Args[0]; !l.Same(ctx, l.update.Args[0]) && (!l.isEmptyContext(ctx) || !l.isEmptyContext(l.update.Args[0])) {
 		return errors.New("it reads and writes with different contexts")
 	}
-	// retryutil reads through the writer's cache first, which the API reader may be there to avoid.
-	if !l.sameClient() && (l.inPlace || !l.readsThroughManager()) {
+	// retryutil reads through the writer's cache first, which an API reader may be there to avoid.
+	if !l.sameClient() {
 		return errors.New("it reads and writes through different clients")
 	}
-	if !l.get.Typed && !l.isWholeClient() {
+	if !l.get.Typed && !l.IsWholeClient(l.update) {
 		return errors.New("its client is not a client.Client")
 	}
-	if !l.canMove(ctx) || !l.inPlace && !l.canMove(key) || !l.canMove(client) {
+	if slices.ContainsFunc(l.arguments(), func(arg ast.Expr) bool { return !l.canMove(arg) }) {
 		return errors.New("its client, context or key may differ from one attempt to the next")
 	}
 	return nil
+}
+
+func (l *plan) sameClient() bool {
+	reader, writer := l.get.Method.X, l.update.Method.X
+	if !l.get.Typed {
+		return l.RootVar(reader) == l.RootVar(writer) && l.ClientPath(l.get) == l.ClientPath(l.update)
+	}
+	// Pods(pod.Namespace), with the pod that was just read, is the client that read it.
+	read, _ := reader.(*ast.CallExpr)
+	write, _ := writer.(*ast.CallExpr)
+	if read != nil && write != nil && len(write.Args) == 1 && l.Var(l.metadataOwner(write.Args[0], "Namespace")) == l.object {
+		return l.Same(read.Fun, write.Fun)
+	}
+	return l.Same(reader, writer)
 }
 
 // fitsKretry reports whether a typed client's method is as kretry.Updater declares it.
@@ -96,8 +114,8 @@ func (l *plan) canMove(expr ast.Expr) bool {
 	}
 	return l.hasNoEffect(expr) && !code.Any(expr, func(part ast.Expr) bool {
 		if v := l.Var(part); v != nil && !v.IsField() && (code.Within(v, l.literal) || !l.keepsDeclarationOf(v)) {
-			value := l.setupValue(v)
-			return value == nil || !l.canMove(value)
+			definition, ok := l.Definition(l.literal, v)
+			return !ok || v == l.object || definition.Value == nil || !l.canMove(definition.Value) || !l.keepsIdentity(v)
 		}
 		isKey := code.Member(l.TypeOf(part), "Name") != nil && !code.IsObject(l.TypeOf(part))
 		return slices.ContainsFunc(assignments, func(a code.Assignment) bool {
@@ -105,17 +123,6 @@ func (l *plan) canMove(expr ast.Expr) bool {
 			return l.Same(a.Target, part) || isKey && isField && l.Same(field.X, part)
 		})
 	})
-}
-
-// setupValue returns the value of a variable that is declared before the Get
-// and never changed, or nil.
-func (l *plan) setupValue(v *types.Var) ast.Expr {
-	definition, ok := l.Definition(l.literal, v)
-	if !ok || v == l.object || definition.Node.End() > l.get.Pos() ||
-		slices.ContainsFunc(l.Changes(l.literal, v), func(use code.Use) bool { return use.Effect == code.Edits && l.keeps(use.Node) }) {
-		return nil
-	}
-	return definition.Value
 }
 
 func (l *plan) hasNoEffect(expr ast.Expr) bool {

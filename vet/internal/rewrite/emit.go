@@ -1,15 +1,52 @@
 package rewrite
 
 import (
+	"bytes"
 	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
+
+// A file is a source file that is being rewritten.
+type file struct {
+	*code.File
+	comments []*ast.CommentGroup
+	source   []byte
+}
+
+func (f *file) offset(pos token.Pos) int { return f.Fset.File(pos).Offset(pos) }
+
+func (f *file) text(from, to token.Pos) string { return string(f.source[f.offset(from):f.offset(to)]) }
+
+// replaceStatements also removes the comments that belong to the statements: those
+// among them, directly above them, and at the end of their last line. If text is
+// empty, the blank lines that follow go too.
+func (f *file) replaceStatements(first, last ast.Stmt, text string) {
+	from, to := first.Pos(), last.End()
+	for _, group := range f.comments {
+		if group.End() <= from && strings.Trim(f.text(group.End(), from), " \t\r") == "\n" && f.startsLine(group.Pos()) {
+			from = group.Pos()
+		} else if to <= group.Pos() && strings.Trim(f.text(to, group.Pos()), " \t") == "" {
+			to = group.List[0].End()
+		}
+	}
+	if text == "" {
+		rest := f.source[f.offset(to):]
+		to += token.Pos(len(rest) - len(bytes.TrimLeft(rest, " \t\r\n;")))
+	}
+	f.Replace(from, to, text)
+}
+
+func (f *file) startsLine(pos token.Pos) bool {
+	return bytes.HasSuffix(bytes.TrimRight(f.source[:f.offset(pos)], " \t"), []byte("\n"))
+}
 
 // method is what the new call is named in every entry point but a generated one.
 func (l *plan) method() string {
@@ -34,108 +71,104 @@ func (l *plan) target() string {
 		return l.method() + "WithRetry"
 	case l.get.Typed:
 		return "kretry." + l.method()
-	case l.inPlace:
-		return "retryutil." + l.method()
 	}
-	return "ctrlretry." + l.method()
+	return "retryutil." + l.method()
 }
 
 func (l *plan) emit(f *file) {
-	if l.hoisted != nil {
-		declared, _ := l.soleDeclaration(l.hoisted)
-		f.insert(l.statementAround(l.call).Pos(), f.text(l.hoisted.Pos(), declared.Value.Pos())+l.movedText(f, declared.Value)+"\n")
+	for _, statement := range l.moved {
+		f.Insert(l.statementAround(l.call).Pos(), f.text(statement.Pos(), statement.End())+"\n")
 	}
-	l.emitResult(f)
-	body := l.literal.Body
-	f.replace(l.call.Pos(), body.Lbrace+1, l.head(f)+strings.TrimSuffix("\n"+f.comments(l.call.Pos(), body.Lbrace), "\n"))
-	f.replace(body.End(), l.call.End(), ")")
-	if comments := f.comments(body.End(), l.call.End()); comments != "" {
-		f.insert(body.Rbrace, comments)
+	if l.hoisted != "" {
+		l.emitDeclaration(f)
 	}
-	first, last := l.write.statements[0], l.write.statements[len(l.write.statements)-1]
-	f.replace(first.Pos(), last.End(), f.comments(first.Pos(), last.End())+"return nil")
+	body, head, tail := l.literal.Body, l.head(f), ")"
+	if l.get.Typed {
+		l.discardObject(f)
+	} else {
+		// The loop had the last word, which retryutil gives only on request.
+		tail = ", " + f.Qualify(code.Kretry, "kretry", l.call) + "Overwrite())"
+	}
+	if l.read.ignoresNotFound {
+		head, tail = f.Qualify(code.Client, "client", l.call)+"IgnoreNotFound("+head, tail+")"
+	}
+	f.Replace(l.call.Pos(), body.Lbrace+1, head)
+	f.Replace(body.End(), l.call.End(), tail)
+	f.replaceStatements(l.write.statements[0], l.write.statements[len(l.write.statements)-1], "return nil")
 	for _, statement := range l.dropped {
 		switch {
-		case first.Pos() <= statement.Pos() && statement.End() <= last.End():
+		case slices.Contains(l.write.statements, statement):
 		case statement == l.read.statements[0] && l.redeclare != nil:
-			f.replaceStatement(statement, "var "+l.redeclare.Name()+" error")
+			f.replaceStatements(statement, statement, "var "+l.redeclare.Name()+" error")
 		case statement == l.selfCopy && l.original != nil:
-			f.replaceStatement(statement, l.original.Name()+" := "+l.object.Name()+".DeepCopy()")
+			f.replaceStatements(statement, statement, l.original.Name()+" := "+l.objectName()+".DeepCopy()")
 		default:
-			f.replaceStatement(statement, "")
+			f.replaceStatements(statement, statement, "")
 		}
 	}
 	for _, skip := range l.skips {
-		f.replace(skip.Results[0].Pos(), skip.Results[0].End(), f.qualify(code.Kretry, "kretry", skip)+"ErrSkip")
-	}
-	if !l.inPlace && l.isValue() {
-		l.emitPointerUses(f)
+		f.Replace(skip.Results[0].Pos(), skip.Results[0].End(), f.Qualify(code.Kretry, "kretry", skip)+"ErrSkip")
 	}
 }
 
 // head returns the new call up to the brace that opens the mutate.
 func (l *plan) head(f *file) string {
-	text := func(expr ast.Expr) string { return l.movedText(f, expr) }
-	ctx, key, client := l.arguments()
+	ctx, key := l.Print(l.get.Args[0]), l.Print(l.get.Args[1])
 	result := "error"
-	if named := l.namedResult(); len(l.keptMentions(l.literal, named)) > 0 {
+	if named := l.loop.Func.Signature.Results().At(0); len(l.keptMentions(l.literal, named)) > 0 {
 		result = "(" + named.Name() + " error)"
 	}
-	if l.inPlace {
+	if !l.get.Typed {
+		object := l.Print(l.update.Object)
+		if l.hoisted != "" {
+			object = strings.Replace(object, l.object.Name(), l.hoisted, 1)
+		}
 		return fmt.Sprintf("%s%s(%s, %s, %s, func() %s {",
-			f.qualify(code.RetryUtil, "retryutil", l.call), l.method(), text(ctx), l.clientPath(l.update.Method, text), text(l.update.Object), result)
+			f.Qualify(code.RetryUtil, "retryutil", l.call), l.method(), ctx, l.ClientPath(l.get), object, result)
 	}
-	kind := code.TypeName(l.object.Type())
-	mutate := fmt.Sprintf("func(%s *%s%s) %s {", l.object.Name(), f.qualifyType(kind.Pkg(), l.call), kind.Name(), result)
-	switch {
-	case l.hasGeneratedMethod():
-		return fmt.Sprintf("%s.%s(%s, %s, %s", text(client), l.target(), text(ctx), text(key), mutate)
-	case l.get.Typed:
-		return fmt.Sprintf("%s%s(%s, %s, %s, %s", f.qualify(code.Kretry, "kretry", l.call), l.method(), text(ctx), text(client), text(key), mutate)
+	mutate := fmt.Sprintf("func(%s *%s) %s {", l.object.Name(), l.kindName(f), result)
+	if l.hasGeneratedMethod() {
+		return fmt.Sprintf("%s.%s(%s, %s, %s", l.Print(l.get.Method.X), l.target(), ctx, key, mutate)
 	}
-	adapter := f.qualify(code.Adapter, "ctrlretry", l.call)
-	return fmt.Sprintf("%s%s(%s, %[1]sFor(%[4]s), %s, %s", adapter, l.method(), text(ctx), l.clientPath(l.update.Method, text), text(key), mutate)
+	return fmt.Sprintf("%s%s(%s, %s, %s, %s", f.Qualify(code.Kretry, "kretry", l.call), l.method(), ctx, l.Print(l.get.Method.X), key, mutate)
 }
 
-// movedText returns expr's source, with the values of the variables that are
-// declared in the literal in place of their names.
-func (l *plan) movedText(f *file, expr ast.Expr) string {
-	f.moved = append(f.moved, expr)
-	var text strings.Builder
-	from := expr.Pos()
-	for ident := range code.All[*ast.Ident](expr) {
-		if value := l.setupValue(l.Var(ident)); value != nil {
-			inlined := l.movedText(f, value)
-			if ident != expr && (code.Is[*ast.UnaryExpr](value) || code.Is[*ast.StarExpr](value) || code.Is[*ast.BinaryExpr](value)) {
-				inlined = "(" + inlined + ")"
-			}
-			text.WriteString(f.text(from, ident.Pos()) + inlined)
-			from = ident.End()
-		}
+// emitDeclaration declares retryutil's object in front of the loop, under its new name.
+func (l *plan) emitDeclaration(f *file) {
+	value := fmt.Sprintf("%s{ObjectMeta: %sObjectMeta%s}", l.kindName(f), f.Qualify(code.MetaV1, "metav1", l.call), l.keyFields())
+	if !l.isValue() {
+		value = "&" + value
 	}
-	return text.String() + f.text(from, expr.End())
-}
-
-// emitPointerUses adapts the uses of an object that was a struct and becomes a pointer.
-func (l *plan) emitPointerUses(f *file) {
+	f.Insert(l.statementAround(l.call).Pos(), l.hoisted+" := "+value+"\n")
 	for _, ident := range l.keptMentions(l.literal, l.object) {
-		parent := l.Parent(ident)
-		if address, ok := parent.(*ast.UnaryExpr); ok && address.Op == token.AND {
-			f.replace(address.Pos(), ident.Pos(), "")
-		} else if !code.Is[*ast.SelectorExpr](parent) {
-			f.insert(ident.Pos(), "*")
-		}
+		f.Replace(ident.Pos(), ident.End(), l.hoisted)
 	}
 }
 
-// qualifyType is like qualify, with the usual alias for an API version: corev1 for core/v1.
-func (f *file) qualifyType(pkg *types.Package, at ast.Node) string {
-	if pkg == f.Pkg {
-		return ""
+// keyFields spells the Get's key as fields of an ObjectMeta.
+func (l *plan) keyFields() string {
+	key := l.get.Args[1]
+	if literal, ok := key.(*ast.CompositeLit); ok && len(literal.Elts) > 0 && code.Is[*ast.KeyValueExpr](literal.Elts[0]) {
+		return l.Print(&ast.CompositeLit{Elts: literal.Elts})
 	}
-	alias := pkg.Name()
-	if elements := strings.Split(pkg.Path(), "/"); len(elements) > 1 && alias == elements[len(elements)-1] && version.MatchString(alias) {
-		alias = firstWord.FindString(elements[len(elements)-2]) + alias
+	if owner := l.keyOwner(key); owner != nil {
+		return fmt.Sprintf("{Namespace: %s.GetNamespace(), Name: %[1]s.GetName()}", l.Print(owner))
 	}
-	return f.qualify(pkg.Path(), alias, at)
+	return fmt.Sprintf("{Namespace: %s.Namespace, Name: %[1]s.Name}", l.Print(code.Bare(key)))
+}
+
+// versionedPackage matches the end of an API package's path: the group's first word, and the version.
+var versionedPackage = regexp.MustCompile(`/([a-z]*)[^/]*/(v\d\w*)$`)
+
+// kindName spells the object's type, with the usual alias if it needs an import: corev1 for core/v1.
+func (l *plan) kindName(f *file) string {
+	kind := code.TypeName(l.object.Type())
+	if kind.Pkg() == l.Pkg {
+		return kind.Name()
+	}
+	alias := kind.Pkg().Name()
+	if match := versionedPackage.FindStringSubmatch(kind.Pkg().Path()); match != nil && match[2] == alias {
+		alias = match[1] + alias
+	}
+	return f.Qualify(kind.Pkg().Path(), alias, l.call) + kind.Name()
 }

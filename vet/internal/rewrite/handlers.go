@@ -3,11 +3,12 @@ package rewrite
 import (
 	"errors"
 	"go/ast"
-	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
+	"github.com/retry-gen/retry-gen/vet/internal/flow"
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
@@ -20,25 +21,6 @@ type handled struct {
 	ignoresNotFound bool
 }
 
-// A reply is a result of a request that handlers may tell apart.
-type reply int
-
-const (
-	success reply = iota
-	notFound
-	otherFailure
-)
-
-// A reaction is what statements do for one reply.
-type reaction int
-
-const (
-	unknown reaction = iota
-	goesOn
-	returnsNil
-	returnsError
-)
-
 func (l *plan) findHandlers() error {
 	statement, err := l.statementOf(l.get)
 	position := slices.Index(l.literal.Body.List, statement)
@@ -47,28 +29,27 @@ func (l *plan) findHandlers() error {
 	}
 	l.setup, l.read = l.literal.Body.List[:position], handled{statements: []ast.Stmt{statement}, err: err}
 	for _, next := range l.literal.Body.List[position+1:] {
-		test, ok := next.(*ast.IfStmt)
-		if !ok || test.Init != nil {
-			break
-		}
-		if _, aboutErr := (handler{l, l.get, err, success}).holds(test.Cond); !aboutErr {
+		if test, ok := next.(*ast.IfStmt); !ok || test.Init != nil || !l.Mentions(test.Cond, err) {
 			break
 		}
 		l.read.statements = append(l.read.statements, next)
 	}
-	if !l.passesErrorOn(&l.read, l.get, l.read.statements, goesOn) {
+	if !l.passesErrorOn(&l.read, l.get, l.read.statements) {
 		return errors.New("it does more with the Get's error than return it")
 	}
 
 	statement, l.write.err = l.statementOf(l.update)
 	l.write.statements = l.restOfBlock(statement)
-	if !l.runsFirst(l.update.CallExpr) || !l.passesErrorOn(&l.write, l.update, l.restOfFunction(statement), returnsNil) {
+	if !l.runsFirst(l.update.CallExpr) || !l.passesErrorOn(&l.write, l.update, l.restOfFunction(statement)) {
 		return errors.New("it does more after the write than return its error")
 	}
 	// The other way round is safe. A loop that ignores only the Get's NotFound would
 	// have returned nil too, had the object been deleted a moment sooner.
 	if l.write.ignoresNotFound && !l.read.ignoresNotFound {
 		return errors.New("it ignores NotFound from the write but not from the Get")
+	}
+	if l.read.ignoresNotFound && l.get.Typed {
+		return errors.New("it ignores NotFound from a typed client")
 	}
 	l.dropped = slices.Concat(l.read.statements, l.write.statements)
 	return nil
@@ -125,93 +106,52 @@ func (l *plan) restOfFunction(first ast.Stmt) []ast.Stmt {
 	return rest
 }
 
-// passesErrorOn runs statements for each reply, and so accepts every spelling of
-// "return the error" and of "return any error but NotFound".
-func (l *plan) passesErrorOn(h *handled, request *sites.Request, statements []ast.Stmt, onSuccess reaction) bool {
-	react := func(r reply) reaction { return handler{l, request, h.err, r}.run(statements...) }
-	h.ignoresNotFound = react(notFound) == returnsNil
-	return react(success) == onSuccess && react(otherFailure) == returnsError && (h.ignoresNotFound || react(notFound) == returnsError)
-}
-
-// A handler interprets the statements after a request, for one reply.
-type handler struct {
-	*plan
-	request *sites.Request
-	err     *types.Var
-	reply   reply
-}
-
-func (h handler) run(statements ...ast.Stmt) reaction {
+// passesErrorOn follows the request's error through statements, and so accepts every
+// spelling of "return the error" and of "return any error but NotFound".
+func (l *plan) passesErrorOn(h *handled, request *sites.Request, statements []ast.Stmt) bool {
 	for _, statement := range statements {
-		if result := h.runOne(statement); result != goesOn {
-			return result
+		if code.Any(statement, func(node ast.Node) bool { return !code.Within(node, request) && !l.onlyHandles(node, request, h.err) }) {
+			return false
 		}
+		h.ignoresNotFound = h.ignoresNotFound || code.Any(statement, func(call *ast.CallExpr) bool { return l.CalleeName(call) == "IgnoreNotFound" })
 	}
-	return goesOn
+	endsHere := func(exit flow.Exit) bool {
+		return exit.Return != nil && slices.ContainsFunc(statements, func(statement ast.Stmt) bool { return code.Within(exit.Return, statement) })
+	}
+	for _, exit := range flow.Exits(l.Package, l.loop.Func, request.CallExpr, nil) {
+		// IsNotFound is the one test here that can rule out a conflict.
+		ignored := exit.Error == flow.Nil && exit.NoConflict
+		if !endsHere(exit) || exit.Error != flow.Failure && !ignored {
+			return false
+		}
+		h.ignoresNotFound = h.ignoresNotFound || ignored
+	}
+	return !slices.ContainsFunc(flow.ExitsOnSuccess(l.Package, l.loop, request.CallExpr), func(exit flow.Exit) bool {
+		if request == l.get {
+			return endsHere(exit)
+		}
+		return !endsHere(exit) || exit.Error != flow.Nil
+	})
 }
 
-func (h handler) runOne(statement ast.Stmt) reaction {
-	switch s := statement.(type) {
-	case nil:
-		return goesOn
-	case *ast.AssignStmt:
-		if len(s.Rhs) == 1 && s.Rhs[0] == h.request.CallExpr {
-			return goesOn
-		}
-	case *ast.BlockStmt:
-		return h.run(s.List...)
+// onlyHandles reports whether node, apart from its children, does no more than test
+// or return the request's error. Words that are wrapped around it can go, since
+// retry-gen's errors name the request and the object.
+func (l *plan) onlyHandles(node ast.Node, request *sites.Request, err *types.Var) bool {
+	switch node := node.(type) {
 	case *ast.IfStmt:
-		if holds, known := h.holds(s.Cond); known && holds {
-			return h.run(s.Init, s.Body)
-		} else if known {
-			return h.run(s.Init, s.Else)
-		}
-	case *ast.ReturnStmt:
-		if len(s.Results) == 1 {
-			return h.returns(s.Results[0])
-		}
-		if h.namedResult() == h.err {
-			return h.returns(h.request.CallExpr)
-		}
-	}
-	return unknown
-}
-
-func (h handler) returns(result ast.Expr) reaction {
-	if ignore := h.CallTo(result, code.Client, "IgnoreNotFound"); ignore != nil {
-		if h.reply == notFound && h.isError(ignore.Args[0]) {
-			return returnsNil
-		}
-		return h.returns(ignore.Args[0])
-	}
-	switch {
-	case h.IsNil(result), h.isError(result) && h.reply == success:
-		return returnsNil
-	case h.isError(result):
-		return returnsError
-	}
-	return unknown
-}
-
-func (h handler) isError(expr ast.Expr) bool {
-	return expr == h.request.CallExpr || h.err != nil && h.Var(expr) == h.err
-}
-
-func (h handler) holds(condition ast.Expr) (holds, known bool) {
-	if tested, equal := h.NilTest(condition); tested != nil {
-		result := h.returns(tested)
-		return equal == (result == returnsNil), result != unknown
-	}
-	switch e := ast.Unparen(condition).(type) {
-	case *ast.UnaryExpr:
-		holds, known = h.holds(e.X)
-		return !holds, known
-	case *ast.BinaryExpr:
-		x, knownX := h.holds(e.X)
-		y, knownY := h.holds(e.Y)
-		return x && y || e.Op == token.LOR && (x || y), knownX && knownY && (e.Op == token.LAND || e.Op == token.LOR)
+		return !code.Any(node.Cond, func(ident *ast.Ident) bool {
+			return l.Var(ident) != nil && l.Var(ident) != err || ident.Name == "IgnoreNotFound"
+		})
+	case *ast.AssignStmt:
+		return node.Rhs[0] == request.CallExpr
 	case *ast.CallExpr:
-		return h.reply == notFound, h.CallTo(e, code.APIErrors, "IsNotFound") != nil && h.isError(e.Args[0])
+		if l.CallTo(node, "fmt", "Errorf") != nil {
+			format, _ := l.Text(node.Args[0])
+			return strings.Count(format, "%w") == 1
+		}
+		return l.CallTo(node, code.APIErrors, "IsNotFound") != nil || l.CallTo(node, code.Client, "IgnoreNotFound") != nil ||
+			flow.Wraps(l.Package.Package, node) || l.callHasNoEffect(node)
 	}
-	return false, false
+	return !code.Is[ast.Stmt](node) || code.Is[*ast.ReturnStmt](node) || code.Is[*ast.BlockStmt](node)
 }

@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"go/ast"
-	"go/token"
 	"go/types"
 	"slices"
 
@@ -16,47 +15,14 @@ func (l *plan) isKeyOfObject(key ast.Expr) bool {
 		return true
 	}
 	// Any method could put another object in a field.
-	if l.object.IsField() || !l.keepsIdentity(l.object) {
-		return false
-	}
-	if l.wasReadWith(key) {
-		return true
-	}
-	// since is where the key and the object begin to depend on each other.
-	since, spelled := l.call.Pos(), key
-	if definition, ok := l.Definition(l.declaration, l.Var(key)); ok && definition.Value != nil && l.keepsIdentity(l.Var(key)) {
-		since, spelled = definition.Node.Pos(), definition.Value
-	}
-	owner := l.keyOwner(spelled)
-	if owner == nil || !l.isFixed(owner) {
-		return false
-	}
-	if l.Var(owner) != l.object {
-		definition, ok := l.Definition(l.declaration, l.object)
-		if !ok || definition.Value == nil || !l.Same(l.Original(definition.Value), owner) {
-			return false
-		}
-		since = min(since, definition.Node.Pos())
-	}
-	return !l.readsAnother(since, key, l.object) && !l.readsAnother(since, key, l.RootVar(owner))
-}
-
-// readsAnother reports whether, between since and the loop, a Get may fill v with
-// another object than key names.
-func (l *plan) readsAnother(since token.Pos, key ast.Expr, v *types.Var) bool {
-	return code.Any(l.declaration, func(call *ast.CallExpr) bool {
+	if l.object.IsField() || !l.keepsIdentity(l.object) || code.Any(l.declaration, func(call *ast.CallExpr) bool {
 		get := l.Request(call)
-		return get != nil && get.Verb == "Get" && since < get.Pos() && get.Pos() < l.call.Pos() && l.survives(call) &&
-			l.RootVar(get.Object) == v && !l.Same(get.Args[1], key) && l.RootVar(l.keyOwner(get.Args[1])) != v
-	})
-}
-
-// isFixed reports whether expr, a key or an object, is in a variable that keeps its
-// identity, under indexes that do not change.
-func (l *plan) isFixed(expr ast.Expr) bool {
-	return l.keepsIdentity(l.RootVar(expr)) && !code.Any(expr, func(element *ast.IndexExpr) bool {
-		return l.Types[element.Index].Value == nil && !l.keepsIdentity(l.Var(element.Index))
-	})
+		return get != nil && get.Verb == "Get" && l.RootVar(get.Object) == l.object && !l.Same(get.Args[1], key) && l.Var(l.keyOwner(get.Args[1])) != l.object
+	}) {
+		return false
+	}
+	return l.keepsIdentity(l.RootVar(key)) && !code.Any(key, func(*ast.IndexExpr) bool { return true }) &&
+		(l.Var(l.keyOwner(l.Resolve(l.declaration, key))) == l.object || l.wasReadWith(key))
 }
 
 // keepsIdentity reports whether v, an object or a key, names one object throughout the function.
@@ -118,8 +84,7 @@ func (l *plan) wasReadWith(key ast.Expr) bool {
 		return false
 	}
 	for _, earlier := range l.Requests(function.Body) {
-		if earlier.Verb != "Get" || earlier.End() > l.call.Pos() || !l.Same(earlier.Args[1], key) || !l.isFixed(key) ||
-			l.Var(code.Bare(earlier.Object)) != l.object || l.readsAnother(earlier.Pos(), key, l.object) {
+		if earlier.Verb != "Get" || earlier.End() > l.call.Pos() || !l.Same(earlier.Args[1], key) || l.Var(code.Bare(earlier.Object)) != l.object {
 			continue
 		}
 		statement, err := l.statementOf(earlier)

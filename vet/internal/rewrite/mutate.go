@@ -61,9 +61,6 @@ func (l *plan) checkEdits() error {
 	if len(changes) == 0 {
 		return errors.New("it edits nothing, and retry-gen would skip the write")
 	}
-	if !l.get.Typed && !l.inPlace && l.usesTypeMeta() {
-		return errors.New("it uses the object's apiVersion or kind, which a cache fills in and a live read does not")
-	}
 	for _, use := range changes {
 		switch section := use.Section(); {
 		case use.Effect == code.Rebinds:
@@ -81,13 +78,6 @@ func (l *plan) checkEdits() error {
 	return nil
 }
 
-func (l *plan) usesTypeMeta() bool {
-	return slices.ContainsFunc(slices.Concat(l.keptMentions(l.literal, l.object), l.keptMentions(l.literal, l.original)), func(ident *ast.Ident) bool {
-		selector, ok := l.Parent(ident).(*ast.SelectorExpr)
-		return ok && slices.Contains(append(l.Embedded(selector), selector.Sel.Name), "TypeMeta")
-	})
-}
-
 // takesAddress reports whether node takes the address of a part of the object.
 func (l *plan) takesAddress(node ast.Node) bool {
 	return code.Any(node, func(address *ast.UnaryExpr) bool { return address.Op == token.AND && l.RootVar(address) == l.object })
@@ -96,7 +86,7 @@ func (l *plan) takesAddress(node ast.Node) bool {
 // escapes reports whether node may store a pointer in something that outlives an attempt.
 func (l *plan) escapes(node ast.Node) bool {
 	assignments := code.AssignmentsOf(node)
-	return !l.inPlace && (len(assignments) == 0 || slices.ContainsFunc(assignments, func(assignment code.Assignment) bool {
+	return !l.outlivesLoop() && (len(assignments) == 0 || slices.ContainsFunc(assignments, func(assignment code.Assignment) bool {
 		target := l.Var(assignment.Target)
 		return target == nil || !code.Within(target, l.literal)
 	}))
@@ -105,43 +95,24 @@ func (l *plan) escapes(node ast.Node) bool {
 // findSkips sorts the returns that are kept. In a mutate, nil asks for the write,
 // so each must be known to be nil or not.
 func (l *plan) findSkips() error {
-	for _, statement := range code.Own[*ast.ReturnStmt](l.literal.Body) {
-		switch {
-		case !l.keeps(statement):
+	for _, exit := range flow.ExitsOnSuccess(l.Package, l.loop, l.get.CallExpr) {
+		switch statement := exit.Return; {
+		case !l.keeps(statement), slices.Contains(l.skips, statement):
 		case len(statement.Results) == 1 && l.IsNil(statement.Results[0]):
 			l.skips = append(l.skips, statement)
-		case len(statement.Results) == 0 || !l.isNonNil(statement.Results[0], statement):
+		case l.read.ignoresNotFound:
+			return errors.New("it ignores NotFound, which an error of its own could be too")
+		case exit.Error != flow.NonNil && (len(statement.Results) == 0 || !l.isErrorValue(statement.Results[0])):
 			return errors.New("it returns, without writing, an error that may be nil")
 		}
 	}
 	return nil
 }
 
-func (l *plan) isNonNil(result ast.Expr, statement *ast.ReturnStmt) bool {
-	if call, ok := result.(*ast.CallExpr); ok {
-		return flow.Constructs(l.Package.Package, call) || l.CallTo(call, code.APIErrors) != nil && code.StartsWith(l.CalleeName(call), "New") ||
-			flow.Wraps(l.Package.Package, call) && l.isNonNil(call.Args[0], statement)
+// isErrorValue reports whether result is a sentinel, a literal or a new API error.
+func (l *plan) isErrorValue(result ast.Expr) bool {
+	if v, ok := l.Named(result).(*types.Var); ok {
+		return v.Kind() == types.PackageVar && code.StartsWith(v.Name(), "Err") && v.Name() != "err"
 	}
-	v, _ := l.Named(result).(*types.Var)
-	if v == nil {
-		return code.Is[*ast.CompositeLit](code.Bare(result))
-	}
-	if v.Kind() == types.PackageVar {
-		return code.StartsWith(v.Name(), "Err") && v.Name() != "err"
-	}
-	for cursor := range l.Cursor(statement).Enclosing((*ast.IfStmt)(nil)) {
-		test := cursor.Node().(*ast.IfStmt)
-		if code.Within(test, l.literal) && code.Within(statement, test.Body) && l.impliesNonNil(test.Cond, v) && len(l.AssignmentsTo(test.Body, v)) == 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func (l *plan) impliesNonNil(condition ast.Expr, v *types.Var) bool {
-	if both, ok := condition.(*ast.BinaryExpr); ok && both.Op == token.LAND {
-		return l.impliesNonNil(both.X, v) || l.impliesNonNil(both.Y, v)
-	}
-	tested, equal := l.NilTest(condition)
-	return l.Var(tested) == v && !equal
+	return code.Is[*ast.CompositeLit](code.Bare(result)) || l.CallTo(result, code.APIErrors) != nil && code.StartsWith(l.CalleeName(result), "New")
 }

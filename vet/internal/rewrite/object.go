@@ -1,8 +1,10 @@
 package rewrite
 
 import (
+	"cmp"
 	"errors"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
@@ -21,8 +23,13 @@ func (l *plan) findObject() error {
 	if err := l.findOwner(); err != nil {
 		return err
 	}
-	if !l.inPlace {
+	if l.get.Typed || l.hoisted != "" {
 		l.findSelfCopy()
+	}
+	if l.hoisted != "" {
+		if l.hoisted = l.object.Name(); !l.isFreeInFront(l.object) {
+			l.hoisted = l.FreeName(l.declaration, "latest", l.namesInFront()...)
+		}
 	}
 	if l.Named(code.Bare(l.update.Object)) != types.Object(l.object) || !types.Identical(code.Pointee(l.TypeOf(l.update.Object)), code.Pointee(l.object.Type())) {
 		return errors.New("it writes another object than it reads")
@@ -35,39 +42,62 @@ func (l *plan) findObject() error {
 	return nil
 }
 
-// findOwner decides whether the object can become mutate's parameter, or must stay outside.
+// findOwner decides whether the object stays where it is, becomes mutate's
+// parameter, or is declared anew in front of the loop.
 func (l *plan) findOwner() error {
 	declaration := l.removableDeclaration(l.object)
 	usedOutside := code.Any(l.declaration, func(ident *ast.Ident) bool { return l.Uses[ident] == l.object && !code.Within(ident, l.literal) })
-	ownKey := !l.get.Typed && l.isKeyOfObject(l.get.Args[1])
-	switch kind := code.TypeName(l.object.Type()); {
-	case ownKey && !code.Within(l.object, l.literal):
-		l.inPlace = true
+	switch {
+	case !l.get.Typed && !code.Within(l.object, l.literal) && l.isKeyOfObject(l.get.Args[1]):
 		l.dropKey()
-	case ownKey && l.canHoist(declaration):
-		l.inPlace, l.hoisted, l.dropped = true, declaration, append(l.dropped, declaration)
-		l.dropKey()
+		return nil
 	case l.keepsDeclarationOf(l.object) && (declaration == nil || usedOutside):
 		return errors.New("it reads into an object from elsewhere, and is not a controller-runtime Get with that object's own key")
-	case kind == nil || types.IsInterface(l.object.Type()) || !kind.Exported() && kind.Pkg() != l.Pkg ||
-		kind.Name() == "Unstructured" || kind.Name() == "PartialObjectMetadata" || kind.Type().(*types.Named).TypeParams() != nil:
+	case !l.canSpellKind():
 		return errors.New("the object's Go type does not tell its kind")
 	case declaration != nil:
 		l.dropped = append(l.dropped, declaration)
 	}
+	if !l.get.Typed {
+		l.hoisted = l.object.Name()
+	}
 	return nil
 }
 
-// canHoist reports whether the object's declaration can move in front of the
-// statement that holds the loop, and hide no other name there.
-func (l *plan) canHoist(declaration ast.Stmt) bool {
-	if declaration == nil {
+func (l *plan) canSpellKind() bool {
+	kind, ok := code.Pointee(l.object.Type()).(*types.Named)
+	if !ok || kind.TypeParams() != nil || !kind.Obj().Exported() && kind.Obj().Pkg() != l.Pkg || kind.Obj().Name() == "PartialObjectMetadata" {
 		return false
 	}
-	declared, _ := l.soleDeclaration(declaration)
-	return declared.Value != nil && l.canMove(declared.Value) && l.runsFirst(l.call) &&
-		!code.Any(l.declaration, func(ident *ast.Ident) bool { return ident.Name == l.object.Name() && l.ObjectOf(ident) != l.object })
+	_, path, _ := types.LookupFieldOrMethod(kind, true, nil, "ObjectMeta")
+	return len(path) == 1
 }
+
+// isFreeInFront reports whether v can be declared in front of the loop, and neither
+// hide another name nor clash with one.
+func (l *plan) isFreeInFront(v *types.Var) bool {
+	_, outer := l.Scopes[l.literal.Type].Parent().LookupParent(v.Name(), token.NoPos)
+	return (outer == nil || outer == v) && !slices.Contains(l.namesInFront(), v.Name())
+}
+
+// namesInFront lists what earlier plans declare in the same function.
+func (l *plan) namesInFront() []string {
+	var names []string
+	for _, other := range l.plans {
+		if other != l && other.declaration == l.declaration {
+			names = append(names, other.hoisted)
+			for _, statement := range other.moved {
+				names = append(names, l.Print(code.Assignments(statement)[0].Target))
+			}
+		}
+	}
+	return names
+}
+
+func (l *plan) objectName() string { return cmp.Or(l.hoisted, l.object.Name()) }
+
+// outlivesLoop reports whether retryutil is given the very object that the loop read into.
+func (l *plan) outlivesLoop() bool { return !l.get.Typed && l.hoisted == "" }
 
 // dropKey removes an outer key that only dropped Gets used, since retryutil needs none.
 func (l *plan) dropKey() {
@@ -139,7 +169,7 @@ func (l *plan) findSelfCopy() {
 	}
 }
 
-// isValue reports whether the object is a struct, where mutate's parameter is a pointer.
+// isValue reports whether the object is a struct rather than a pointer.
 func (l *plan) isValue() bool {
 	_, isStruct := l.object.Type().Underlying().(*types.Struct)
 	return isStruct

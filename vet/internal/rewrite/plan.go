@@ -16,6 +16,7 @@ import (
 // literal when the dropped statements are gone becomes the mutate.
 type plan struct {
 	*sites.Package
+	loop    *sites.Loop
 	call    *ast.CallExpr
 	literal *ast.FuncLit
 	// declaration is the top-level declaration that holds the loop.
@@ -28,15 +29,16 @@ type plan struct {
 	read, write handled
 	// setup is the declarations before the Get.
 	setup []ast.Stmt
+	// moved is those of them that the new call needs in front of it.
+	moved []ast.Stmt
 	// dropped is the statements that the rewrite deletes or replaces.
 	dropped []ast.Stmt
 
 	// object is the variable that is edited and written.
 	object *types.Var
-	// inPlace means that object outlives the loop, so that retryutil must refresh it.
-	inPlace bool
-	// hoisted is the declaration of object, if it moves in front of the loop for retryutil.
-	hoisted ast.Stmt
+	// hoisted is the name under which object is declared in front of the loop for
+	// retryutil, or "" if it is a parameter or outlives the loop already.
+	hoisted string
 	// selfCopy is "object := original.DeepCopy()", if that follows the Get.
 	selfCopy ast.Stmt
 	original *types.Var
@@ -53,13 +55,16 @@ func newPlan(p *sites.Package, loop *sites.Loop, earlier []*plan) (*plan, error)
 	if check := checks.FirstFinding(p, loop); check != "" {
 		return nil, fmt.Errorf("retry-vet's %s check finds a bug in it; mend that first", check)
 	}
+	if code.Any(p.Parent(p.Declaration(loop.Node)), func(spec *ast.ImportSpec) bool { return spec.Name != nil && spec.Name.Name == "." }) {
+		return nil, errors.New("its file has a dot import, which a rewrite could leave unused")
+	}
 	if loop.Form != sites.Retry {
 		return nil, errors.New("it is not a call of RetryOnConflict or OnError")
 	}
 	if loop.Retriable != nil && !code.From(p.Named(loop.Retriable), code.APIErrors, "IsConflict") {
 		return nil, errors.New("it has its own test of which errors to retry")
 	}
-	l := &plan{Package: p, call: loop.Node.(*ast.CallExpr), declaration: p.Declaration(loop.Node)}
+	l := &plan{Package: p, loop: loop, call: loop.Node.(*ast.CallExpr), declaration: p.Declaration(loop.Node)}
 	l.plans = append(slices.Clone(earlier), l)
 	var ok bool
 	if l.literal, ok = l.call.Args[len(l.call.Args)-1].(*ast.FuncLit); !ok {
@@ -67,7 +72,7 @@ func newPlan(p *sites.Package, loop *sites.Loop, earlier []*plan) (*plan, error)
 	}
 	for _, step := range []func() error{
 		l.findRequests, l.checkBackoff, l.findHandlers, l.findObject, l.findSetup, l.checkArguments,
-		l.checkCalls, l.checkEdits, l.findSkips, l.checkErrorVariables, l.checkResult, l.checkUnused, l.checkDotImports,
+		l.checkCalls, l.checkEdits, l.findSkips, l.checkErrorVariables, l.checkResult, l.checkUnused, l.checkMocks,
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -102,6 +107,13 @@ func (l *plan) checkBackoff() error {
 	return nil
 }
 
+func (l *plan) checkMocks() error {
+	if mock := l.Mock(l.call); mock != "" {
+		return fmt.Errorf("the package's tests use the mock %s, and retry-gen calls more than Get and Update; move them to a fake client first", mock)
+	}
+	return nil
+}
+
 // keeps reports whether node survives the rewrite where it stands.
 func (l *plan) keeps(node ast.Node) bool {
 	return !slices.ContainsFunc(l.dropped, func(statement ast.Stmt) bool { return code.Within(node, statement) })
@@ -116,9 +128,4 @@ func (l *plan) keptMentions(root ast.Node, v *types.Var) []*ast.Ident {
 		}
 	}
 	return mentions
-}
-
-// namedResult returns the literal's result, which may have no name.
-func (l *plan) namedResult() *types.Var {
-	return l.TypeOf(l.literal).(*types.Signature).Results().At(0)
 }

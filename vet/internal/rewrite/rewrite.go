@@ -5,7 +5,6 @@ package rewrite
 
 import (
 	"go/ast"
-	"slices"
 
 	"golang.org/x/tools/go/analysis"
 
@@ -39,49 +38,32 @@ func New(explain *bool) *analysis.Analyzer {
 
 func rewriteFile(pass *analysis.Pass, syntax *ast.File, explain bool) error {
 	p := sites.Of(pass)
-	f := &file{Package: p, syntax: syntax, added: map[string]string{}}
-	loops := slices.DeleteFunc(slices.Clone(p.Loops), func(loop *sites.Loop) bool {
-		return !code.Within(loop.Node, syntax) || code.Silenced(pass, loop.Node.Pos(), name)
-	})
-	rewritten, refusals := planAll(p, loops)
-	for _, loop := range loops {
-		if explain && refusals[loop] != nil {
-			pass.Reportf(loop.Node.Pos(), "left alone: %v", refusals[loop])
+	var rewritten []*plan
+	for _, loop := range p.Loops {
+		if !code.Within(loop.Node, syntax) || code.Silenced(pass, loop.Node.Pos(), name) {
+			continue
+		}
+		if next, refusal := newPlan(p, loop, rewritten); refusal == nil {
+			rewritten = append(rewritten, next)
+		} else if explain {
+			pass.Reportf(loop.Node.Pos(), "left alone: %v", refusal)
 		}
 	}
 	if len(rewritten) == 0 {
 		return nil
 	}
-	var err error
-	if f.source, err = pass.ReadFile(p.Fset.File(syntax.Pos()).Name()); err != nil {
+	source, err := pass.ReadFile(p.Fset.File(syntax.Pos()).Name())
+	if err != nil {
 		return err
 	}
+	f := &file{File: p.Edit(rewritten[0].call), comments: syntax.Comments, source: source}
 	for _, loop := range rewritten {
 		loop.emit(f)
 	}
-	fixes := []analysis.SuggestedFix{{Message: "Rewrite this file's retry loops", TextEdits: append(f.edits, f.importEdits()...)}}
+	fixes := []analysis.SuggestedFix{{Message: "Rewrite this file's retry loops", TextEdits: f.Edits()}}
 	for _, loop := range rewritten {
 		pass.Report(analysis.Diagnostic{Pos: loop.call.Pos(), Message: "can be rewritten to " + loop.target(), SuggestedFixes: fixes})
 		fixes = nil
 	}
 	return nil
-}
-
-// planAll goes over the loops until no more can be rewritten. One rewrite can
-// remove what stood in the way of another, which a second run would then make.
-func planAll(p *sites.Package, loops []*sites.Loop) (plans []*plan, refusals map[*sites.Loop]error) {
-	refusals = map[*sites.Loop]error{}
-	for pending := slices.Clone(loops); ; {
-		planned := len(plans)
-		pending = slices.DeleteFunc(pending, func(loop *sites.Loop) bool {
-			next, refusal := newPlan(p, loop, plans)
-			if refusals[loop] = refusal; refusal == nil {
-				plans = append(plans, next)
-			}
-			return refusal == nil
-		})
-		if len(plans) == planned {
-			return plans, refusals
-		}
-	}
 }

@@ -42,8 +42,11 @@ func (p *Package) Call(expr *ast.CallExpr) *Call {
 	switch strings.TrimSuffix(call.Name, "WithRetry") {
 	case "Update", "CreateOrUpdate":
 		call.Endpoint = Main
-	case "UpdateStatus", "SetStatus":
+	case "UpdateStatus", "SetStatus", "SaveStatus":
 		call.Endpoint = Status
+	}
+	if strings.HasPrefix(call.Name, "Save") && len(expr.Args) > 2 {
+		call.Kind = p.TypeOf(expr.Args[2])
 	}
 	for i, arg := range expr.Args {
 		mutate, ok := p.TypeOf(arg).Underlying().(*types.Signature)
@@ -52,6 +55,8 @@ func (p *Package) Call(expr *ast.CallExpr) *Call {
 		}
 		call.Mutate = p.Func(arg)
 		switch {
+		case call.Name == "Delete":
+			// Its function is a check, which runs as often as a mutate but has nothing to edit.
 		case mutate.Params().Len() == 0 && i > 0:
 			object := code.Bare(expr.Args[i-1])
 			call.Kind = p.TypeOf(object)

@@ -119,6 +119,25 @@ func variadicType(signature *types.Signature) types.Object {
 	return nil
 }
 
+// ClientPath spells out r's client, with the embedded fields that the source leaves
+// out: r.Get and r.Client.Get both give r.Client.
+func (p *Package) ClientPath(r *Request) string {
+	return strings.Join(append([]string{p.Print(r.Method.X)}, p.Embedded(r.Method)...), ".")
+}
+
+// IsWholeClient reports whether [Package.ClientPath] can be passed as a client.Client.
+func (p *Package) IsWholeClient(r *Request) bool {
+	t := p.TypeOf(r.Method.X)
+	for _, field := range p.Embedded(r.Method) {
+		member, _, _ := types.LookupFieldOrMethod(t, true, p.Pkg, field)
+		if member == nil {
+			return false
+		}
+		t = member.Type()
+	}
+	return code.From(code.TypeName(t), code.Client, "Client", "WithWatch")
+}
+
 // Requests returns the requests in body, without those of its function literals.
 func (p *Package) Requests(body ast.Node) []*Request {
 	var requests []*Request
@@ -153,5 +172,5 @@ func (p *Package) Writes(call *ast.CallExpr) bool {
 func (p *Package) CreatesOrUpdates(call *ast.CallExpr) bool {
 	named := p.Callee(call)
 	names := []string{"CreateOrUpdate", "CreateOrPatch"}
-	return code.From(named, code.ControllerUtil, names...) || code.From(named, "sigs.k8s.io/controller-runtime", names...)
+	return code.From(named, code.ControllerUtil, names...) || code.From(named, code.ControllerRuntime, names...)
 }

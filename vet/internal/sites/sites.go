@@ -31,9 +31,10 @@ var Analyzer = &analysis.Analyzer{
 // Package is a package with the sites in it. Generated files have none.
 type Package struct {
 	*code.Package
-	Pkg   *types.Package
-	Loops []*Loop
-	Calls []*Call
+	Pkg     *types.Package
+	Loops   []*Loop
+	Calls   []*Call
+	Patches []*Request
 
 	declarations map[types.Object]*ast.FuncDecl
 	// statusKinds are the types whose status the package writes through the subresource.
@@ -98,8 +99,13 @@ func (p *Package) add(node ast.Node) {
 		if call.Endpoint == Status {
 			statusKind = call.Kind
 		}
-	} else if request := p.Request(expr); request != nil && request.Endpoint == Status && request.Object != nil {
-		statusKind = p.TypeOf(request.Object)
+	} else if request := p.Request(expr); request != nil {
+		if request.Verb == "Patch" {
+			p.Patches = append(p.Patches, request)
+		}
+		if request.Endpoint == Status && request.Object != nil {
+			statusKind = p.TypeOf(request.Object)
+		}
 	}
 	// Tests are left out, so that a package has the same findings with and without them.
 	if code.Member(statusKind, "Status") != nil && !p.InTest(node) {
@@ -143,9 +149,8 @@ func (p *Package) Func(expr ast.Expr) *Func {
 	if decl := p.declarations[p.Named(expr)]; decl != nil {
 		return p.asFunc(decl)
 	}
-	if v := p.Var(expr); v != nil {
-		definition, _ := p.Definition(p.Declaration(expr), v)
-		expr = definition.Value
+	if p.Var(expr) != nil {
+		expr = p.Resolve(p.Declaration(expr), expr)
 	}
 	return p.asFunc(ast.Unparen(expr))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
 	"github.com/retry-gen/retry-gen/kretry"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -48,4 +49,12 @@ func afterTheIf() (err error) {
 	}
 	Log(err == errBusy) // want `wraps every error`
 	return err
+}
+
+func saveAndDelete(before, w *Widget) bool {
+	if err := retryutil.Save(Ctx, C, before, w); err == errBusy { // want `Save wraps every error`
+		return true
+	}
+	_, err := retryutil.Delete(Ctx, C, w, nil)
+	return err == errBusy // want `Delete wraps every error`
 }

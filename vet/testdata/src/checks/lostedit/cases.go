@@ -75,3 +75,15 @@ func editedByAClosure(held, summary *Widget) {
 		return nil
 	})
 }
+
+func deleteHasNothingToEdit(held, other *Widget) {
+	kretry.Delete(Ctx, Widgets, "a", func(*Widget) error {
+		other.Spec.Size++
+		return nil
+	})
+	retryutil.Delete(Ctx, C, held, func() error {
+		other.Spec.Size++
+		return nil
+	})
+	retryutil.Delete(Ctx, C, held, nil)
+}

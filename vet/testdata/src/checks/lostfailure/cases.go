@@ -252,3 +252,14 @@ func handedOn(w *Widget, must func(error)) (all []error) {
 	})
 	return all
 }
+
+func harmless(w *Widget) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		defer func() { Log(err) }()
+		if err = C.Update(Ctx, w); err != nil {
+			text := err.Error()
+			Log(text)
+		}
+		return nil // want `returns nil although`
+	})
+}

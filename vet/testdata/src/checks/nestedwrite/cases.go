@@ -20,3 +20,9 @@ func cases(held *Widget) {
 }
 
 func save(w *Widget) error { return C.Update(Ctx, w) }
+
+func saveAndDelete(before, held *Widget) {
+	retryutil.Delete(Ctx, C, held, func() error {
+		return retryutil.Save(Ctx, C, before, held) // want `Save writes`
+	})
+}

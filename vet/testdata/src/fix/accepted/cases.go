@@ -6,29 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	. "example"
 )
-
-// The first loop can be rewritten only because the second is.
-func sharedError(w *Widget) error {
-	err := Check(w)
-	Log(err)
-	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `rewritten to retryutil.Update`
-		if err = C.Get(Ctx, client.ObjectKeyFromObject(w), w); err != nil {
-			return err
-		}
-		w.Spec.Size++
-		return C.Update(Ctx, w)
-	})
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `rewritten to retryutil.Update`
-		if err = C.Get(Ctx, client.ObjectKeyFromObject(w), w); err != nil {
-			return err
-		}
-		w.Spec.Size++
-		return C.Update(Ctx, w)
-	})
-}
 
 func keyIsLogged(w *Widget) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `rewritten to retryutil.Update`
@@ -42,28 +20,10 @@ func keyIsLogged(w *Widget) error {
 	})
 }
 
-func keyTakenAfterARead() error {
-	w := &Widget{}
-	if err := C.Get(Ctx, Key, w); err != nil {
-		return err
-	}
+func keyTakenBefore(w *Widget) error {
 	key := client.ObjectKeyFromObject(w)
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `rewritten to retryutil.Update`
 		if err := C.Get(Ctx, key, w); err != nil {
-			return err
-		}
-		w.Spec.Size++
-		return C.Update(Ctx, w)
-	})
-}
-
-func comparedBeforehand() (err error) {
-	if err = Check(nil); err == context.Canceled {
-		return nil
-	}
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `rewritten to ctrlretry.Update`
-		w := &Widget{}
-		if err := C.Get(Ctx, Key, w); err != nil {
 			return err
 		}
 		w.Spec.Size++
@@ -104,5 +64,17 @@ func methodIsNotGenerated(widgets handWritten) error {
 		w.Spec.Size++
 		_, err = widgets.Update(Ctx, w, metav1.UpdateOptions{})
 		return err
+	})
+}
+
+func usesItsKind() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `rewritten to retryutil.Update`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return err
+		}
+		w.Labels["owner"] = w.Kind
+		w.Spec.Size++
+		return C.Update(Ctx, w)
 	})
 }

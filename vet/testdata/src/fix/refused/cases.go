@@ -9,8 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	. "example"
 )
 
 func forms(attempt func() error) {
@@ -135,7 +133,7 @@ func errorHandling() {
 	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `more with the Get's error`
 		w := &Widget{}
 		if err := C.Get(Ctx, Key, w); err != nil {
-			return fmt.Errorf("reading: %w", err)
+			return fmt.Errorf("reading: %v", err)
 		}
 		w.Spec.Size++
 		return C.Update(Ctx, w)
@@ -303,7 +301,7 @@ func objects(held, kept *Widget, blank func() client.Object, sync func(context.C
 }
 
 func compared() bool {
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `compared or type-asserted afterwards`
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `compared or type-asserted`
 		w := &Widget{}
 		if err := C.Get(Ctx, Key, w); err != nil {
 			return err
@@ -340,7 +338,7 @@ func errorReadLater() (err error) {
 
 func errorLeftUnused() error {
 	var err error
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `leave err unused`
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `stores a request's error in err`
 		w := &Widget{}
 		if err := C.Get(Ctx, Key, w); err != nil {
 			return err
@@ -442,5 +440,91 @@ func writeInElse() error {
 			return err
 		}
 		return nil
+	})
+}
+
+func addsASentinel() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `more with the Get's error`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return fmt.Errorf("%w: %w", context.Canceled, err)
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
+
+func logsTheError() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `more with the Get's error`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			Log(err)
+			return err
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
+
+func goesOnIfMissing() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `more with the Get's error`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			if !apierrors.IsNotFound(err) {
+				return err
+			}
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
+
+func ownNotFound() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `an error of its own could be`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		if err := Check(w); err != nil {
+			return err
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
+
+func keyLeftUnused() error {
+	label := "a"
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `leave label unused`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return fmt.Errorf("%s: %w", label, err)
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
+
+func nameTaken(key string) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `where that name is taken`
+		key := client.ObjectKey{Name: key}
+		w := &Widget{}
+		if err := C.Get(Ctx, key, w); err != nil {
+			return err
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
+
+func typedIgnoresNotFound() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `NotFound from a typed client`
+		w, err := Widgets.Get(Ctx, "a", metav1.GetOptions{})
+		if err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		w.Spec.Size++
+		_, err = Widgets.Update(Ctx, w, metav1.UpdateOptions{})
+		return err
 	})
 }

@@ -2,12 +2,10 @@ package refused
 
 import (
 	. "k8s.io/client-go/util/retry"
-
-	. "example"
 )
 
 func lastUseOfAnImport() error {
-	return RetryOnConflict(DefaultRetry, func() error { // want `dot import of "k8s.io/client-go/util/retry" unused`
+	return RetryOnConflict(DefaultRetry, func() error { // want `has a dot import`
 		w := &Widget{}
 		if err := C.Get(Ctx, Key, w); err != nil {
 			return err

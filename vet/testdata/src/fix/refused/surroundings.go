@@ -6,8 +6,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	. "example"
 )
 
 func statusSavedBeforeTheGet(w *Widget) error {
@@ -229,16 +227,5 @@ func methodsNeedAPointer(s store) error {
 		w.Spec.Size++
 		_, err = s.Update(Ctx, w, metav1.UpdateOptions{})
 		return err
-	})
-}
-
-func usesItsKind() error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `apiVersion or kind`
-		w := &Widget{}
-		if err := C.Get(Ctx, Key, w); err != nil {
-			return err
-		}
-		w.Labels["owner"] = w.Kind
-		return C.Update(Ctx, w)
 	})
 }

@@ -1,0 +1,141 @@
+package checks
+
+import (
+	"go/ast"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/analysis"
+
+	"github.com/retry-gen/retry-gen/vet/internal/code"
+	"github.com/retry-gen/retry-gen/vet/internal/sites"
+)
+
+// sharedLists are the lists to which several controllers add. A strategic merge
+// patch merges all but the first.
+var sharedLists = []string{"Spec.Taints", "ObjectMeta.Finalizers", "ObjectMeta.OwnerReferences"}
+
+const unlockedMessage = "this patch replaces all of %s and carries no resourceVersion, so it undoes what others added or removed since the read; use %s.Save"
+
+func findUnlockedPatches(p *pass) {
+	for _, patch := range p.Patches {
+		if patch.Endpoint != sites.Main || len(patch.Args) < 3 || p.InTest(patch) {
+			continue
+		}
+		function := p.Declaration(patch.CallExpr)
+		switch maker, _ := p.Resolve(function, patch.Args[2]).(*ast.CallExpr); {
+		case patch.Typed:
+			findRawList(p, function, patch, patch.Args[2:], "kretry")
+		case maker == nil:
+		case p.CallTo(maker, code.Client, "RawPatch") != nil:
+			findRawList(p, function, patch, maker.Args, "retryutil")
+		case p.CallTo(maker, code.Client, "MergeFrom", "MergeFromWithOptions", "StrategicMergeFrom") != nil && len(maker.Args) == 1:
+			// The one option that these take is the lock.
+			findEditedList(p, function, patch, maker)
+		}
+	}
+}
+
+// findEditedList looks at a patch that maker works out from a copy of the object.
+func findEditedList(p *pass, function ast.Node, patch *sites.Request, maker *ast.CallExpr) {
+	lists := sharedLists
+	if p.CalleeName(maker) == "StrategicMergeFrom" {
+		lists = lists[:1]
+	}
+	object, before := p.Var(code.Bare(patch.Object)), p.RootVar(maker.Args[0])
+	copied := findCopy(p, function, maker.Args[0], patch.Object)
+	if object == nil || copied == nil {
+		return
+	}
+	list := ""
+	for _, use := range slices.Concat(p.Changes(function, object), p.Changes(function, before)) {
+		switch call, _ := use.Node.(*ast.CallExpr); {
+		case use.Node.Pos() < copied.End() || !leadsTo(p, use.Node, patch):
+		case use.Effect == code.Rebinds, use.SetsVersion(), call != nil && fills(p, call):
+			return // If the two versions differ, the patch carries one.
+		case p.Var(use.Ident) == object && list == "":
+			list = editedList(p, use, lists)
+		}
+	}
+	if list != "" {
+		p.report(patch, unlockedMessage, list, "retryutil").SuggestedFixes = saveInstead(p, patch, maker)
+	}
+}
+
+// findCopy returns the deep copy by which either object was made from the other, or nil.
+func findCopy(p *pass, function ast.Node, a, b ast.Expr) ast.Expr {
+	for _, pair := range [][2]ast.Expr{{a, b}, {b, a}} {
+		value := code.Bare(p.Resolve(function, code.Bare(pair[0])))
+		if original := p.Original(value); original != value && p.Same(original, code.Bare(pair[1])) {
+			return value
+		}
+	}
+	return nil
+}
+
+// editedList returns the name of the list to which use adds or from which it removes,
+// itself or through one function of the package. A list that is cleared or spelled
+// out is meant to be replaced.
+func editedList(p *pass, use code.Use, lists []string) string {
+	uses := []code.Use{use}
+	if call, ok := use.Node.(*ast.CallExpr); ok && len(use.Fields) == 0 && p.Func(call.Fun) != nil {
+		helper := p.Func(call.Fun)
+		if i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return code.Within(use.Ident, arg) }); i >= 0 && i < helper.Signature.Params().Len() {
+			uses = p.Changes(helper.Body, helper.Signature.Params().At(i))
+		}
+	}
+	for _, use := range uses {
+		if use.Effect == code.Edits && slices.Contains(lists, strings.Join(use.Fields, ".")) && !p.IsNil(use.Value) && !code.Is[*ast.CompositeLit](use.Value) {
+			return use.Fields[1]
+		}
+	}
+	return ""
+}
+
+// listKey matches a shared list as the key of a map, or in JSON whose value is filled in later.
+var listKey = regexp.MustCompile(`(?:^|")(finalizers|ownerReferences|taints)(?:$|"\s*:[\s\["]*(?:%|$))`)
+
+// findRawList looks at a patch that is spelled out. args begins with its type and its data.
+func findRawList(p *pass, function ast.Node, patch *sites.Request, args []ast.Expr, remedy string) {
+	mayLock := code.Any(function, func(expr ast.Expr) bool {
+		text, _ := p.Text(expr)
+		return strings.Contains(text, "resourceVersion") || code.From(p.Named(expr), code.MetaV1, "ResourceVersion", "GetResourceVersion")
+	})
+	if mayLock || len(args) < 2 || !code.From(p.Named(args[0]), code.APITypes, "MergePatchType") {
+		return
+	}
+	for _, source := range p.Sources(function, args[1]) {
+		for literal := range code.All[*ast.BasicLit](source) {
+			text, _ := p.Text(literal)
+			pair, _ := p.Parent(literal).(*ast.KeyValueExpr)
+			if match := listKey.FindStringSubmatch(text); match != nil && (pair == nil || !p.IsNil(pair.Value) && !code.Is[*ast.CompositeLit](pair.Value)) {
+				p.report(patch, unlockedMessage, match[1], remedy)
+				return
+			}
+		}
+	}
+}
+
+// saveInstead offers retryutil.Save, if it can take the patch's arguments as they are.
+func saveInstead(p *pass, patch *sites.Request, maker *ast.CallExpr) []analysis.SuggestedFix {
+	if len(patch.Args) != 3 || p.CalleeName(maker) != "MergeFrom" || !p.IsWholeClient(patch) || p.Mock(patch) != "" {
+		return nil
+	}
+	function, file := p.Declaration(patch.CallExpr), p.Edit(patch.CallExpr)
+	before := p.Print(maker.Args[0])
+	if named := p.Var(patch.Args[2]); named != nil {
+		// The variable is to hold the copy in place of the patch.
+		definition, _ := p.Definition(function, named)
+		if !code.Is[*ast.AssignStmt](definition.Node) || len(p.AllUses(function, named)) != 1 {
+			return nil
+		}
+		value := before
+		before = p.FreeName(function, "before")
+		file.Replace(definition.Target.Pos(), definition.Target.End(), before)
+		file.Replace(maker.Pos(), maker.End(), value)
+	}
+	arguments := []string{p.Print(patch.Args[0]), p.ClientPath(patch), before, p.Print(patch.Object)}
+	file.Replace(patch.Pos(), patch.End(), file.Qualify(code.RetryUtil, "retryutil", patch)+"Save("+strings.Join(arguments, ", ")+")")
+	return []analysis.SuggestedFix{{Message: "Store the edit with retryutil.Save", TextEdits: file.Edits()}}
+}

@@ -1,0 +1,32 @@
+package unlockedpatch
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	. "example"
+)
+
+type reconciler struct{ client.Client }
+
+func (r reconciler) copyFirst(w *Widget) error {
+	before := w.DeepCopy()
+	if controllerutil.AddFinalizer(w, "a") {
+		return r.Patch(Ctx, w, client.MergeFrom(before)) // want `replaces all of Finalizers and carries no resourceVersion.*use retryutil.Save`
+	}
+	return nil
+}
+
+func patchFirst(w *Widget) error {
+	patch := client.MergeFrom(w.DeepCopy())
+	w.Finalizers = append(w.Finalizers, "a")
+	return C.Patch(Ctx, w, patch) // want `Finalizers`
+}
+
+func editsTheCopy(owner, w *Widget) error {
+	edited := w.DeepCopy()
+	if err := controllerutil.SetOwnerReference(owner, edited); err != nil {
+		return err
+	}
+	return C.Patch(Ctx, edited, client.MergeFrom(w)) // want `OwnerReferences`
+}

@@ -1,0 +1,5 @@
+package sharedmock_test
+
+import "fix/helpers"
+
+var _ helpers.Client
