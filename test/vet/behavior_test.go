@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -49,9 +51,11 @@ type scenario struct {
 	beforeLoop rival
 	// beforeWrites act in turn, each just before one of the loop's writes.
 	beforeWrites []rival
-	// forbidden is an HTTP method that is refused.
-	forbidden string
+	// forbidden lists the HTTP methods that are refused.
+	forbidden []string
 }
+
+var writes = []string{http.MethodPut, http.MethodPatch}
 
 var scenarios = map[string]scenario{
 	"undisturbed":                  {},
@@ -63,8 +67,8 @@ var scenarios = map[string]scenario{
 	"early nil after a conflict":   {beforeWrites: []rival{setClass(env.Frozen)}},
 	"early error":                  {beforeLoop: setClass(env.Broken)},
 	"early error after a conflict": {beforeWrites: []rival{setClass(env.Broken)}},
-	"read forbidden":               {forbidden: http.MethodGet},
-	"write forbidden":              {forbidden: http.MethodPut},
+	"read forbidden":               {forbidden: []string{http.MethodGet}},
+	"write forbidden":              {forbidden: writes},
 }
 
 // outcome is what a loop's caller and the server are left with.
@@ -79,7 +83,6 @@ type outcome struct {
 }
 
 func TestSameBehavior(t *testing.T) {
-	ctrllog.SetLogger(logr.Discard())
 	server := testserver.Start(t)
 	for name, loop := range loops.All {
 		for scenarioName, s := range scenarios {
@@ -111,24 +114,19 @@ func (s scenario) play(t *testing.T, server *testserver.Server, loop env.Loop) o
 	config := server.Config()
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return testserver.RoundTripFunc(func(req *http.Request) (*http.Response, error) {
-			if req.Method == s.forbidden {
+			if slices.Contains(s.forbidden, req.Method) {
 				return &http.Response{StatusCode: http.StatusForbidden, Body: io.NopCloser(strings.NewReader("refused by the test"))}, nil
 			}
-			if req.Method == http.MethodPut && len(s.beforeWrites) > 0 {
+			if slices.Contains(writes, req.Method) && len(s.beforeWrites) > 0 {
 				s.beforeWrites[0](t, direct)
 				s.beforeWrites = s.beforeWrites[1:]
 			}
 			return next.RoundTrip(req)
 		})
 	})
-	mapper := meta.NewDefaultRESTMapper(nil)
-	mapper.Add(examplev1.SchemeGroupVersion.WithKind("Widget"), meta.RESTScopeNamespace)
-	var err error
-	e.Client, err = client.New(config, client.Options{Scheme: scheme.Scheme, Mapper: mapper})
-	must(t, err)
-	e.Clientset = widgets.Clientset(t, config)
+	e.Client, e.Clientset = runtimeClient(t, config), widgets.Clientset(t, config)
 
-	err = loop(t.Context(), e)
+	err := loop(t.Context(), e)
 	if len(s.beforeWrites) > 0 {
 		t.Errorf("the loop ended with %v before every rival had acted", err)
 	}
@@ -137,4 +135,14 @@ func (s scenario) play(t *testing.T, server *testserver.Server, loop env.Loop) o
 	must(t, client.IgnoreNotFound(err))
 	result.Exists, result.Finalizers, result.Spec, result.Status = err == nil, stored.Finalizers, stored.Spec, stored.Status
 	return result
+}
+
+func runtimeClient(t *testing.T, config *rest.Config) client.Client {
+	t.Helper()
+	ctrllog.SetLogger(logr.Discard())
+	mapper := meta.NewDefaultRESTMapper(nil)
+	mapper.Add(examplev1.SchemeGroupVersion.WithKind("Widget"), meta.RESTScopeNamespace)
+	c, err := client.New(config, client.Options{Scheme: scheme.Scheme, Mapper: mapper})
+	must(t, err)
+	return c
 }

@@ -65,14 +65,14 @@ func TestGolangciPlugin(t *testing.T) {
 	}
 
 	output, _ := lint("{}")
-	wantFindings(t, output, want, "wholestatus")
+	wantFindings(t, output, want)
 
-	output, _ = lint("{enable: [wholestatus], disable: [lostedit]}")
+	output, _ = lint("{disable: [lostedit]}")
 	wantFindings(t, output, want, "lostedit")
 
 	for settings, message := range map[string]string{
-		"{enable: [wholeStatus]}":  "choose from lostfailure",
-		"{enabled: [wholestatus]}": "the settings are enable and disable",
+		"{disable: [lostEdit]}":  "choose from unlockedpatch",
+		"{disabled: [lostedit]}": "the one setting is disable",
 	} {
 		if output, exitCode := lint(settings); exitCode == 0 || !strings.Contains(output, message) {
 			t.Errorf("with the settings %s, exit code %d:\n%s", settings, exitCode, output)
@@ -80,6 +80,7 @@ func TestGolangciPlugin(t *testing.T) {
 	}
 
 	lint("{}", "--fix")
-	output, _ = lint("{}")
-	wantFindings(t, output, want, "wholestatus", "flatconflict")
+	if output, _ = lint("{}"); strings.Contains(output, "typecheck") || strings.Contains(output, "%w") || strings.Contains(output, "this patch") {
+		t.Errorf("after the fixes:\n%s", output)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -23,13 +24,14 @@ var (
 	position = regexp.MustCompile(`(?m)^\S*?(\w+\.go:\d+):\d+: `)
 )
 
-// samples writes out the examples of the manual and of testdata. It returns
+// samples writes out the examples of the manual, testdata and samples. It returns
 // their paths, and for each check the places that it must report.
 func samples(t *testing.T) (paths []string, want map[string][]string) {
 	t.Helper()
 	manual, err := os.ReadFile(filepath.Join(testserver.Root(), "docs", "vet.md"))
 	must(t, err)
 	files := readFiles(t, "testdata")
+	maps.Copy(files, readFiles(t, "samples"))
 	for _, match := range snippet.FindAllStringSubmatch(string(manual), -1) {
 		files["manual.go"] += "\n" + match[1]
 	}
@@ -72,15 +74,13 @@ func TestDrivers(t *testing.T) {
 		except   []string
 		exitCode int
 	}{
-		{"alone", []string{vet}, []string{"wholestatus"}, 3},
-		{"go vet", []string{"go", "vet", "-vettool=" + vet}, []string{"wholestatus"}, 1},
-		{"flags", []string{vet, "-wholestatus.enable", "-lostedit=false"}, []string{"lostedit"}, 3},
-		{"optional check alone", []string{vet, "-wholestatus"}, slices.DeleteFunc(slices.Collect(maps.Keys(want)), func(check string) bool {
-			return check == "wholestatus"
-		}), 3},
+		{"alone", slices.Concat([]string{vet}, paths), nil, 3},
+		{"go vet", slices.Concat([]string{"go", "vet", "-vettool=" + vet}, paths), nil, 1},
+		{"flag first", slices.Concat([]string{vet, "-lostedit=false"}, paths), []string{"lostedit"}, 3},
+		{"flag last", slices.Concat([]string{vet}, paths, []string{"-lostedit=false"}), []string{"lostedit"}, 3},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			output, exitCode := run(t, "", slices.Concat(test.command, paths)...)
+			output, exitCode := run(t, "", test.command...)
 			if exitCode != test.exitCode {
 				t.Errorf("exit code %d, want %d", exitCode, test.exitCode)
 			}
@@ -89,27 +89,83 @@ func TestDrivers(t *testing.T) {
 	}
 }
 
-func TestEveryCheckHasAnExample(t *testing.T) {
+// TestFixes relies on a second run to compile what the first wrote.
+func TestFixes(t *testing.T) {
+	vet := tool(t, "retry-vet")
+	paths, _ := samples(t)
+	command := slices.Concat([]string{vet, "-flatconflict", "-unlockedpatch"}, paths)
+	mustRun(t, "", append(command, "-fix")...)
+	mustRun(t, "", command...)
+}
+
+func TestEveryCheckIsDocumentedAndSampled(t *testing.T) {
 	manual, err := os.ReadFile(filepath.Join(testserver.Root(), "docs", "vet.md"))
 	must(t, err)
+	_, sampled := samples(t)
 	checks := regexp.MustCompile(`(?m)^    (\w+) +report `).FindAllStringSubmatch(mustRun(t, "", tool(t, "retry-vet"), "help"), -1)
-	if len(checks) == 0 {
-		t.Fatal("the help lists no checks")
+	if len(checks) != len(sampled) {
+		t.Errorf("the help lists %d checks, and the samples cover %d", len(checks), len(sampled))
 	}
 	for _, check := range checks {
-		if name := check[1]; !strings.Contains(string(manual), "\n### "+name+"\n") || !strings.Contains(string(manual), "// reported by "+name+"\n") {
-			t.Errorf("docs/vet.md lacks a section or an example for %s", name)
+		if !strings.Contains(string(manual), "\n| `"+check[1]+"` |") {
+			t.Errorf("docs/vet.md lacks a row for %s", check[1])
 		}
 	}
 }
 
-func TestTypeError(t *testing.T) {
+// module writes a module that needs nothing else. Its own retry package stands in for client-go's.
+func module(t *testing.T, files map[string]string) string {
+	t.Helper()
+	tree := fstest.MapFS{
+		"go.mod":              {Data: []byte("module k8s.io/client-go\n\ngo 1.25\n")},
+		"util/retry/retry.go": {Data: []byte("package retry\n\nfunc RetryOnConflict(int, func() error) error { return nil }\n")},
+	}
+	for name, content := range files {
+		tree[name] = &fstest.MapFile{Data: []byte(content)}
+	}
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, tree))
+	return dir
+}
+
+const droppedLoop = `package a
+
+import "k8s.io/client-go/util/retry"
+
+func f() { retry.RetryOnConflict(1, nil) }
+`
+
+func TestTags(t *testing.T) {
 	vet := tool(t, "retry-vet")
-	broken := strings.ReplaceAll(readFiles(t, "loops")["typed.go"], "widgets.Update(ctx, w ", "widgets.Update(missing ")
-	paths := writeFiles(t, map[string]string{"typed.go": broken})
-	for _, command := range [][]string{{vet}, {"go", "vet", "-vettool=" + vet}} {
-		output, exitCode := run(t, "", slices.Concat(command, paths)...)
-		if exitCode != 1 || !strings.Contains(output, "undefined: missing") || strings.Contains(output, "panic") {
+	dir := module(t, map[string]string{"a/a.go": "package a\n", "a/tagged.go": "//go:build one && two\n\n" + droppedLoop})
+	mustRun(t, dir, vet, "./...")
+	for _, args := range [][]string{{"-tags=one,two", "./..."}, {"./...", "--tags", "one two"}} {
+		if output, exitCode := run(t, dir, slices.Concat([]string{vet}, args)...); exitCode != 3 || !strings.Contains(output, "tagged.go:7") {
+			t.Errorf("%v exited with %d:\n%s", args, exitCode, output)
+		}
+	}
+	if output, exitCode := run(t, dir, vet, "./...", "-tags"); exitCode != 2 || !strings.Contains(output, "needs an argument") {
+		t.Errorf("-tags with no value exited with %d:\n%s", exitCode, output)
+	}
+}
+
+func TestTypeError(t *testing.T) {
+	vet, fix := tool(t, "retry-vet"), tool(t, "retry-fix")
+	dir := module(t, map[string]string{
+		"broken/broken.go": "package broken\n\nvar Attempt missing\n",
+		"user/user.go": `package user
+
+import (
+	"k8s.io/client-go/broken"
+	"k8s.io/client-go/util/retry"
+)
+
+var _ = retry.RetryOnConflict(1, broken.Attempt.Run)
+`,
+	})
+	for _, command := range [][]string{{vet}, {fix}, {"go", "vet", "-vettool=" + vet}} {
+		output, exitCode := run(t, dir, append(command, "./...")...)
+		if exitCode != 1 || !strings.Contains(output, "undefined: missing") || strings.Count(output, "\n") > 4 {
 			t.Errorf("%v exited with %d:\n%s", command, exitCode, output)
 		}
 	}

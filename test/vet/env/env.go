@@ -37,12 +37,6 @@ type Plain interface {
 // Plain returns such a client.
 func (e *Env) Plain() Plain { return e.Clientset.ExampleV1().Widgets(e.Key.Namespace) }
 
-// GetClient is a manager's method.
-func (e *Env) GetClient() client.Client { return e.Client }
-
-// GetAPIReader is a manager's method.
-func (e *Env) GetAPIReader() client.Reader { return e.Client }
-
 // The class names at which loops return early, with nil and with [ErrBroken].
 const (
 	Frozen = "frozen"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,26 +55,15 @@ func declaredForTheLoop(_ context.Context, e *env.Env) (err error) {
 	w := new(examplev1.Widget)
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		if err = e.Get(context.TODO(), e.Key, w); err != nil {
-			return client.IgnoreNotFound(err)
+			return err
 		}
 		if _, err = env.Next(w); err != nil {
 			return err
 		}
 		w.Spec.Replicas++
-		return client.IgnoreNotFound(e.Update(context.Background(), w))
+		return e.Update(context.Background(), w)
 	})
 	return err
-}
-
-func managerReader(ctx context.Context, e *env.Env) error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		w := &examplev1.Widget{}
-		if err := e.GetAPIReader().Get(ctx, e.Key, w); err != nil {
-			return err
-		}
-		w.Spec.Replicas++
-		return e.GetClient().Update(ctx, w)
-	})
 }
 
 func readsInHelper(ctx context.Context, e *env.Env) error {
@@ -108,23 +98,46 @@ func onlyReadMayFindNothing(ctx context.Context, e *env.Env) error {
 	})
 }
 
-type reconciler struct {
-	client.Client
-	reader client.Reader
-}
-
-func managerReaderInField(ctx context.Context, e *env.Env) error {
-	_, err := reconciler{Client: e.GetClient(), reader: e.GetAPIReader()}.reconcile(ctx, e.Key)
-	return err
-}
-
-func (r reconciler) reconcile(ctx context.Context, key client.ObjectKey) (struct{}, error) {
-	return struct{}{}, retry.RetryOnConflict(retry.DefaultRetry, func() error {
+func goneIsFine(ctx context.Context, e *env.Env) error {
+	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		w := &examplev1.Widget{}
-		if err := r.reader.Get(ctx, key, w); err != nil {
-			return client.IgnoreNotFound(err)
+		err := e.Get(ctx, client.ObjectKeyFromObject(e.Held), w)
+		if apierrors.IsNotFound(err) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("reading %s: %w", e.Key, err)
 		}
-		w.Status.Replicas++
-		return client.IgnoreNotFound(r.Status().Update(ctx, w))
+		w.Spec.Replicas++
+		if err := e.Update(ctx, w); err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("growing: %w", err)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	return nil
+}
+
+// lastWord sets the field that the rivals set, in two loops whose objects have one name.
+func lastWord(ctx context.Context, e *env.Env) error {
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		current := &examplev1.Widget{}
+		if err := e.Get(ctx, client.ObjectKey{Name: e.Key.Name, Namespace: e.Key.Namespace}, current); err != nil {
+			return err
+		}
+		w := current.DeepCopy()
+		w.Spec.ClassName, w.Spec.Replicas = "mine", current.Spec.Replicas+1
+		return e.Update(ctx, w)
+	})
+	if err != nil {
+		return err
+	}
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		w := &examplev1.Widget{}
+		if err := e.Get(ctx, e.Key, w); err != nil {
+			return err
+		}
+		w.Status.Replicas = w.Spec.Replicas
+		return e.Status().Update(ctx, w)
 	})
 }

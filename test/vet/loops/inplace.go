@@ -38,7 +38,7 @@ func objectInField(ctx context.Context, e *env.Env) error {
 		if err := e.Get(ctx, client.ObjectKeyFromObject(e.Held), e.Held); err != nil {
 			return err
 		}
-		e.Held.Spec.Args = append(e.Held.Spec.Args, "field")
+		e.Held.Spec.ClassName, e.Held.Spec.Args = "mine", append(e.Held.Spec.Args, "field")
 		return e.Update(ctx, e.Held)
 	})
 	if err == nil {
@@ -67,12 +67,11 @@ func anyKind(ctx context.Context, e *env.Env) error {
 func addFinalizer(ctx context.Context, c client.Client, object client.Object) error {
 	key := client.ObjectKeyFromObject(object)
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		latest := object.DeepCopyObject().(client.Object)
-		if err := c.Get(ctx, key, latest); err != nil {
+		if err := c.Get(ctx, key, object); err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		latest.SetFinalizers(append(latest.GetFinalizers(), "example.com/cleanup"))
-		return client.IgnoreNotFound(c.Update(ctx, latest))
+		object.SetFinalizers(append(object.GetFinalizers(), "example.com/cleanup"))
+		return client.IgnoreNotFound(c.Update(ctx, object))
 	})
 }
 

@@ -35,11 +35,12 @@ func errIsWatched(ctx context.Context, e *env.Env) error {
 	_, err := env.Next(e.Held)
 	defer func() { e.Seen = []string{fmt.Sprint(err)} }()
 	return again.RetryOnConflict(again.DefaultRetry, func() error {
-		w := v1.Widget{}
-		if err := e.Get(ctx, e.Key, &w); err != nil {
+		w, err := e.Plain().Get(ctx, e.Key.Name, meta.GetOptions{})
+		if err != nil {
 			return err
 		}
 		w.Spec.Replicas++
-		return e.Update(ctx, &w)
+		_, err = e.Plain().Update(ctx, w, meta.UpdateOptions{})
+		return err
 	})
 }

@@ -14,24 +14,25 @@ import (
 func textbook(ctx context.Context, e *env.Env) error {
 	widgets := e.Clientset.ExampleV1().Widgets(e.Key.Namespace)
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // after the brace
-		// before the Get
-		w, err := widgets.Get(ctx, e.Key.Name, metav1.GetOptions{}) // after the Get
+		// goes: before the Get
+		w, err := widgets.Get(ctx, e.Key.Name, metav1.GetOptions{}) // goes: after the Get
 		if err != nil {
-			// in the Get's handler
+			// goes: in the Get's handler
 			return err
 		}
 
 		// before the edit
-		w.Spec.Replicas++
-		_, err = widgets.Update(ctx, w /* in the write */, metav1.UpdateOptions{})
-		// between the write and its return
-		return err // after the return
+		w.Spec.Replicas++ // after the edit
+		// goes: above the write
+		_, err = widgets.Update(ctx, w /* goes: in the write */, metav1.UpdateOptions{})
+		// goes: between the write and its return
+		return err // goes: after the return
 	}) // after the loop
 }
 
 func earlyReturns(ctx context.Context, e *env.Env) error {
 	err := retry.OnError(
-		retry.DefaultBackoff, // among the arguments
+		retry.DefaultBackoff, // goes: among the arguments
 		apierrors.IsConflict,
 		func() error {
 			w, err := e.Clientset.ExampleV1().Widgets(e.Key.Namespace).Get(ctx, e.Key.Name, metav1.GetOptions{})
@@ -51,7 +52,7 @@ func earlyReturns(ctx context.Context, e *env.Env) error {
 				return err
 			}
 			return nil
-		}, // after the literal
+		}, // goes: after the literal
 	)
 	if err != nil {
 		return fmt.Errorf("growing: %w", err)
@@ -108,23 +109,4 @@ func namedResult(ctx context.Context, e *env.Env) error {
 		_, err = plain.UpdateStatus(ctx, w, metav1.UpdateOptions{})
 		return
 	})
-}
-
-func goneIsFine(ctx context.Context, e *env.Env) error {
-	if err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		w, err := e.Plain().Get(ctx, e.Key.Name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		w.Spec.Replicas++
-		if _, err := e.Plain().Update(ctx, w, metav1.UpdateOptions{}); err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
-	return nil
 }
