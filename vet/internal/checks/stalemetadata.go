@@ -37,7 +37,7 @@ func leadsTo(p *pass, from, to ast.Node) bool {
 		switch node := cursor.Node(); {
 		case code.Within(to, node):
 			test, isIf := node.(*ast.IfStmt)
-			isSwitch := code.Is[*ast.CaseClause](p.Block(from)) && code.Is[*ast.CaseClause](p.Block(to)) && p.Block(from) != p.Block(to)
+			isSwitch := code.Is[*ast.BlockStmt](node) && code.Is[*ast.CaseClause](node.(*ast.BlockStmt).List[0])
 			return from.Pos() < to.Pos() && !isSwitch && (!isIf || !code.Within(from, test.Body))
 		case code.Is[*ast.BlockStmt](node), code.Is[*ast.CaseClause](node):
 			if last, _ := cursor.LastChild(); code.Is[*ast.ReturnStmt](last.Node()) || code.Is[*ast.BranchStmt](last.Node()) {

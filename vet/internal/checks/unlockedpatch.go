@@ -75,8 +75,7 @@ func findCopy(p *pass, function ast.Node, a, b ast.Expr) ast.Expr {
 }
 
 // editedList returns the name of the list to which use adds or from which it removes,
-// itself or through one function of the package. A list that is cleared or spelled
-// out is meant to be replaced.
+// itself or through one function of the package.
 func editedList(p *pass, use code.Use, lists []string) string {
 	uses := []code.Use{use}
 	if call, ok := use.Node.(*ast.CallExpr); ok && len(use.Fields) == 0 && p.Func(call.Fun) != nil {
@@ -86,7 +85,9 @@ func editedList(p *pass, use code.Use, lists []string) string {
 		}
 	}
 	for _, use := range uses {
-		if use.Effect == code.Edits && slices.Contains(lists, strings.Join(use.Fields, ".")) && !p.IsNil(use.Value) && !code.Is[*ast.CompositeLit](use.Value) {
+		// A list that is cleared, spelled out or taken from a field is meant to be replaced.
+		meant := p.IsNil(use.Value) || code.Is[*ast.CompositeLit](use.Value) || code.Is[*ast.SelectorExpr](use.Value) || p.CallTo(use.Value, code.MetaV1) != nil
+		if use.Effect == code.Edits && slices.Contains(lists, strings.Join(use.Fields, ".")) && !meant {
 			return use.Fields[1]
 		}
 	}

@@ -109,7 +109,7 @@ func (l *plan) checkBackoff() error {
 
 func (l *plan) checkMocks() error {
 	if mock := l.Mock(l.call); mock != "" {
-		return fmt.Errorf("the package's tests use the mock %s, and retry-gen calls more than Get and Update; move them to a fake client first", mock)
+		return fmt.Errorf("the package's tests can use the mock %s, and retry-gen calls more than Get and Update; move them to a fake client first", mock)
 	}
 	return nil
 }

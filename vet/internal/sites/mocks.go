@@ -13,18 +13,21 @@ import (
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 )
 
-// Mock returns the name of a client with an Update of its own that the tests beside
-// node declare, or import from their module, or "" if there is none. Such a mock
-// often embeds a nil client, and retry-gen calls more than Get and Update.
+// Mock returns the name of a client with an Update of its own, or "". It looks in the
+// tests beside node, in their package, and in what they import from its module. Such
+// a mock often embeds a nil client, and retry-gen calls more than Get and Update.
 //
 // It reads the files, because the drivers also run on the package without its tests.
 func (p *Package) Mock(node ast.Node) string {
 	dir, own := filepath.Dir(p.Fset.File(node.Pos()).Name()), strings.TrimSuffix(p.Pkg.Path(), "_test")
 	host, _, _ := strings.Cut(own, "/")
-	files, seen := parseDir(dir, true), map[string]bool{own: true}
+	files, seen := parseDir(dir, true), map[string]bool{}
 	for _, test := range files {
+		paths := []string{own}
 		for _, spec := range test.Imports {
-			path := strings.Trim(spec.Path.Value, "\"`")
+			paths = append(paths, strings.Trim(spec.Path.Value, "\"`"))
+		}
+		for _, path := range paths {
 			if relative, err := filepath.Rel(own, path); err == nil && !seen[path] && strings.HasPrefix(path, host+"/") {
 				seen[path], files = true, append(files, parseDir(filepath.Join(dir, relative), false)...)
 			}

@@ -62,9 +62,10 @@ func otherEdits(w, owned *Widget) {
 	C.Patch(Ctx, w, client.MergeFrom(before))
 }
 
-func meantToReplace(w *Widget) {
+func meantToReplace(w, desired *Widget) {
 	before := w.DeepCopy()
 	w.SetFinalizers(nil)
+	w.Finalizers = desired.Finalizers
 	w.Finalizers = []string{"a"}
 	C.Patch(Ctx, w, client.MergeFrom(before))
 }
@@ -74,4 +75,19 @@ func lockedByHand(w *Widget) {
 	before.ResourceVersion = ""
 	controllerutil.AddFinalizer(w, "a")
 	C.Patch(Ctx, w, client.MergeFrom(before))
+}
+
+func inAnotherCase(w *Widget) {
+	before := w.DeepCopy()
+	switch w.Spec.Size {
+	case 0:
+		if w.Status.Ready {
+			controllerutil.AddFinalizer(w, "a")
+		}
+	case 1:
+		C.Patch(Ctx, w, client.MergeFrom(before))
+	case 2:
+		controllerutil.AddFinalizer(w, "a")
+		C.Patch(Ctx, w, client.MergeFrom(before), "an option") // want `Finalizers`
+	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func grow() error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `tests use the mock ownmock.stub`
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `tests can use the mock ownmock.stub`
 		w := &example.Widget{}
 		if err := example.C.Get(example.Ctx, example.Key, w); err != nil {
 			return err

@@ -7,7 +7,7 @@ import (
 )
 
 func grow() error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `tests use the mock helpers.Client`
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `tests can use the mock helpers.Client`
 		w := &example.Widget{}
 		if err := example.C.Get(example.Ctx, example.Key, w); err != nil {
 			return err

@@ -1,0 +1,3 @@
+package packagemock
+
+var _ stub
