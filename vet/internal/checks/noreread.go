@@ -153,12 +153,12 @@ func neverRead(p *pass, function ast.Node, v *types.Var, write *ast.CallExpr) bo
 	})
 }
 
-// fills reports whether call is a request, or a function of the package that
-// gets an object into one of its parameters.
+// fills reports whether call may leave a new version in an object: it is a request,
+// or a function of the package that makes one with a parameter.
 func fills(p *pass, call *ast.CallExpr) bool {
 	helper := p.Func(call.Fun)
 	return p.Request(call) != nil || helper != nil && slices.ContainsFunc(p.Requests(helper.Body), func(r *sites.Request) bool {
 		object := p.Var(code.Bare(r.Object))
-		return r.Verb == "Get" && object != nil && object.Kind() == types.ParamVar
+		return object != nil && object.Kind() == types.ParamVar
 	})
 }

@@ -91,3 +91,12 @@ func inAnotherCase(w *Widget) {
 		C.Patch(Ctx, w, client.MergeFrom(before), "an option") // want `Finalizers`
 	}
 }
+
+func newerThanItsCopy(w *Widget) {
+	before := w.DeepCopy()
+	saveStatus(w)
+	controllerutil.AddFinalizer(w, "a")
+	C.Patch(Ctx, w, client.MergeFrom(before))
+}
+
+func saveStatus(w *Widget) { C.Status().Update(Ctx, w) }
