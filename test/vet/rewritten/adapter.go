@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	ctrlretry "github.com/retry-gen/retry-gen/adapters/controllerruntime"
+	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
 	"github.com/retry-gen/retry-gen/kretry"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,10 +15,12 @@ import (
 )
 
 func embeddedClient(ctx context.Context, e *env.Env) error {
-	_, err := ctrlretry.UpdateStatus(ctx, ctrlretry.For(e.Client), types.NamespacedName{
+	key := types.NamespacedName{
 		Namespace: e.Held.Namespace, // in a key that moves
 		Name:      e.Held.Name,
-	}, func(w *examplev1.Widget) error {
+	}
+	w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	return retryutil.UpdateStatus(ctx, e.Client, w, func() error {
 		w.Status.Replicas++
 		switch w.Spec.ClassName {
 		case env.Frozen:
@@ -26,57 +29,46 @@ func embeddedClient(ctx context.Context, e *env.Env) error {
 			return env.ErrBroken
 		}
 		return nil
-	})
-	return err
+	}, kretry.Overwrite())
 }
 
 func structVariable(ctx context.Context, e *env.Env) error {
 	count := func(w examplev1.Widget) string { return fmt.Sprint(len(w.Spec.Args)) }
-	_, err := ctrlretry.Update(ctx, ctrlretry.For(e.Client), e.Key, func(w *examplev1.Widget) error {
+	w := examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: e.Key.Namespace, Name: e.Key.Name}}
+	return retryutil.Update(ctx, e.Client, &w, func() error {
 		var err error
-		_, err = env.Next(w)
+		_, err = env.Next(&w)
 		if err != nil {
 			return err
 		}
-		w.Spec.Args = append(w.Spec.Args, count(*w))
+		w.Spec.Args = append(w.Spec.Args, count(w))
 		return nil
-	})
-	return err
+	}, kretry.Overwrite())
 }
 
 func declaredForTheLoop(_ context.Context, e *env.Env) (err error) {
-	_, err = ctrlretry.Update(context.TODO(), ctrlretry.For(e.Client), e.Key, func(w *examplev1.Widget) error {
+	w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: e.Key.Namespace, Name: e.Key.Name}}
+	err = retryutil.Update(context.TODO(), e.Client, w, func() error {
 		var err error
 		if _, err = env.Next(w); err != nil {
 			return err
 		}
 		w.Spec.Replicas++
 		return nil
-	})
-	if kretry.IsGone(err) {
-		err = nil
-	}
-	return err
-}
-
-func managerReader(ctx context.Context, e *env.Env) error {
-	_, err := ctrlretry.Update(ctx, ctrlretry.For(e.GetClient()), e.Key, func(w *examplev1.Widget) error {
-		w.Spec.Replicas++
-		return nil
-	})
+	}, kretry.Overwrite())
 	return err
 }
 
 func readsInHelper(ctx context.Context, e *env.Env) error {
-	_, err := ctrlretry.Update(ctx, ctrlretry.For(e.Client), e.Key, func(w *examplev1.Widget) error {
+	w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: e.Key.Namespace, Name: e.Key.Name}}
+	return retryutil.Update(ctx, e.Client, w, func() error {
 		others, err := countWidgets(ctx, e.Client, "elsewhere")
 		if err != nil {
 			return err
 		}
 		w.Spec.Replicas += others + 1
 		return nil
-	})
-	return err
+	}, kretry.Overwrite())
 }
 
 func countWidgets(ctx context.Context, c client.Client, namespace string) (int32, error) {
@@ -86,33 +78,38 @@ func countWidgets(ctx context.Context, c client.Client, namespace string) (int32
 }
 
 func onlyReadMayFindNothing(ctx context.Context, e *env.Env) error {
-	_, err := ctrlretry.Update(ctx, ctrlretry.For(e.Client), e.Key, func(w *examplev1.Widget) error {
+	w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: e.Key.Namespace, Name: e.Key.Name}}
+	return client.IgnoreNotFound(retryutil.Update(ctx, e.Client, w, func() error {
 		w.Spec.Replicas++
 		return nil
-	})
-	if kretry.IsGone(err) {
-		err = nil
-	}
-	return err
+	}, kretry.Overwrite()))
 }
 
-type reconciler struct {
-	client.Client
-	reader client.Reader
-}
-
-func managerReaderInField(ctx context.Context, e *env.Env) error {
-	_, err := reconciler{Client: e.GetClient(), reader: e.GetAPIReader()}.reconcile(ctx, e.Key)
-	return err
-}
-
-func (r reconciler) reconcile(ctx context.Context, key client.ObjectKey) (struct{}, error) {
-	_, err := ctrlretry.UpdateStatus(ctx, ctrlretry.For(r.Client), key, func(w *examplev1.Widget) error {
-		w.Status.Replicas++
+func goneIsFine(ctx context.Context, e *env.Env) error {
+	w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: e.Held.GetNamespace(), Name: e.Held.GetName()}}
+	if err := client.IgnoreNotFound(retryutil.Update(ctx, e.Client, w, func() error {
+		w.Spec.Replicas++
 		return nil
-	})
-	if kretry.IsGone(err) {
-		err = nil
+	}, kretry.Overwrite())); err != nil {
+		return err
 	}
-	return struct{}{}, err
+	return nil
+}
+
+// lastWord sets the field that the rivals set, in two loops whose objects have one name.
+func lastWord(ctx context.Context, e *env.Env) error {
+	w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Name: e.Key.Name, Namespace: e.Key.Namespace}}
+	err := retryutil.Update(ctx, e.Client, w, func() error {
+		current := w.DeepCopy()
+		w.Spec.ClassName, w.Spec.Replicas = "mine", current.Spec.Replicas+1
+		return nil
+	}, kretry.Overwrite())
+	if err != nil {
+		return err
+	}
+	latest := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: e.Key.Namespace, Name: e.Key.Name}}
+	return retryutil.UpdateStatus(ctx, e.Client, latest, func() error {
+		latest.Status.Replicas = latest.Spec.Replicas
+		return nil
+	}, kretry.Overwrite())
 }

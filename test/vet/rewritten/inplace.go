@@ -6,6 +6,7 @@ import (
 
 	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
 	"github.com/retry-gen/retry-gen/kretry"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
@@ -24,7 +25,7 @@ func outerObject(ctx context.Context, e *env.Env) error {
 		}
 		w.Spec.Args = append(w.Spec.Args, arg)
 		return nil
-	}); err != nil {
+	}, kretry.Overwrite()); err != nil {
 		return err
 	}
 	e.Seen = []string{fmt.Sprint(w.Spec.Args, w.Generation)}
@@ -33,9 +34,9 @@ func outerObject(ctx context.Context, e *env.Env) error {
 
 func objectInField(ctx context.Context, e *env.Env) error {
 	err := retryutil.Update(ctx, e.Client, e.Held, func() error {
-		e.Held.Spec.Args = append(e.Held.Spec.Args, "field")
+		e.Held.Spec.ClassName, e.Held.Spec.Args = "mine", append(e.Held.Spec.Args, "field")
 		return nil
-	})
+	}, kretry.Overwrite())
 	if err == nil {
 		e.Seen = e.Held.Spec.Args
 	}
@@ -44,15 +45,12 @@ func objectInField(ctx context.Context, e *env.Env) error {
 
 func outerCopy(ctx context.Context, e *env.Env) error {
 	held := e.Held
-	clone := held.DeepCopy()
-	err := retryutil.UpdateStatus(ctx, e.Client, clone, func() error {
+	key := client.ObjectKey{Namespace: held.Namespace, Name: held.GetName()}
+	clone := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	return client.IgnoreNotFound(retryutil.UpdateStatus(ctx, e.Client, clone, func() error {
 		clone.Status.Replicas = held.Spec.Replicas + 1
 		return nil
-	})
-	if kretry.IsGone(err) {
-		err = nil
-	}
-	return err
+	}, kretry.Overwrite()))
 }
 
 func anyKind(ctx context.Context, e *env.Env) error {
@@ -60,15 +58,10 @@ func anyKind(ctx context.Context, e *env.Env) error {
 }
 
 func addFinalizer(ctx context.Context, c client.Client, object client.Object) error {
-	latest := object.DeepCopyObject().(client.Object)
-	err := retryutil.Update(ctx, c, latest, func() error {
-		latest.SetFinalizers(append(latest.GetFinalizers(), "example.com/cleanup"))
+	return client.IgnoreNotFound(retryutil.Update(ctx, c, object, func() error {
+		object.SetFinalizers(append(object.GetFinalizers(), "example.com/cleanup"))
 		return nil
-	})
-	if kretry.IsGone(err) {
-		err = nil
-	}
-	return err
+	}, kretry.Overwrite()))
 }
 
 func readAtTheTop(ctx context.Context, e *env.Env) error {
@@ -80,7 +73,7 @@ func readAtTheTop(ctx context.Context, e *env.Env) error {
 	err := retryutil.UpdateStatus(ctx, e.Client, &w, func() error {
 		w.Status.Replicas++
 		return nil
-	})
+	}, kretry.Overwrite())
 	if err == nil {
 		e.Seen = []string{fmt.Sprint(w.Status.Replicas)}
 	}
@@ -92,11 +85,11 @@ func sharedKey(ctx context.Context, e *env.Env) error {
 	if err := retryutil.Update(ctx, e.Client, w, func() error {
 		w.Spec.Replicas++
 		return nil
-	}); err != nil {
+	}, kretry.Overwrite()); err != nil {
 		return err
 	}
 	return retryutil.UpdateStatus(ctx, e.Client, w, func() error {
 		w.Status.Replicas++
 		return nil
-	})
+	}, kretry.Overwrite())
 }

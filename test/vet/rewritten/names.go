@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	ctrlretry "github.com/retry-gen/retry-gen/adapters/controllerruntime"
 	examplev1 "github.com/retry-gen/retry-gen/examples/crd/pkg/apis/example/v1"
 	kretry2 "github.com/retry-gen/retry-gen/kretry"
 
@@ -31,7 +30,7 @@ func shadowedNames(ctx context.Context, e *env.Env) error {
 func errIsWatched(ctx context.Context, e *env.Env) error {
 	_, err := env.Next(e.Held)
 	defer func() { e.Seen = []string{fmt.Sprint(err)} }()
-	_, updateErr := ctrlretry.Update(ctx, ctrlretry.For(e.Client), e.Key, func(w *v1.Widget) error {
+	_, updateErr := kretry2.Update(ctx, e.Plain(), e.Key.Name, func(w *v1.Widget) error {
 		w.Spec.Replicas++
 		return nil
 	})

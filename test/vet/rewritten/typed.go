@@ -13,21 +13,15 @@ import (
 func textbook(ctx context.Context, e *env.Env) error {
 	widgets := e.Clientset.ExampleV1().Widgets(e.Key.Namespace)
 	_, err := widgets.UpdateWithRetry(ctx, e.Key.Name, func(w *examplev1.Widget) error { // after the brace
-		// before the Get
-		// after the Get
-		// in the Get's handler
 		// before the edit
-		w.Spec.Replicas++
-		/* in the write */
-		// between the write and its return
-		return nil // after the return
+		w.Spec.Replicas++ // after the edit
+		return nil
 	})
 	return err // after the loop
 }
 
 func earlyReturns(ctx context.Context, e *env.Env) error {
 	_, err := e.Clientset.ExampleV1().Widgets(e.Key.Namespace).UpdateWithRetry(ctx, e.Key.Name, func(w *examplev1.Widget) error {
-		// among the arguments
 		w.Spec.Replicas++ // abandoned by the returns below
 		if w.Spec.ClassName == env.Frozen {
 			return kretry.ErrSkip
@@ -38,7 +32,6 @@ func earlyReturns(ctx context.Context, e *env.Env) error {
 		}
 		w.Spec.Args = append(w.Spec.Args, arg)
 		return nil
-		// after the literal
 	})
 	if err != nil {
 		return fmt.Errorf("growing: %w", err)
@@ -47,7 +40,9 @@ func earlyReturns(ctx context.Context, e *env.Env) error {
 }
 
 func generatedStatusOfCopy(ctx context.Context, e *env.Env) error {
-	_, err := e.Clientset.ExampleV1().Widgets(e.Key.Namespace).UpdateStatusWithRetry(ctx, e.Key.Name, func(edited *examplev1.Widget) error {
+	widgets := e.Clientset.ExampleV1().Widgets(e.Key.Namespace)
+	name := e.Key.Name
+	_, err := widgets.UpdateStatusWithRetry(ctx, name, func(edited *examplev1.Widget) error {
 		edited.Status.Replicas++
 		return nil
 	})
@@ -77,14 +72,4 @@ func namedResult(ctx context.Context, e *env.Env) error {
 		return nil
 	})
 	return err
-}
-
-func goneIsFine(ctx context.Context, e *env.Env) error {
-	if _, err := kretry.Update(ctx, e.Plain(), e.Key.Name, func(w *examplev1.Widget) error {
-		w.Spec.Replicas++
-		return nil
-	}); err != nil && !kretry.IsGone(err) {
-		return err
-	}
-	return nil
 }

@@ -11,13 +11,10 @@ import (
 func findStatusInUpdate(p *pass, loop *sites.Loop) {
 	updates := p.Updates(loop.Body())
 	// A test's fake client may well store the status of a plain update.
-	if len(updates) != 1 || updates[0].Endpoint != sites.Main || p.InTest(loop.Node) {
+	if len(updates) != 1 || updates[0].Endpoint != sites.Main || p.InTest(loop.Node) || !p.HasStatusSubresource(p.TypeOf(updates[0].Object)) {
 		return
 	}
 	update := updates[0]
-	if !p.HasStatusSubresource(p.TypeOf(update.Object)) {
-		return
-	}
 	read, changesStatus := false, false
 	for _, v := range p.Lineage(loop.Body(), update.Object) {
 		definition, _ := p.Definition(loop.Body(), v)

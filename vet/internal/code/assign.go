@@ -148,10 +148,8 @@ func (p *Package) Lineage(body ast.Node, expr ast.Expr) []*types.Var {
 	if v == nil {
 		return nil
 	}
-	if definition, ok := p.Definition(body, v); ok && definition.Value != nil {
-		return append([]*types.Var{v}, p.Lineage(body, definition.Value)...)
-	}
-	return []*types.Var{v}
+	definition, _ := p.Definition(body, v)
+	return append([]*types.Var{v}, p.Lineage(body, definition.Value)...)
 }
 
 // Comparisons returns the places in root that compare or type-assert v.

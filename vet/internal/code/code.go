@@ -84,10 +84,25 @@ func (p *Package) Declaration(node ast.Node) ast.Node {
 	return cursor.Node()
 }
 
-// Block returns the innermost block, case or file around node.
-func (p *Package) Block(node ast.Node) ast.Node {
-	for cursor := range p.Cursor(node).Parent().Enclosing((*ast.BlockStmt)(nil), (*ast.CaseClause)(nil), (*ast.CommClause)(nil), (*ast.File)(nil)) {
-		return cursor.Node()
+// Statement returns the innermost statement of a block or a case that holds node, or nil.
+func (p *Package) Statement(node ast.Node) ast.Stmt {
+	for cursor := range p.Cursor(node).Enclosing() {
+		if statement, ok := cursor.Node().(ast.Stmt); ok && StatementsIn(cursor.Parent().Node()) != nil {
+			return statement
+		}
+	}
+	return nil
+}
+
+// StatementsIn returns nil unless node is a block or a case.
+func StatementsIn(node ast.Node) []ast.Stmt {
+	switch node := node.(type) {
+	case *ast.BlockStmt:
+		return node.List
+	case *ast.CaseClause:
+		return node.Body
+	case *ast.CommClause:
+		return node.Body
 	}
 	return nil
 }
@@ -199,16 +214,7 @@ func From(obj types.Object, path string, names ...string) bool {
 
 // Same reports whether a and b are spelled alike and refer to the same things.
 func (p *Package) Same(a, b ast.Expr) bool {
-	return slices.EqualFunc(slices.Collect(ast.Preorder(a)), slices.Collect(ast.Preorder(b)), func(x, y ast.Node) bool {
-		if x, ok := x.(*ast.Ident); ok {
-			y, ok := y.(*ast.Ident)
-			return ok && p.ObjectOf(x) == p.ObjectOf(y)
-		}
-		return types.ExprString(asExpr(x)) == types.ExprString(asExpr(y))
-	})
-}
-
-func asExpr(node ast.Node) ast.Expr {
-	expr, _ := node.(ast.Expr)
-	return expr
+	return slices.EqualFunc(slices.Collect(All[*ast.Ident](a)), slices.Collect(All[*ast.Ident](b)), func(x, y *ast.Ident) bool {
+		return p.ObjectOf(x) == p.ObjectOf(y)
+	}) && slices.Equal(strings.Fields(p.Print(a)), strings.Fields(p.Print(b)))
 }

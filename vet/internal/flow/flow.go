@@ -144,7 +144,7 @@ func (w *walker) mayReturn(call *ast.CallExpr) bool {
 }
 
 func (w *walker) visit(block *cfg.Block, s state) {
-	key := fmt.Sprintf("%d %v %p %v", block.Index, s.Facts, s.flattener, byPosition(s.errors))
+	key := fmt.Sprintf("%d %v %p %#v", block.Index, s.Facts, s.flattener, s.errors)
 	if w.visited[key] || len(w.visited) > maxStates {
 		return
 	}
@@ -189,14 +189,6 @@ func (w *walker) visit(block *cfg.Block, s state) {
 func countsAttempts(condition ast.Expr) bool {
 	comparison, ok := condition.(*ast.BinaryExpr)
 	return ok && slices.Contains([]token.Token{token.LSS, token.LEQ, token.GTR, token.GEQ}, comparison.Op)
-}
-
-func byPosition(errors map[*types.Var]Value) map[int]Value {
-	positions := map[int]Value{}
-	for v, value := range errors {
-		positions[int(v.Pos())] = value
-	}
-	return positions
 }
 
 func (w *walker) exit(statement *ast.ReturnStmt, s state) {

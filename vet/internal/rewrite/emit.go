@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -77,7 +78,7 @@ func (l *plan) target() string {
 
 func (l *plan) emit(f *file) {
 	for _, statement := range l.moved {
-		f.Insert(l.statementAround(l.call).Pos(), f.text(statement.Pos(), statement.End())+"\n")
+		f.Insert(l.Statement(l.call).Pos(), f.text(statement.Pos(), statement.End())+"\n")
 	}
 	if l.hoisted != "" {
 		l.emitDeclaration(f)
@@ -101,7 +102,7 @@ func (l *plan) emit(f *file) {
 		case statement == l.read.statements[0] && l.redeclare != nil:
 			f.replaceStatements(statement, statement, "var "+l.redeclare.Name()+" error")
 		case statement == l.selfCopy && l.original != nil:
-			f.replaceStatements(statement, statement, l.original.Name()+" := "+l.objectName()+".DeepCopy()")
+			f.replaceStatements(statement, statement, l.original.Name()+" := "+cmp.Or(l.hoisted, l.object.Name())+".DeepCopy()")
 		default:
 			f.replaceStatements(statement, statement, "")
 		}
@@ -139,7 +140,7 @@ func (l *plan) emitDeclaration(f *file) {
 	if !l.isValue() {
 		value = "&" + value
 	}
-	f.Insert(l.statementAround(l.call).Pos(), l.hoisted+" := "+value+"\n")
+	f.Insert(l.Statement(l.call).Pos(), l.hoisted+" := "+value+"\n")
 	for _, ident := range l.keptMentions(l.literal, l.object) {
 		f.Replace(ident.Pos(), ident.End(), l.hoisted)
 	}

@@ -57,23 +57,13 @@ func (l *plan) findHandlers() error {
 
 // statementOf returns the statement that makes request, and the variable that gets its error.
 func (l *plan) statementOf(request *sites.Request) (ast.Stmt, *types.Var) {
-	return l.statementAround(request.CallExpr), l.ErrorTarget(request.CallExpr)
-}
-
-// statementAround returns the innermost statement of a block that holds node, or nil.
-func (l *plan) statementAround(node ast.Node) ast.Stmt {
-	for cursor := range l.Cursor(node).Enclosing() {
-		if statement, ok := cursor.Node().(ast.Stmt); ok && statementsIn(cursor.Parent().Node()) != nil {
-			return statement
-		}
-	}
-	return nil
+	return l.Statement(request.CallExpr), l.ErrorTarget(request.CallExpr)
 }
 
 // runsFirst reports whether call is in a simple statement, or at the head of an
 // if statement, rather than in an else branch.
 func (l *plan) runsFirst(call *ast.CallExpr) bool {
-	switch statement := l.statementAround(call).(type) {
+	switch statement := l.Statement(call).(type) {
 	case *ast.IfStmt:
 		return statement.Init != nil && code.Within(call, statement.Init)
 	case *ast.AssignStmt, *ast.ReturnStmt:
@@ -82,25 +72,15 @@ func (l *plan) runsFirst(call *ast.CallExpr) bool {
 	return false
 }
 
-func statementsIn(node ast.Node) []ast.Stmt {
-	switch node := node.(type) {
-	case *ast.BlockStmt:
-		return node.List
-	case *ast.CaseClause:
-		return node.Body
-	}
-	return nil
-}
-
 func (l *plan) restOfBlock(first ast.Stmt) []ast.Stmt {
-	statements := statementsIn(l.Parent(first))
+	statements := code.StatementsIn(l.Parent(first))
 	return statements[max(slices.Index(statements, first), 0):]
 }
 
 // restOfFunction adds to restOfBlock what follows the if statements around first.
 func (l *plan) restOfFunction(first ast.Stmt) []ast.Stmt {
 	rest := l.restOfBlock(first)
-	if outer, ok := l.Parent(l.Parent(first)).(*ast.IfStmt); ok && statementsIn(l.Parent(outer)) != nil {
+	if outer, ok := l.Parent(l.Parent(first)).(*ast.IfStmt); ok && code.StatementsIn(l.Parent(outer)) != nil {
 		return slices.Concat(rest, l.restOfFunction(outer)[1:])
 	}
 	return rest

@@ -43,21 +43,16 @@ func (l *plan) keyOwner(key ast.Expr) ast.Expr {
 		return nil
 	}
 	var owner ast.Expr
-	named := false
 	for _, element := range literal.Elts {
 		field, ok := element.(*ast.KeyValueExpr)
 		if !ok {
 			return nil
 		}
-		fieldName := types.ExprString(field.Key)
-		holder := l.metadataOwner(field.Value, fieldName)
+		holder := l.metadataOwner(field.Value, l.Print(field.Key))
 		if holder == nil || owner != nil && !l.Same(owner, holder) {
 			return nil
 		}
-		owner, named = holder, named || fieldName == "Name"
-	}
-	if !named {
-		return nil
+		owner = holder
 	}
 	return owner
 }

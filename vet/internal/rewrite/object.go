@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
 	"errors"
 	"go/ast"
 	"go/token"
@@ -94,8 +93,6 @@ func (l *plan) namesInFront() []string {
 	return names
 }
 
-func (l *plan) objectName() string { return cmp.Or(l.hoisted, l.object.Name()) }
-
 // outlivesLoop reports whether retryutil is given the very object that the loop read into.
 func (l *plan) outlivesLoop() bool { return !l.get.Typed && l.hoisted == "" }
 
@@ -115,7 +112,7 @@ func (l *plan) keepsDeclarationOf(v *types.Var) bool {
 func (l *plan) removableDeclaration(v *types.Var) ast.Stmt {
 	for statement := range code.All[ast.Stmt](l.declaration) {
 		declared, ok := l.soleDeclaration(statement)
-		if !ok || l.Var(declared.Target) != v || statementsIn(l.Parent(statement)) == nil {
+		if !ok || l.Var(declared.Target) != v || code.StatementsIn(l.Parent(statement)) == nil {
 			continue
 		}
 		if value := declared.Value; value == nil || l.hasNoEffect(value) && !l.pointsElsewhere(value) {
