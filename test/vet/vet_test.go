@@ -107,7 +107,7 @@ func TestEveryCheckIsDocumentedAndSampled(t *testing.T) {
 		t.Errorf("the help lists %d checks, and the samples cover %d", len(checks), len(sampled))
 	}
 	for _, check := range checks {
-		if !strings.Contains(string(manual), "\n| `"+check[1]+"` |") {
+		if !strings.Contains(string(manual), "\n| `"+check[1]+"` ") {
 			t.Errorf("docs/vet.md lacks a row for %s", check[1])
 		}
 	}

@@ -132,7 +132,11 @@ func saveInstead(p *pass, patch *sites.Request, maker *ast.CallExpr) []analysis.
 			return nil
 		}
 		value := before
-		before = p.FreeName(function, "before")
+		before = named.Name()
+		// The fixes of two patches know nothing of each other, and would choose one name.
+		if !slices.ContainsFunc(p.Patches, func(other *sites.Request) bool { return other != patch && code.Within(other, function) }) {
+			before = p.FreeName(function, "before")
+		}
 		file.Replace(definition.Target.Pos(), definition.Target.End(), before)
 		file.Replace(maker.Pos(), maker.End(), value)
 	}

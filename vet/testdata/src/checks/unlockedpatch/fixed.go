@@ -30,3 +30,12 @@ func editsTheCopy(owner, w *Widget) error {
 	}
 	return C.Patch(Ctx, edited, client.MergeFrom(w)) // want `OwnerReferences`
 }
+
+func twoPatches(a, b *Widget) {
+	first := client.MergeFrom(a.DeepCopy())
+	second := client.MergeFrom(b.DeepCopy())
+	controllerutil.AddFinalizer(a, "a")
+	controllerutil.AddFinalizer(b, "b")
+	Log(C.Patch(Ctx, a, first))  // want `Finalizers`
+	Log(C.Patch(Ctx, b, second)) // want `Finalizers`
+}
