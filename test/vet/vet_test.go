@@ -1,6 +1,7 @@
 package vet_test
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -169,4 +170,22 @@ var _ = retry.RetryOnConflict(1, broken.Attempt.Run)
 			t.Errorf("%v exited with %d:\n%s", command, exitCode, output)
 		}
 	}
+}
+
+var newerGo = flag.String("newer-go", "", "a toolchain for TestNewerGo to download, such as go1.27.3")
+
+// TestNewerGo builds and runs both commands with a Go whose export data x/tools may not know yet.
+func TestNewerGo(t *testing.T) {
+	if *newerGo == "" {
+		t.Skip("name a toolchain with -newer-go")
+	}
+	t.Setenv("GOTOOLCHAIN", *newerGo)
+	vet, fix := tool(t, "retry-vet"), tool(t, "retry-fix")
+	dir := module(t, map[string]string{"a/a.go": droppedLoop, "a/b.go": "package a\n\nimport \"context\"\n\nvar _ context.Context\n"})
+	for _, command := range [][]string{{vet}, {fix, "-why"}, {"go", "vet", "-vettool=" + vet}} {
+		if output, _ := run(t, dir, append(command, "./...")...); !strings.Contains(output, "a.go:5") || strings.Count(output, "\n") > 3 {
+			t.Errorf("%v printed:\n%s", command, output)
+		}
+	}
+	mustRun(t, dir, "go", "fix", "-fixtool="+fix, "./...")
 }

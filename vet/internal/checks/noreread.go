@@ -153,11 +153,11 @@ func neverRead(p *pass, function ast.Node, v *types.Var, write *ast.CallExpr) bo
 	})
 }
 
-// fills reports whether call may leave a new version in an object: it is a request,
-// or a function of the package that makes one with a parameter.
+// fills reports whether call may leave a new version in an object: it is a request, a call
+// of retry-gen, or a function of the package that makes a request with a parameter.
 func fills(p *pass, call *ast.CallExpr) bool {
 	helper := p.Func(call.Fun)
-	return p.Request(call) != nil || helper != nil && slices.ContainsFunc(p.Requests(helper.Body), func(r *sites.Request) bool {
+	return p.Request(call) != nil || p.Call(call) != nil || helper != nil && slices.ContainsFunc(p.Requests(helper.Body), func(r *sites.Request) bool {
 		object := p.Var(code.Bare(r.Object))
 		return object != nil && object.Kind() == types.ParamVar
 	})
