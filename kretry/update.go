@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"net/http"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/change"
@@ -124,9 +127,14 @@ func (s *live) putWhole(ctx context.Context, w *write) (*state, *failure) {
 
 func (s *live) patchRequest(patchType types.PatchType, body []byte) requestFunc {
 	return func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
-		return s.patch(ctx, s.name, patchType, body, metav1.PatchOptions{
+		obj, err := s.patch(ctx, s.name, patchType, body, metav1.PatchOptions{
 			DryRun: opts.DryRun, FieldManager: opts.FieldManager, FieldValidation: opts.FieldValidation,
 		})
+		// A fake passes on the library's error, which would count as a lost reply.
+		if errors.Is(err, jsonpatch.ErrTestFailed) || errors.Is(err, jsonpatch.ErrMissing) || errors.Is(err, jsonpatch.ErrInvalidIndex) {
+			err = apierrors.NewGenericServerResponse(http.StatusUnprocessableEntity, "", schema.GroupResource{}, "", "", 0, false)
+		}
+		return obj, err
 	}
 }
 

@@ -215,3 +215,21 @@ func TestADryRunLeavesTheResourceVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestAStalePatchOnTheFakeIsNoLostReply(t *testing.T) {
+	for name, rivals := range map[string][]string{"a longer list": {"a.io/x", "b.io/x", "c.io/x"}, "a shorter list": {"a.io/x"}, "no list": nil} {
+		server := newFake()
+		web := read(t, server, "web")
+		web.Finalizers = []string{"a.io/x", "b.io/x"}
+		must(t, server.Update(t.Context(), web))
+		before, rival := web.DeepCopy(), web.DeepCopy()
+		rival.Finalizers = rivals
+		must(t, server.Update(t.Context(), rival))
+
+		controllerutil.AddFinalizer(web, "own.io/x")
+		err := retryutil.Save(t.Context(), server, before, web)
+		if got, want := read(t, server, "web").Finalizers, append(rivals, "own.io/x"); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: stored %v with the error %v, want %v", name, got, err, want)
+		}
+	}
+}
