@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/change"
+	"github.com/retry-gen/retry-gen/kretry/internal/deepcopy"
 )
 
 // This file works out from the server's answer how much of a write was stored.
@@ -136,6 +137,10 @@ var unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
 // decodes that before it compares versions.
 func (s *live) findPruned(ctx context.Context, w *write, answer *state) (paths []string) {
 	if w.kind == deleteRequest || !answer.onWire || s.options.update.FieldValidation != "" || change.IsBuiltIn(answer.object) {
+		return nil
+	}
+	// Most answers hold what was sent, which shows without encoding them.
+	if !slices.ContainsFunc(deepcopy.ChangedFields(w.edited.object, answer.object), func(field string) bool { return field != "TypeMeta" && field != "ObjectMeta" }) {
 		return nil
 	}
 	edits := s.ownEdits(w)
