@@ -12,6 +12,7 @@ import (
 	"k8s.io/gengo/v2/types"
 
 	"github.com/retry-gen/retry-gen/internal/clientset"
+	"github.com/retry-gen/retry-gen/internal/locate"
 	"github.com/retry-gen/retry-gen/internal/problem"
 	"github.com/retry-gen/retry-gen/internal/source"
 	"github.com/retry-gen/retry-gen/internal/syntax"
@@ -22,10 +23,9 @@ func (p *plan) planWrapper(ctx context.Context, cs *input) error {
 	if err != nil {
 		return err
 	}
-	for importPath := range cs.Universe {
-		if imported, err := cs.Location.Import(importPath); err == nil && imported.Dir == dir {
-			return problem.In(dir, "is the clientset or is imported by it, so a wrapper there would be an import cycle; give --output-dir a directory of its own")
-		}
+	importPath := locate.InModule(ctx, dir).ImportPath
+	if cs.Universe[importPath] != nil && importPath != "" {
+		return problem.In(dir, "is the clientset or is imported by it, so a wrapper there would be an import cycle; give --output-dir a directory of its own")
 	}
 	pkg, err := syntax.LoadDir(cs.Universe, dir, dir) // Nothing here imports it, so any unique path will do.
 	if err != nil {

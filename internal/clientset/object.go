@@ -9,6 +9,10 @@ import (
 // isObject reports whether *t is a kretry.Object. The clientset's own files
 // do not say, so it reads the package that declares t.
 func (cs *Clientset) isObject(t *types.Type) (bool, error) {
+	// A first run may come before go.mod requires k8s.io/api.
+	if t.String() == "k8s.io/api/autoscaling/v1.Scale" {
+		return true, nil
+	}
 	has := map[string]bool{}
 	if err := cs.collectMethods(t, has, map[*types.Type]bool{}); err != nil {
 		return false, err

@@ -1,5 +1,8 @@
-// Package locate finds packages with "go list". It runs in the user's own
-// environment, so that GOFLAGS, workspaces and vendor/ count.
+// Package locate finds packages. go.mod says where a module's own are, and "go list"
+// finds all others, in the user's environment, so that GOFLAGS, workspaces and vendor/ count.
+//
+// go list cannot find them all: it refuses a module whose go.mod or vendor/ lacks
+// what client-gen's new output imports, which is how a first run finds it.
 package locate
 
 import (
@@ -14,6 +17,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
 	"github.com/retry-gen/retry-gen/internal/problem"
 )
 
@@ -21,7 +26,16 @@ import (
 type Package struct {
 	// Dir is absolute and free of symbolic links, so that it identifies files.
 	ImportPath, Dir string
-	// listed has, by import path, all that the package imports, directly or not.
+	finder          *finder
+}
+
+// A finder resolves import paths as the go command does in workDir.
+type finder struct {
+	ctx     context.Context
+	workDir string
+	// modulePath is empty outside a module.
+	modulePath, moduleDir string
+	// listed has all that go list has reported so far, by import path.
 	listed map[string]listedPackage
 }
 
@@ -31,15 +45,35 @@ type listedPackage struct {
 	Error           struct{ Err string }
 }
 
+// InModule returns the package in dir, which is canonical and need not exist.
+// Its ImportPath is empty if no go.mod gives it one.
+func InModule(ctx context.Context, dir string) Package {
+	f := &finder{ctx: ctx, workDir: dir, moduleDir: Enclosing(dir, "go.mod"), listed: map[string]listedPackage{}}
+	goMod, _ := os.ReadFile(filepath.Join(f.moduleDir, "go.mod")) // If it cannot be read, go list says why.
+	if f.moduleDir == "" || modfile.ModulePath(goMod) == "" {
+		return Package{Dir: dir, finder: f}
+	}
+	f.modulePath = modfile.ModulePath(goMod)
+	rel, _ := filepath.Rel(f.moduleDir, dir) // The one encloses the other.
+	return Package{ImportPath: filepath.ToSlash(filepath.Join(f.modulePath, rel)), Dir: dir, finder: f}
+}
+
 // Argument finds the packages that a directory, an import path or a pattern
 // names. A pattern gives only those whose directories match. Unlike the go
 // command, one such as ./... looks into nested modules too.
 func Argument(ctx context.Context, arg string, matches func(dir string) bool) ([]Package, error) {
+	wd, err := problem.WorkingDir()
+	if err != nil {
+		return nil, err
+	}
+	here := InModule(ctx, wd).finder
 	root, isPattern := strings.CutSuffix(arg, "...")
 	info, err := os.Stat(filepath.Clean(root))
-	switch {
+	switch own := here.ownDir(arg); {
+	case err != nil && own != "" && !isPattern:
+		root = own
 	case err != nil:
-		found, err := list(ctx, "", arg)
+		found, err := here.list(arg)
 		return slices.DeleteFunc(found, func(pkg Package) bool { return isPattern && !matches(pkg.Dir) }), err
 	case !info.IsDir():
 		return nil, fmt.Errorf("%s: is a file; name its directory, %s", arg, filepath.Dir(arg))
@@ -56,11 +90,13 @@ func Argument(ctx context.Context, arg string, matches func(dir string) bool) ([
 	}
 	var found []Package
 	for _, dir := range dirs {
-		workDir := dir
+		pkg := InModule(ctx, dir)
+		packages := []Package{pkg}
 		if ManagedPlace(ctx, dir) != "" {
-			workDir = "" // The user's module resolves a dependency's imports.
+			packages, err = here.list(dir) // The user's module resolves a dependency's imports.
+		} else if pkg.ImportPath == "" {
+			packages, err = pkg.finder.list(dir)
 		}
-		packages, err := list(ctx, workDir, dir)
 		if err != nil {
 			return nil, err
 		}
@@ -69,24 +105,51 @@ func Argument(ctx context.Context, arg string, matches func(dir string) bool) ([
 	return found, nil
 }
 
-// list finds the packages that match pattern, as the module in workDir has them.
-func list(ctx context.Context, workDir, pattern string) ([]Package, error) {
+// Import finds a package that p imports, directly or not.
+func (p Package) Import(importPath string) (Package, error) {
+	f := p.finder
+	if dir := f.ownDir(importPath); dir != "" {
+		return f.found(listedPackage{ImportPath: importPath, Dir: dir})
+	}
+	// Listing p finds all its imports at once. Where that fails, one alone may still be found.
+	var err error
+	for _, pattern := range []string{p.ImportPath, importPath} {
+		if _, ok := f.listed[importPath]; !ok {
+			_, err = f.list(pattern)
+		}
+	}
+	if listed, ok := f.listed[importPath]; ok {
+		return f.found(listed)
+	}
+	return Package{}, cmp.Or(err, problem.In(importPath, "is not the import path of one package; correct it"))
+}
+
+// ownDir returns the directory of a package in the finder's own module, or "".
+func (f *finder) ownDir(importPath string) string {
+	rel, ok := strings.CutPrefix(importPath+"/", f.modulePath+"/")
+	if dir := filepath.Join(f.moduleDir, rel); ok && f.modulePath != "" && Exists(dir) && Enclosing(dir, "go.mod") == f.moduleDir {
+		return dir
+	}
+	return ""
+}
+
+// list finds the packages that match pattern, and remembers all that they import.
+func (f *finder) list(pattern string) ([]Package, error) {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "go", "list", "-e", "-deps", "-json=ImportPath,Dir,DepOnly,Error", "--", pattern)
-	cmd.Dir, cmd.Stderr = workDir, &stderr
+	cmd := exec.CommandContext(f.ctx, "go", "list", "-e", "-deps", "-json=ImportPath,Dir,DepOnly,Error", "--", pattern)
+	cmd.Dir, cmd.Stderr = f.workDir, &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, problem.In(pattern, "cannot be looked up with go list: %s", cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	var found []Package
-	all := Package{listed: map[string]listedPackage{}}
 	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
 		var listed listedPackage
 		if err := decoder.Decode(&listed); err != nil {
 			return nil, fmt.Errorf("reading the output of go list: %w", err)
 		}
-		if all.listed[listed.ImportPath] = listed; !listed.DepOnly {
-			pkg, err := all.Import(listed.ImportPath)
+		if f.listed[listed.ImportPath] = listed; !listed.DepOnly {
+			pkg, err := f.found(listed)
 			if err != nil {
 				return nil, err
 			}
@@ -96,14 +159,12 @@ func list(ctx context.Context, workDir, pattern string) ([]Package, error) {
 	return found, nil
 }
 
-// Import finds a package that p imports, directly or not.
-func (p Package) Import(importPath string) (Package, error) {
+func (f *finder) found(listed listedPackage) (Package, error) {
 	// If go list found the directory, its error is about the files, which this run may regenerate.
-	listed := p.listed[importPath]
 	if listed.Dir == "" {
-		cause := cmp.Or(strings.Join(strings.Fields(listed.Error.Err), " "), "no file that builds here imports it")
-		return Package{}, problem.In(importPath, "no such package (%s); correct the name, run client-gen first, or import it and run go mod tidy", cause)
+		return Package{}, problem.In(listed.ImportPath, "no such package (%s); correct the name, run client-gen first, or import it and run go mod tidy",
+			strings.Join(strings.Fields(listed.Error.Err), " "))
 	}
 	dir, err := Canonical(listed.Dir)
-	return Package{ImportPath: importPath, Dir: dir, listed: p.listed}, err
+	return Package{ImportPath: listed.ImportPath, Dir: dir, finder: f}, err
 }
