@@ -42,7 +42,7 @@ func (p plugin) BuildAnalyzers() ([]*analysis.Analyzer, error) {
 	for _, check := range checks.All {
 		if !slices.Contains(p.Disable, check.Name) {
 			// golangci-lint applies //nolint itself, and reports one that silences nothing.
-			analyzers = append(analyzers, check.Analyzer(nil))
+			analyzers = append(analyzers, check.Analyzer(false))
 		}
 	}
 	return analyzers, nil

@@ -12,14 +12,13 @@ import (
 	"golang.org/x/tools/go/analysis/multichecker"
 
 	"github.com/retry-gen/retry-gen/vet/internal/checks"
-	"github.com/retry-gen/retry-gen/vet/internal/code"
 	"github.com/retry-gen/retry-gen/vet/internal/command"
 )
 
 func main() {
 	var analyzers []*analysis.Analyzer
 	for _, check := range checks.All {
-		analyzers = append(analyzers, check.Analyzer(code.Silenced))
+		analyzers = append(analyzers, check.Analyzer(true))
 	}
 	command.Parse(os.Args[1:]).Install()
 	multichecker.Main(analyzers...)

@@ -15,16 +15,17 @@ func findAccumulation(p *pass, call *sites.Call) {
 		return
 	}
 	grows := func(assignment code.Assignment) bool {
-		appended := p.CallTo(assignment.Value, "", "append")
-		return appended != nil && p.Same(appended.Args[0], assignment.Target)
+		appended, ok := assignment.Value.(*ast.CallExpr)
+		return ok && p.IsCallTo(appended, "", "append") && p.Same(appended.Args[0], assignment.Target)
 	}
 	assignments := code.Assignments(call.Mutate.Body)
 	for _, assignment := range assignments {
-		if !grows(assignment) || !call.Captured(p.RootVar(assignment.Target)) || mayBeInObject(p, call, assignment.Target) {
+		holder := p.RootVar(assignment.Target)
+		if !grows(assignment) || holder == nil || holder == call.Subject || code.Within(holder, call.Mutate.Body) || mayBeInObject(p, call, assignment.Target) {
 			continue
 		}
 		reset := slices.ContainsFunc(assignments, func(other code.Assignment) bool {
-			return !grows(other) && (p.Same(other.Target, assignment.Target) || p.Var(code.Bare(other.Target)) == p.RootVar(assignment.Target))
+			return !grows(other) && (p.Same(other.Target, assignment.Target) || p.Var(code.Bare(other.Target)) == holder)
 		})
 		if !reset && !clearsOrSearches(p, call.Mutate.Body, assignment.Target) {
 			p.report(assignment.Node,

@@ -5,7 +5,6 @@ package checks
 import (
 	"fmt"
 	"go/ast"
-	"go/token"
 	"slices"
 
 	"golang.org/x/tools/go/analysis"
@@ -81,33 +80,28 @@ func FirstFinding(p *sites.Package, loop *sites.Loop) string {
 	only := *p
 	only.Loops, only.Calls, only.Patches = []*sites.Loop{loop}, nil, nil
 	for _, check := range All {
-		run := &pass{Package: &only}
-		if check.run(run); len(run.found) > 0 {
+		if len(check.findings(&only)) > 0 {
 			return check.Name
 		}
 	}
 	return ""
 }
 
-// Analyzer returns an analyzer that runs the check. If silenced is not nil, it
-// says which findings to leave out.
-func (c Check) Analyzer(silenced func(pass *analysis.Pass, pos token.Pos, linter string) bool) *analysis.Analyzer {
-	return &analysis.Analyzer{
-		Name:     c.Name,
-		Doc:      c.Doc,
-		URL:      "https://github.com/retry-gen/retry-gen/blob/main/docs/vet.md#checks",
-		Requires: []*analysis.Analyzer{sites.Analyzer},
-		// A package that does not compile has no sites.
-		RunDespiteErrors: true,
-		Run: func(driver *analysis.Pass) (any, error) {
-			p := &pass{Package: sites.Of(driver)}
-			c.run(p)
-			for _, finding := range p.found {
-				if silenced == nil || !silenced(driver, finding.Pos, Linter) {
-					driver.Report(*finding)
-				}
+// Analyzer returns an analyzer that runs the check. If obeyNolint is true, it leaves
+// out the findings that a comment silences.
+func (c Check) Analyzer(obeyNolint bool) *analysis.Analyzer {
+	return sites.NewAnalyzer(c.Name, c.Doc, func(driver *analysis.Pass, p *sites.Package) error {
+		for _, finding := range c.findings(p) {
+			if !obeyNolint || !p.Silenced(finding.Pos, Linter) {
+				driver.Report(*finding)
 			}
-			return nil, nil
-		},
-	}
+		}
+		return nil
+	})
+}
+
+func (c Check) findings(p *sites.Package) []*analysis.Diagnostic {
+	run := &pass{Package: p}
+	c.run(run)
+	return run.found
 }

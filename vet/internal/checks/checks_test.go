@@ -17,7 +17,7 @@ func TestChecks(t *testing.T) {
 	for _, check := range checks.All {
 		t.Run(check.Name, func(t *testing.T) {
 			t.Parallel()
-			analyzer := check.Analyzer(nil)
+			analyzer := check.Analyzer(false)
 			analysistest.RunWithSuggestedFixes(t, testdata, analyzer, "checks/"+check.Name)
 		})
 	}

@@ -17,8 +17,8 @@ func findDroppedResults(p *pass) {
 }
 
 func storesErrorOutside(p *pass, loop *sites.Loop) bool {
-	return loop.Func != nil && slices.ContainsFunc(code.Assignments(loop.Body()), func(assignment code.Assignment) bool {
+	return loop.Func != nil && slices.ContainsFunc(code.Assignments(loop.Body), func(assignment code.Assignment) bool {
 		target := p.RootVar(assignment.Target)
-		return target != nil && code.IsError(p.TypeOf(assignment.Target)) && !code.Within(target, loop.Attempt)
+		return target != nil && code.IsError(p.TypeOf(assignment.Target)) && !code.Within(target, loop.Func.Node)
 	})
 }

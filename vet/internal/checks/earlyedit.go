@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"go/ast"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 func findEarlyEdit(p *pass, call *sites.Call) {
 	// CreateOrUpdate starts from the object if it has to create one.
 	function := p.Enclosing(call.CallExpr)
-	if call.Subject == nil || function == nil || p.CallTo(call.CallExpr, code.RetryUtil, "Update", "UpdateStatus") == nil || mayEditUnseen(p, call) {
+	if call.Subject == nil || function == nil || !p.IsCallTo(call.CallExpr, code.RetryUtil, "Update", "UpdateStatus") || mayEditUnseen(p, call) {
 		return
 	}
 	uses := p.AllUses(function.Body, call.Subject)
@@ -23,9 +22,8 @@ func findEarlyEdit(p *pass, call *sites.Call) {
 		}
 		// The edit may be meant for code that sees it before the call, or mutate may repeat it.
 		if !slices.ContainsFunc(uses, func(other code.Use) bool {
-			isAlias := other.Effect == code.MayEdit && !code.Is[*ast.CallExpr](other.Node)
 			between := edit.Node.End() <= other.Ident.Pos() && other.Ident.Pos() < call.Pos()
-			return other.Overlaps(edit) && (isAlias || between || code.Within(other.Ident, call.Mutate.Node))
+			return other.Overlaps(edit) && (other.IsAlias() || between || code.Within(other.Ident, call.Mutate.Node))
 		}) {
 			p.report(edit.Node,
 				"%s reads %s again, so this edit of %s is never stored; make it in mutate, or use retryutil.Save", call.Name, call.Subject.Name(), strings.Join(edit.Fields, "."))

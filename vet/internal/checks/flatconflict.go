@@ -17,8 +17,8 @@ func findFlatConflicts(p *pass, loop *sites.Loop) {
 	if !p.NeedsConflictError(loop) {
 		return
 	}
-	for _, call := range code.Own[*ast.CallExpr](loop.Body()) {
-		if request := p.Request(call); request != nil && request.Verb == "Update" || p.CreatesOrUpdates(call) {
+	for _, call := range code.Own[*ast.CallExpr](loop.Body) {
+		if p.Request(call).Is("Update") || p.CreatesOrUpdates(call) {
 			reportFlattened(p, exits(p, loop, call))
 		} else if helper := p.Func(call.Fun); helper != nil && len(p.Updates(helper.Body)) > 0 {
 			reportFlattened(p, exits(p, loop, call))
@@ -48,7 +48,7 @@ func reportFlattened(p *pass, exits []flow.Exit) {
 // wrapInstead offers %w, if call is fmt.Errorf with one error and a literal format that wraps nothing yet.
 func wrapInstead(p *pass, call *ast.CallExpr) []analysis.SuggestedFix {
 	format, ok := call.Args[0].(*ast.BasicLit)
-	if !ok || p.CallTo(call, "fmt") == nil || strings.Contains(format.Value, "%w") {
+	if !ok || !p.IsCallTo(call, "fmt") || strings.Contains(format.Value, "%w") {
 		return nil
 	}
 	var edits []analysis.TextEdit

@@ -2,7 +2,6 @@ package checks
 
 import (
 	"go/ast"
-	"go/types"
 	"slices"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
@@ -11,13 +10,13 @@ import (
 )
 
 func findLostFailures(p *pass, loop *sites.Loop) {
-	for _, write := range code.Own[*ast.CallExpr](loop.Body()) {
+	for _, write := range code.Own[*ast.CallExpr](loop.Body) {
 		if !p.Writes(write) || !code.EndsInError(p.TypeOf(write)) || discarded(p, write) {
 			continue
 		}
 		for _, exit := range exits(p, loop, write) {
 			// Returning nil straight after IsConflict is a decision to let the rival win.
-			if exit.Repeated || exit.Deliberate || exit.Conflict && !exit.Retrying || loop.Form == sites.Poll && !endsPoll(p, exit) {
+			if exit.Repeated() || exit.Deliberate || exit.Conflict && !exit.Retrying || loop.Form == sites.Poll && !endsPoll(p, exit) {
 				continue
 			}
 			name, line := p.CalleeName(write), p.Fset.Position(write.Pos()).Line
@@ -36,14 +35,10 @@ func findLostFailures(p *pass, loop *sites.Loop) {
 // exits returns the ways in which loop's function ends after write has failed.
 func exits(p *pass, loop *sites.Loop, write *ast.CallExpr) []flow.Exit {
 	// A for statement that writes again after a success goes through many objects.
-	if loop.Form == sites.For && slices.ContainsFunc(flow.ExitsOnSuccess(p.Package, loop, write), func(exit flow.Exit) bool { return exit.Repeated }) {
+	if loop.Form == sites.For && slices.ContainsFunc(flow.ExitsOnSuccess(p.Package, loop, write), flow.Exit.Repeated) {
 		return nil
 	}
-	var resultTarget *types.Var
-	if call, ok := loop.Node.(*ast.CallExpr); ok {
-		resultTarget = p.ErrorTarget(call)
-	}
-	return flow.Exits(p.Package, loop.Func, write, resultTarget)
+	return flow.Exits(p.Package, loop.Func, write, p.ErrorTarget(loop.Node))
 }
 
 // endsPoll reports whether a poll's condition says that it is done.

@@ -11,16 +11,16 @@ import (
 )
 
 func findMissingRereads(p *pass, loop *sites.Loop) {
-	for _, write := range code.Own[*ast.CallExpr](loop.Body()) {
+	for _, write := range code.Own[*ast.CallExpr](loop.Body) {
 		object := sentUnread(p, write)
 		if object == nil || !retriesConflict(p, loop, write) {
 			continue
 		}
-		outer := staleOrigin(p, loop.Body(), write, object)
+		outer := staleOrigin(p, loop.Body, write, object)
 		if outer == nil || neverRead(p, p.Declaration(loop.Node), outer, write) || refreshesAlias(p, loop, outer) {
 			continue
 		}
-		if loop.Retriable != nil && p.Func(loop.Retriable) != nil && p.Mentions(p.Func(loop.Retriable).Body, outer) {
+		if predicate := p.Func(loop.Retriable); predicate != nil && p.Mentions(predicate.Body, outer) {
 			continue
 		}
 		p.report(write,
@@ -32,7 +32,7 @@ func findMissingRereads(p *pass, loop *sites.Loop) {
 // sentUnread returns the argument of call that it sends in an update as it is,
 // itself or through one function of the package. It is nil if there is none.
 func sentUnread(p *pass, call *ast.CallExpr) ast.Expr {
-	if request := p.Request(call); request != nil && request.Verb == "Update" {
+	if request := p.Request(call); request.Is("Update") {
 		return request.Object
 	}
 	if helper := p.Func(call.Fun); helper != nil {
@@ -53,9 +53,9 @@ func retriesConflict(p *pass, loop *sites.Loop, write *ast.CallExpr) bool {
 		case exit.NoConflict:
 			return false
 		case loop.Form == sites.For:
-			return exit.Repeated
+			return exit.Repeated()
 		case loop.Form == sites.Poll:
-			return !exit.Repeated && exit.Error == flow.Nil && !endsPoll(p, exit)
+			return !exit.Repeated() && exit.Error == flow.Nil && !endsPoll(p, exit)
 		}
 		return exit.Error == flow.Failure && p.NeedsConflictError(loop) || exit.Error >= flow.Failure && p.RetriesEverything(loop)
 	})
@@ -94,10 +94,8 @@ func mayRefresh(p *pass, v *types.Var, use code.Use) bool {
 		return true // The object has gained another name.
 	}
 	if helper := p.Func(call.Fun); helper != nil {
-		return code.Any(helper.Body, func(inner *ast.CallExpr) bool { return mayRead(p, inner) }) ||
-			slices.ContainsFunc(slices.Collect(helper.Signature.Params().Variables()), func(param *types.Var) bool {
-				return slices.ContainsFunc(p.Changes(helper.Body, param), code.Use.SetsVersion)
-			})
+		return code.Any(helper.Body, func(inner *ast.CallExpr) bool { return mayRead(p, inner) }) || len(use.Fields) > 0 ||
+			slices.ContainsFunc(p.Deep(use), code.Use.SetsVersion)
 	}
 	_, isFunc := p.Callee(call).(*types.Func)
 	return !isFunc || mayRead(p, call)
@@ -105,21 +103,20 @@ func mayRefresh(p *pass, v *types.Var, use code.Use) bool {
 
 // refreshesAlias reports whether loop may refresh the object in v through another outer variable.
 func refreshesAlias(p *pass, loop *sites.Loop, v *types.Var) bool {
-	return code.Any(loop.Body(), func(ident *ast.Ident) bool {
+	return code.Any(loop.Body, func(ident *ast.Ident) bool {
 		alias := p.Var(ident)
-		return mayAlias(p, p.Declaration(loop.Node), v, alias) && !code.Within(alias, loop.Attempt) &&
-			slices.ContainsFunc(p.Changes(loop.Body(), alias), func(use code.Use) bool { return mayRefresh(p, alias, use) })
+		return mayAlias(p, p.Declaration(loop.Node), v, alias) && !code.Within(alias, loop.Body) &&
+			slices.ContainsFunc(p.Changes(loop.Body, alias), func(use code.Use) bool { return mayRefresh(p, alias, use) })
 	})
 }
 
 // mayRead reports whether call could fetch an object: it gets a context or a
 // client, or it can fail.
 func mayRead(p *pass, call *ast.CallExpr) bool {
-	if code.IsHarmless(p.Callee(call)) || p.CallTo(call, code.ControllerUtil) != nil && !p.CreatesOrUpdates(call) {
+	if code.IsHarmless(p.Callee(call)) || p.IsCallTo(call, code.ControllerUtil) && !p.CreatesOrUpdates(call) {
 		return false
 	}
-	return code.EndsInError(p.TypeOf(call)) && !flow.Constructs(p.Package.Package, call) ||
-		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return code.ReachesServer(p.TypeOf(arg)) })
+	return code.EndsInError(p.TypeOf(call)) && !p.MakesError(call) || p.GetsClient(call)
 }
 
 // mayReach reports whether call runs a function that can reach v
@@ -147,18 +144,14 @@ func neverRead(p *pass, function ast.Node, v *types.Var, write *ast.CallExpr) bo
 	if definition.Value != nil && p.RootVar(definition.Value) != nil {
 		return neverRead(p, function, p.RootVar(definition.Value), write)
 	}
-	return !slices.ContainsFunc(p.Changes(function, v), func(use code.Use) bool {
-		call, isCall := use.Node.(*ast.CallExpr)
-		return use.SetsVersion() || isCall && call != write && fills(p, call)
-	})
+	return !slices.ContainsFunc(p.Changes(function, v), func(use code.Use) bool { return use.Node != write && givesVersion(p, use) })
 }
 
-// fills reports whether call may leave a new version in an object: it is a request, a call
-// of retry-gen, or a function of the package that makes a request with a parameter.
-func fills(p *pass, call *ast.CallExpr) bool {
-	helper := p.Func(call.Fun)
-	return p.Request(call) != nil || p.Call(call) != nil || helper != nil && slices.ContainsFunc(p.Requests(helper.Body), func(r *sites.Request) bool {
-		object := p.Var(code.Bare(r.Object))
-		return object != nil && object.Kind() == types.ParamVar
+// givesVersion reports whether use copies a version into an object, or passes it to a
+// request or to retry-gen, itself or through one function of the package.
+func givesVersion(p *pass, use code.Use) bool {
+	return slices.ContainsFunc(p.Deep(use), func(use code.Use) bool {
+		isSpelledOut := code.Is[*ast.CompositeLit](use.Value) || p.Types[use.Value].Value != nil
+		return use.SetsVersion() && !isSpelledOut || p.Request(use.Node) != nil || p.Call(use.Node) != nil
 	})
 }

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"go/ast"
 	"go/types"
 	"slices"
 
@@ -34,9 +35,9 @@ func findStaleValues(p *pass, call *sites.Call) {
 func startsFrom(p *pass, call *sites.Call) *types.Var {
 	var held *types.Var
 	for _, arg := range call.Args {
-		switch option := p.CallTo(arg, code.Kretry); {
+		switch option, _ := arg.(*ast.CallExpr); {
 		case !code.From(code.TypeName(p.TypeOf(arg)), code.Kretry, "CallOption") && !call.Ellipsis.IsValid():
-		case option == nil, p.CalleeName(option) == "IfUnchanged":
+		case !p.IsCallTo(arg, code.Kretry), option == nil, p.CalleeName(option) == "IfUnchanged":
 			return nil
 		case p.CalleeName(option) == "From":
 			held = p.Var(code.Bare(option.Args[0]))

@@ -9,23 +9,23 @@ import (
 )
 
 func findStatusInUpdate(p *pass, loop *sites.Loop) {
-	updates := p.Updates(loop.Body())
+	updates := p.Updates(loop.Body)
 	// A test's fake client may well store the status of a plain update.
-	if len(updates) != 1 || updates[0].Endpoint != sites.Main || p.InTest(loop.Node) || !p.HasStatusSubresource(p.TypeOf(updates[0].Object)) {
+	if len(updates) != 1 || updates[0].Subresource != "" || p.InTest(loop.Node) || !p.HasStatusSubresource(p.TypeOf(updates[0].Object)) {
 		return
 	}
 	update := updates[0]
 	read, changesStatus := false, false
-	for _, v := range p.Lineage(loop.Body(), update.Object) {
-		definition, _ := p.Definition(loop.Body(), v)
+	for _, v := range p.Lineage(loop.Body, update.Object) {
+		definition, _ := p.Definition(loop.Body, v)
 		read = code.StartsWith(p.CalleeName(definition.Value), "Get") && code.EndsInError(p.TypeOf(definition.Value))
-		if !code.Within(v, loop.Attempt) && code.Any(loop.Body(), func(call *ast.CallExpr) bool { return mayReach(p, call, v) }) {
+		if !code.Within(v, loop.Body) && code.Any(loop.Body, func(call *ast.CallExpr) bool { return mayReach(p, call, v) }) {
 			return
 		}
-		for _, use := range p.Changes(loop.Body(), v) {
+		for _, use := range p.Changes(loop.Body, v) {
 			switch {
 			case use.Node.Pos() > update.Pos(), use.Node == update.CallExpr, use.Value == update.CallExpr:
-			case isGet(p, use.Node), isGet(p, use.Value):
+			case p.Request(use.Node).Is("Get"), p.Request(use.Value).Is("Get"):
 				read = true
 			case use.Section() != "Status":
 				return
@@ -35,7 +35,7 @@ func findStatusInUpdate(p *pass, loop *sites.Loop) {
 		}
 	}
 	// An object that was not just read may bring other changes with it.
-	if !read || !changesStatus || slices.ContainsFunc(p.Requests(loop.Body()), func(r *sites.Request) bool { return r.Endpoint == sites.Status }) {
+	if !read || !changesStatus || slices.ContainsFunc(p.Requests(loop.Body), func(r *sites.Request) bool { return r.Subresource == sites.Status }) {
 		return
 	}
 	remedy := "Status().Update"
@@ -43,9 +43,4 @@ func findStatusInUpdate(p *pass, loop *sites.Loop) {
 		remedy = "UpdateStatus"
 	}
 	p.report(update, "only the status changes, and the server ignores status in a plain update; call %s", remedy)
-}
-
-func isGet(p *pass, node ast.Node) bool {
-	call, ok := node.(*ast.CallExpr)
-	return ok && p.Request(call) != nil && p.Request(call).Verb == "Get"
 }

@@ -20,7 +20,7 @@ const unlockedMessage = "this patch replaces all of %s and carries no resourceVe
 
 func findUnlockedPatches(p *pass) {
 	for _, patch := range p.Patches {
-		if patch.Endpoint != sites.Main || len(patch.Args) < 3 || p.InTest(patch) {
+		if len(patch.Args) < 3 || p.InTest(patch) {
 			continue
 		}
 		function := p.Declaration(patch.CallExpr)
@@ -28,9 +28,9 @@ func findUnlockedPatches(p *pass) {
 		case patch.Typed:
 			findRawList(p, function, patch, patch.Args[2:], "kretry")
 		case maker == nil:
-		case p.CallTo(maker, code.Client, "RawPatch") != nil:
+		case p.IsCallTo(maker, code.Client, "RawPatch"):
 			findRawList(p, function, patch, maker.Args, "retryutil")
-		case p.CallTo(maker, code.Client, "MergeFrom", "MergeFromWithOptions", "StrategicMergeFrom") != nil && len(maker.Args) == 1:
+		case p.IsCallTo(maker, code.Client, "MergeFrom", "MergeFromWithOptions", "StrategicMergeFrom") && len(maker.Args) == 1:
 			// The one option that these take is the lock.
 			findEditedList(p, function, patch, maker)
 		}
@@ -48,18 +48,28 @@ func findEditedList(p *pass, function ast.Node, patch *sites.Request, maker *ast
 	if object == nil || copied == nil {
 		return
 	}
-	list := ""
+	var edits []code.Use
 	for _, use := range slices.Concat(p.Changes(function, object), p.Changes(function, before)) {
-		switch call, _ := use.Node.(*ast.CallExpr); {
+		switch {
 		case use.Node.Pos() < copied.End() || !leadsTo(p, use.Node, patch):
-		case use.Effect == code.Rebinds, use.SetsVersion(), call != nil && fills(p, call):
+		case use.Effect == code.Rebinds, use.SetsVersion(), givesVersion(p, use):
 			return // If the two versions differ, the patch carries one.
-		case p.Var(use.Ident) == object && list == "":
-			list = editedList(p, use, lists)
+		case p.Var(use.Ident) == object:
+			edits = append(edits, p.Deep(use)...)
 		}
 	}
-	if list != "" {
-		p.report(patch, unlockedMessage, list, "retryutil").SuggestedFixes = saveInstead(p, patch, maker)
+	i := slices.IndexFunc(edits, func(use code.Use) bool {
+		// A list that is cleared, spelled out or taken from a field is meant to be replaced.
+		meant := p.IsNil(use.Value) || code.Is[*ast.CompositeLit](use.Value) || code.Is[*ast.SelectorExpr](use.Value) || p.IsCallTo(use.Value, code.MetaV1)
+		return use.Effect == code.Edits && slices.Contains(lists, strings.Join(use.Fields, ".")) && !meant
+	})
+	if i < 0 {
+		return
+	}
+	finding := p.report(patch, unlockedMessage, edits[i].Fields[1], "retryutil")
+	// Save stores no status, which the patch does for a kind without the subresource.
+	if p.HasStatusSubresource(object.Type()) || !slices.ContainsFunc(edits, func(use code.Use) bool { return use.Section() == "Status" }) {
+		finding.SuggestedFixes = saveInstead(p, patch, maker)
 	}
 }
 
@@ -74,43 +84,21 @@ func findCopy(p *pass, function ast.Node, a, b ast.Expr) ast.Expr {
 	return nil
 }
 
-// editedList returns the name of the list to which use adds or from which it removes,
-// itself or through one function of the package.
-func editedList(p *pass, use code.Use, lists []string) string {
-	uses := []code.Use{use}
-	if call, ok := use.Node.(*ast.CallExpr); ok && len(use.Fields) == 0 && p.Func(call.Fun) != nil {
-		helper := p.Func(call.Fun)
-		if i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return code.Within(use.Ident, arg) }); i >= 0 && i < helper.Signature.Params().Len() {
-			uses = p.Changes(helper.Body, helper.Signature.Params().At(i))
-		}
-	}
-	for _, use := range uses {
-		// A list that is cleared, spelled out or taken from a field is meant to be replaced.
-		meant := p.IsNil(use.Value) || code.Is[*ast.CompositeLit](use.Value) || code.Is[*ast.SelectorExpr](use.Value) || p.CallTo(use.Value, code.MetaV1) != nil
-		if use.Effect == code.Edits && slices.Contains(lists, strings.Join(use.Fields, ".")) && !meant {
-			return use.Fields[1]
-		}
-	}
-	return ""
-}
-
 // listKey matches a shared list as the key of a map, or in JSON whose value is filled in later.
 var listKey = regexp.MustCompile(`(?:^|")(finalizers|ownerReferences|taints)(?:$|"\s*:[\s\["]*(?:%|$))`)
 
 // findRawList looks at a patch that is spelled out. args begins with its type and its data.
 func findRawList(p *pass, function ast.Node, patch *sites.Request, args []ast.Expr, remedy string) {
 	mayLock := code.Any(function, func(expr ast.Expr) bool {
-		text, _ := p.Text(expr)
-		return strings.Contains(text, "resourceVersion") || code.From(p.Named(expr), code.MetaV1, "ResourceVersion", "GetResourceVersion")
+		return strings.Contains(p.Text(expr), "resourceVersion") || code.From(p.Named(expr), code.MetaV1, "ResourceVersion", "GetResourceVersion")
 	})
 	if mayLock || len(args) < 2 || !code.From(p.Named(args[0]), code.APITypes, "MergePatchType") {
 		return
 	}
 	for _, source := range p.Sources(function, args[1]) {
 		for literal := range code.All[*ast.BasicLit](source) {
-			text, _ := p.Text(literal)
 			pair, _ := p.Parent(literal).(*ast.KeyValueExpr)
-			if match := listKey.FindStringSubmatch(text); match != nil && (pair == nil || !p.IsNil(pair.Value) && !code.Is[*ast.CompositeLit](pair.Value)) {
+			if match := listKey.FindStringSubmatch(p.Text(literal)); match != nil && (pair == nil || !p.IsNil(pair.Value) && !code.Is[*ast.CompositeLit](pair.Value)) {
 				p.report(patch, unlockedMessage, match[1], remedy)
 				return
 			}
@@ -142,5 +130,5 @@ func saveInstead(p *pass, patch *sites.Request, maker *ast.CallExpr) []analysis.
 	}
 	arguments := []string{p.Print(patch.Args[0]), p.ClientPath(patch), before, p.Print(patch.Object)}
 	file.Replace(patch.Pos(), patch.End(), file.Qualify(code.RetryUtil, "retryutil", patch)+"Save("+strings.Join(arguments, ", ")+")")
-	return []analysis.SuggestedFix{{Message: "Store the edit with retryutil.Save", TextEdits: file.Edits()}}
+	return file.Fix("Store the edit with retryutil.Save")
 }

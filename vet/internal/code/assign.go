@@ -48,13 +48,7 @@ func Assignments(root ast.Node) []Assignment {
 
 // AssignmentsTo returns the assignments in root whose target is v itself.
 func (p *Package) AssignmentsTo(root ast.Node, v *types.Var) []Assignment {
-	var found []Assignment
-	for _, assignment := range Assignments(root) {
-		if v != nil && p.Var(assignment.Target) == v {
-			found = append(found, assignment)
-		}
-	}
-	return found
+	return slices.DeleteFunc(Assignments(root), func(assignment Assignment) bool { return v == nil || p.Var(assignment.Target) != v })
 }
 
 // Definition returns the declaration of v, if it is in root and nothing else
@@ -88,7 +82,7 @@ func (p *Package) Sources(root, node ast.Node) []ast.Node {
 }
 
 // ErrorTarget returns the variable to which call's error is assigned, or nil.
-func (p *Package) ErrorTarget(call *ast.CallExpr) *types.Var {
+func (p *Package) ErrorTarget(call ast.Node) *types.Var {
 	for _, assignment := range AssignmentsOf(p.Parent(call)) {
 		if v := p.Var(assignment.Target); assignment.Value == call && v != nil && IsError(v.Type()) {
 			return v
@@ -132,7 +126,7 @@ func (p *Package) RootVar(expr ast.Expr) *types.Var {
 	case *ast.IndexExpr:
 		return p.RootVar(e.X)
 	case *ast.CallExpr:
-		if From(p.Callee(e), MetaV1) && p.Receiver(e) != nil {
+		if p.IsCallTo(e, MetaV1) && p.Receiver(e) != nil {
 			return p.RootVar(p.Receiver(e))
 		}
 	case *ast.Ident:
@@ -156,13 +150,10 @@ func (p *Package) Lineage(body ast.Node, expr ast.Expr) []*types.Var {
 // Comparisons with nil are left out.
 func (p *Package) Comparisons(root ast.Node, v *types.Var) []ast.Node {
 	var found []ast.Node
-	for ident := range All[*ast.Ident](root) {
-		if v == nil || p.Uses[ident] != v {
-			continue
-		}
-		switch parent := p.Parent(ident).(type) {
+	for _, use := range p.AllUses(root, v) {
+		switch parent := p.Parent(use.Ident).(type) {
 		case *ast.BinaryExpr:
-			if tested, _ := p.NilTest(parent); tested == nil {
+			if p.NilTested(parent) == nil {
 				found = append(found, parent)
 			}
 		case *ast.TypeAssertExpr:

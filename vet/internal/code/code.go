@@ -8,9 +8,11 @@ import (
 	"go/token"
 	"go/types"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/types/typeutil"
 )
@@ -18,8 +20,9 @@ import (
 // Package is one package's syntax and types.
 type Package struct {
 	*types.Info
-	Fset *token.FileSet
-	Root inspector.Cursor
+	Fset  *token.FileSet
+	Root  inspector.Cursor
+	Files []*ast.File
 }
 
 // All yields the nodes of type N in root, including those in function literals.
@@ -61,8 +64,11 @@ func Is[N ast.Node](node ast.Node) bool {
 	return ok
 }
 
-// Within reports whether a node or a declaration begins inside outer.
-func Within(inner interface{ Pos() token.Pos }, outer ast.Node) bool {
+// Positioned is a node or a declared object.
+type Positioned interface{ Pos() token.Pos }
+
+// Within reports whether inner begins inside outer.
+func Within(inner Positioned, outer ast.Node) bool {
 	return outer.Pos() <= inner.Pos() && inner.Pos() < outer.End()
 }
 
@@ -87,24 +93,28 @@ func (p *Package) Declaration(node ast.Node) ast.Node {
 // Statement returns the innermost statement of a block or a case that holds node, or nil.
 func (p *Package) Statement(node ast.Node) ast.Stmt {
 	for cursor := range p.Cursor(node).Enclosing() {
-		if statement, ok := cursor.Node().(ast.Stmt); ok && StatementsIn(cursor.Parent().Node()) != nil {
-			return statement
+		if kind := cursor.ParentEdgeKind(); kind == edge.BlockStmt_List || kind == edge.CaseClause_Body || kind == edge.CommClause_Body {
+			return cursor.Node().(ast.Stmt)
 		}
 	}
 	return nil
 }
 
-// StatementsIn returns nil unless node is a block or a case.
-func StatementsIn(node ast.Node) []ast.Stmt {
-	switch node := node.(type) {
-	case *ast.BlockStmt:
-		return node.List
-	case *ast.CaseClause:
-		return node.Body
-	case *ast.CommClause:
-		return node.Body
-	}
-	return nil
+// FileAt returns the file that holds pos.
+func (p *Package) FileAt(pos token.Pos) *ast.File {
+	return p.Files[slices.IndexFunc(p.Files, func(file *ast.File) bool { return file.FileStart <= pos && pos <= file.FileEnd })]
+}
+
+// Silenced reports whether the line of pos has a //nolint comment that covers
+// linter. go vet knows no such comment, so the analyzers look for it themselves.
+func (p *Package) Silenced(pos token.Pos, linter string) bool {
+	nolint := regexp.MustCompile(`(?i)//\s*nolint(\s|$|:\s*([\w-]+\s*,\s*)*(all|` + linter + `)([^\w-]|$))`)
+	line := p.Fset.File(pos).Line
+	return slices.ContainsFunc(p.FileAt(pos).Comments, func(group *ast.CommentGroup) bool {
+		return Any(group, func(comment *ast.Comment) bool {
+			return line(comment.Pos()) == line(pos) && nolint.MatchString(comment.Text)
+		})
+	})
 }
 
 // InTest reports whether node is in a _test.go file.
@@ -130,32 +140,26 @@ func (p *Package) Mentions(node ast.Node, v *types.Var) bool {
 // IsNil reports whether expr is the literal nil.
 func (p *Package) IsNil(expr ast.Expr) bool { return p.Types[expr].IsNil() }
 
-// IsTrue reports whether expr is the constant true.
-func (p *Package) IsTrue(expr ast.Expr) bool {
-	value := p.Types[expr].Value
-	return value != nil && value.Kind() == constant.Bool && constant.BoolVal(value)
+// IsTrue reports whether expr is the literal true.
+func (p *Package) IsTrue(expr ast.Expr) bool { return From(p.Named(expr), "", "true") }
+
+// Text returns the value of a constant string, or "".
+func (p *Package) Text(expr ast.Expr) string {
+	if value := p.Types[expr].Value; value != nil && value.Kind() == constant.String {
+		return constant.StringVal(value)
+	}
+	return ""
 }
 
-// Text returns the value of a constant string.
-func (p *Package) Text(expr ast.Expr) (string, bool) {
-	value := p.Types[expr].Value
-	if value == nil || value.Kind() != constant.String {
-		return "", false
+// NilTested returns x for "x == nil" and "x != nil", and otherwise nil.
+func (p *Package) NilTested(test *ast.BinaryExpr) ast.Expr {
+	switch {
+	case p.IsNil(test.Y):
+		return test.X
+	case p.IsNil(test.X):
+		return test.Y
 	}
-	return constant.StringVal(value), true
-}
-
-// NilTest takes apart "x == nil" and "x != nil". tested is nil for anything else.
-func (p *Package) NilTest(expr ast.Expr) (tested ast.Expr, equal bool) {
-	if test, ok := ast.Unparen(expr).(*ast.BinaryExpr); ok {
-		switch {
-		case p.IsNil(test.Y):
-			return test.X, test.Op == token.EQL
-		case p.IsNil(test.X):
-			return test.Y, test.Op == token.EQL
-		}
-	}
-	return nil, false
+	return nil
 }
 
 // Named returns what an identifier or a selector refers to, or nil.
@@ -185,12 +189,9 @@ func (p *Package) CalleeName(expr ast.Expr) string {
 	return ""
 }
 
-// CallTo returns expr if it is a call that satisfies [From], and otherwise nil.
-func (p *Package) CallTo(expr ast.Expr, path string, names ...string) *ast.CallExpr {
-	if !From(p.Callee(expr), path, names...) {
-		return nil
-	}
-	return ast.Unparen(expr).(*ast.CallExpr)
+// IsCallTo reports whether expr is a call of something that satisfies [From].
+func (p *Package) IsCallTo(expr ast.Expr, path string, names ...string) bool {
+	return From(p.Callee(expr), path, names...)
 }
 
 // Receiver returns x if expr is a method call x.f(), and otherwise nil.

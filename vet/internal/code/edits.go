@@ -1,10 +1,10 @@
 package code
 
 import (
+	"fmt"
 	"go/ast"
 	"go/format"
 	"go/token"
-	"go/types"
 	"maps"
 	"path"
 	"slices"
@@ -18,7 +18,7 @@ import (
 // and remove the imports that it does not use.
 type File struct {
 	*Package
-	syntax *ast.File
+	Syntax *ast.File
 	edits  []analysis.TextEdit
 	// added maps the path of each new import to its name.
 	added map[string]string
@@ -26,7 +26,7 @@ type File struct {
 
 // Edit starts a set of edits to the file that holds node.
 func (p *Package) Edit(node ast.Node) *File {
-	return &File{Package: p, syntax: p.Parent(p.Declaration(node)).(*ast.File), added: map[string]string{}}
+	return &File{Package: p, Syntax: p.FileAt(node.Pos()), added: map[string]string{}}
 }
 
 // Print returns expr's source, without comments.
@@ -38,9 +38,7 @@ func (p *Package) Print(expr ast.Expr) string {
 
 // Replace puts text in place of what is between two positions.
 func (f *File) Replace(from, to token.Pos, text string) {
-	if from != to || text != "" {
-		f.edits = append(f.edits, analysis.TextEdit{Pos: from, End: to, NewText: []byte(text)})
-	}
+	f.edits = append(f.edits, analysis.TextEdit{Pos: from, End: to, NewText: []byte(text)})
 }
 
 // Insert puts text before pos.
@@ -50,17 +48,17 @@ func (f *File) Insert(pos token.Pos, text string) { f.Replace(pos, pos, text) }
 // names a package. Unless an import is visible there, it adds one under a name
 // that the file does not use.
 func (f *File) Qualify(importPath, preferred string, at ast.Node) string {
-	for _, spec := range f.syntax.Imports {
+	for _, spec := range f.Syntax.Imports {
 		imported := f.PkgNameOf(spec)
 		if imported == nil || imported.Imported().Path() != importPath {
 			continue
 		}
-		if _, visible := f.Scopes[f.syntax].Innermost(at.Pos()).LookupParent(imported.Name(), at.Pos()); visible == types.Object(imported) {
+		if _, visible := f.Scopes[f.Syntax].Innermost(at.Pos()).LookupParent(imported.Name(), at.Pos()); visible == imported {
 			return imported.Name() + "."
 		}
 	}
 	if f.added[importPath] == "" {
-		f.added[importPath] = f.FreeName(f.syntax, preferred, slices.Collect(maps.Values(f.added))...)
+		f.added[importPath] = f.FreeName(f.Syntax, preferred, slices.Collect(maps.Values(f.added))...)
 	}
 	return f.added[importPath] + "."
 }
@@ -71,38 +69,30 @@ func (p *Package) FreeName(root ast.Node, preferred string, taken ...string) str
 	for ident := range All[*ast.Ident](root) {
 		taken = append(taken, ident.Name)
 	}
-	for file := range p.Cursor(root).Enclosing((*ast.File)(nil)) {
-		scope := p.Scopes[file.Node()]
-		taken = slices.Concat(taken, scope.Names(), scope.Parent().Names())
-	}
-	name := preferred
-	for n := 2; slices.Contains(taken, name); n++ {
+	name, scope := preferred, p.Scopes[p.FileAt(root.Pos())]
+	for n := 2; slices.Contains(slices.Concat(taken, scope.Names(), scope.Parent().Names()), name); n++ {
 		name = preferred + strconv.Itoa(n)
 	}
 	return name
 }
 
-// Edits returns the edits. The new imports go beside the first one from Kubernetes,
+// Fix returns the edits as one fix. The new imports go beside the first one from Kubernetes,
 // so that they join the group of other modules' packages.
-func (f *File) Edits() []analysis.TextEdit {
-	var text string
-	for _, importPath := range slices.Sorted(maps.Keys(f.added)) {
-		if name := f.added[importPath]; name != path.Base(importPath) {
-			text += name + " "
-		}
-		text += strconv.Quote(importPath) + "\n"
-	}
-	if text == "" {
-		return f.edits
-	}
-	i := slices.IndexFunc(f.syntax.Imports, func(spec *ast.ImportSpec) bool { return strings.Contains(spec.Path.Value, "k8s.io/") })
-	neighbor := f.syntax.Imports[max(i, 0)]
-	pos := neighbor.Pos()
-	if neighbor.Doc != nil {
+func (f *File) Fix(message string) []analysis.SuggestedFix {
+	i := slices.IndexFunc(f.Syntax.Imports, func(spec *ast.ImportSpec) bool { return strings.Contains(spec.Path.Value, "k8s.io/") })
+	neighbor := f.Syntax.Imports[max(i, 0)]
+	pos, keyword := neighbor.Pos(), ""
+	if declaration := f.Parent(neighbor).(*ast.GenDecl); !declaration.Lparen.IsValid() {
+		pos, keyword = declaration.Pos(), "import "
+	} else if neighbor.Doc != nil {
 		pos = neighbor.Doc.Pos()
 	}
-	if declaration := f.Parent(neighbor).(*ast.GenDecl); !declaration.Lparen.IsValid() {
-		pos, text = declaration.Pos(), "import (\n"+text+")\n"
+	for _, importPath := range slices.Sorted(maps.Keys(f.added)) {
+		name := f.added[importPath]
+		if name == path.Base(importPath) {
+			name = ""
+		}
+		f.Insert(pos, fmt.Sprintf("%s%s %q\n", keyword, name, importPath))
 	}
-	return append(f.edits, analysis.TextEdit{Pos: pos, End: pos, NewText: []byte(text)})
+	return []analysis.SuggestedFix{{Message: message, TextEdits: f.edits}}
 }

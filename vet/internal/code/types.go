@@ -1,7 +1,9 @@
 package code
 
 import (
+	"go/ast"
 	"go/types"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -60,11 +62,29 @@ func Member(t types.Type, name string) types.Object {
 // IsObject reports whether t is a Kubernetes object, or a pointer to one.
 func IsObject(t types.Type) bool { return Member(t, "GetResourceVersion") != nil }
 
+// IsContext reports whether t is context.Context.
+func IsContext(t types.Type) bool { return From(TypeName(t), "context", "Context") }
+
 // ReachesServer reports whether t is a context or looks like a client, with
 // which a function could send requests.
 func ReachesServer(t types.Type) bool {
-	return From(TypeName(t), "context", "Context") || Member(t, "Discovery") != nil || Member(t, "RESTClient") != nil ||
+	return IsContext(t) || Member(t, "Discovery") != nil || Member(t, "RESTClient") != nil ||
 		Member(t, "Get") != nil && (Member(t, "List") != nil || Member(t, "Update") != nil)
+}
+
+// GetsClient reports whether an argument of call satisfies [ReachesServer].
+func (p *Package) GetsClient(call *ast.CallExpr) bool {
+	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return ReachesServer(p.TypeOf(arg)) })
+}
+
+// PassesError reports whether call returns the error that is its first argument, and keeps nil nil.
+func (p *Package) PassesError(call *ast.CallExpr) bool {
+	return p.IsCallTo(call, PkgErrors, "Wrap", "Wrapf", "WithStack", "WithMessage", "WithMessagef") || p.IsCallTo(call, Client, "IgnoreNotFound")
+}
+
+// MakesError reports whether call makes an error from a message.
+func (p *Package) MakesError(call *ast.CallExpr) bool {
+	return p.IsCallTo(call, "fmt", "Errorf") || p.IsCallTo(call, "errors", "New") || p.IsCallTo(call, PkgErrors, "New", "Errorf")
 }
 
 // sharesMemory reports whether a copy of a value of type t can change the original.
@@ -76,12 +96,7 @@ func sharesMemory(t types.Type) bool {
 	case *types.Basic:
 		return false
 	case *types.Struct:
-		for field := range t.Fields() {
-			if field.Exported() && sharesMemory(field.Type()) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(field *types.Var) bool { return field.Exported() && sharesMemory(field.Type()) })
 	}
 	return true
 }

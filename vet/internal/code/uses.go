@@ -53,6 +53,9 @@ func (u Use) Overlaps(other Use) bool {
 	return slices.Equal(u.Fields[:n], other.Fields[:n])
 }
 
+// IsAlias reports whether the use gives another name to the object or to a part of it.
+func (u Use) IsAlias() bool { return u.Effect == MayEdit && !Is[*ast.CallExpr](u.Node) }
+
 // Sets reports whether the use assigns exactly that part of the object.
 func (u Use) Sets(fields ...string) bool {
 	return u.Effect == Edits && u.Value != nil && slices.Equal(u.Fields, fields)
@@ -129,7 +132,7 @@ func (p *Package) follow(part inspector.Cursor, fields []string) Use {
 func (p *Package) followMethod(cursor inspector.Cursor, fields []string) Use {
 	call := cursor.Node().(*ast.CallExpr)
 	name := p.CalleeName(call)
-	ofMetadata := From(p.Callee(call), MetaV1) || From(p.Callee(call), MetaV1+"/unstructured") && !strings.HasSuffix(name, "Content")
+	ofMetadata := p.IsCallTo(call, MetaV1) || p.IsCallTo(call, MetaV1+"/unstructured") && !strings.HasSuffix(name, "Content")
 	if ofMetadata && IsObject(p.TypeOf(p.Receiver(call))) && StartsWith(name, "Get", "Set") {
 		// Any other section holds metadata of its own, as a pod template does.
 		if len(fields) == 0 || fields[0] == "ObjectMeta" || fields[0] == "Unstructured" {

@@ -22,9 +22,9 @@ func (w *walker) evaluate(expr ast.Expr, s *state) Value {
 		return Nil
 	case call == w.write:
 		return Failure
-	case Wraps(w.Package.Package, call), w.CallTo(call, code.Client, "IgnoreNotFound") != nil:
+	case w.PassesError(call):
 		return w.evaluate(call.Args[0], s)
-	case Constructs(w.Package.Package, call):
+	case w.MakesError(call):
 		return w.evaluateMessage(call, s)
 	case s.failed && w.isRead(call) && !w.mentionsFailure(call, *s):
 		return Reread
@@ -32,24 +32,12 @@ func (w *walker) evaluate(expr ast.Expr, s *state) Value {
 	return Unknown
 }
 
-// Wraps reports whether call adds to its first argument with pkg/errors, which
-// keeps a nil error nil.
-func Wraps(p *code.Package, call *ast.CallExpr) bool {
-	return p.CallTo(call, code.PkgErrors, "Wrap", "Wrapf", "WithStack", "WithMessage", "WithMessagef") != nil
-}
-
-// Constructs reports whether call makes an error from a message.
-func Constructs(p *code.Package, call *ast.CallExpr) bool {
-	callee := p.Callee(call)
-	return code.From(callee, "fmt", "Errorf") || code.From(callee, "errors", "New") || code.From(callee, code.PkgErrors, "New", "Errorf")
-}
-
 func (w *walker) evaluateMessage(call *ast.CallExpr, s *state) Value {
 	if !w.mentionsFailure(call, *s) {
 		return NonNil
 	}
-	if format, constant := w.Text(call.Args[0]); w.CallTo(call, "fmt") != nil {
-		if !constant || reordering.MatchString(format) {
+	if format := w.Text(call.Args[0]); w.IsCallTo(call, "fmt") {
+		if format == "" || reordering.MatchString(format) {
 			return Unknown
 		}
 		for i, verb := range Verbs(format) {
@@ -58,7 +46,7 @@ func (w *walker) evaluateMessage(call *ast.CallExpr, s *state) Value {
 			}
 		}
 	}
-	s.flattener = call
+	s.Flattener = call
 	return Flattened
 }
 
@@ -90,11 +78,11 @@ func (w *walker) assume(condition ast.Expr, outcome bool, s state) []state {
 		if e.Op == token.LAND || e.Op == token.LOR {
 			return w.assumeLogical(e, outcome, s)
 		}
-		if tested, equal := w.NilTest(e); tested != nil && code.IsError(w.TypeOf(tested)) {
-			return w.assumeNil(tested, equal == outcome, s)
+		if tested := w.NilTested(e); tested != nil && code.IsError(w.TypeOf(tested)) {
+			return w.assumeNil(tested, (e.Op == token.EQL) == outcome, s)
 		}
 	case *ast.CallExpr:
-		if w.CallTo(e, code.APIErrors) != nil && len(e.Args) > 0 {
+		if w.IsCallTo(e, code.APIErrors) && len(e.Args) > 0 {
 			return w.assumeReason(e, outcome, s)
 		}
 	}
@@ -120,10 +108,8 @@ func (w *walker) assumeNil(tested ast.Expr, isNil bool, s state) []state {
 	switch value := w.evaluate(tested, &s); value {
 	case Unknown, Reread:
 		s.Deliberate = s.Deliberate || s.failed && w.Var(tested) == nil && value == Unknown
-		if v := w.Var(tested); v != nil && isNil {
-			s = s.with(v, Nil)
-		} else if v != nil {
-			s = s.with(v, NonNil)
+		if s = s.with(w.Var(tested), NonNil); isNil {
+			s = s.with(w.Var(tested), Nil)
 		}
 	default:
 		if isNil != (value == Nil) {

@@ -43,8 +43,8 @@ type Facts struct {
 	// Deliberate means that the path may be meant to ignore the failure: it
 	// singled out a kind of error, stored it, or depends on something else.
 	Deliberate bool
-	// Repeated means that the path came back to the write.
-	Repeated bool
+	// Flattener is the call that made a Flattened error.
+	Flattener *ast.CallExpr
 
 	failed, tested bool
 }
@@ -52,23 +52,22 @@ type Facts struct {
 // An Exit is the end of one path on which the write failed.
 type Exit struct {
 	Facts
-	// Return is nil if the path is Repeated.
 	Return *ast.ReturnStmt
 	Error  Value
-	// Flattener is the call that made a Flattened error.
-	Flattener *ast.CallExpr
 }
+
+// Repeated reports whether the path came back to the write, and so has no Return.
+func (e Exit) Repeated() bool { return e.Return == nil }
 
 type state struct {
 	Facts
-	errors    map[*types.Var]Value
-	flattener *ast.CallExpr
+	errors map[*types.Var]Value
 }
 
 func (s state) with(v *types.Var, value Value) state {
 	s.errors = maps.Clone(s.errors)
 	s.errors[v] = value
-	if value == Unknown {
+	if v == nil || value == Unknown {
 		delete(s.errors, v)
 	}
 	return s
@@ -86,8 +85,6 @@ type walker struct {
 	// succeedsIn is a loop, if the write is taken to succeed and only the
 	// paths inside that are of interest.
 	succeedsIn ast.Node
-	// switchedOn holds what switch statements test, which the graph does not tell.
-	switchedOn map[ast.Node]bool
 	visited    map[string]bool
 	exits      []Exit
 }
@@ -108,26 +105,12 @@ func ExitsOnSuccess(p *sites.Package, loop *sites.Loop, request *ast.CallExpr) [
 }
 
 func (w *walker) walk() []Exit {
-	function := w.function
-	w.visited, w.switchedOn = map[string]bool{}, map[ast.Node]bool{}
-	for node := range ast.Preorder(function.Body) {
-		switch node := node.(type) {
-		case *ast.SwitchStmt:
-			w.switchedOn[node.Tag] = true
-		case *ast.TypeSwitchStmt:
-			w.switchedOn[node.Assign] = true
-		}
-	}
-	start := state{errors: map[*types.Var]Value{}}
-	if results := function.Signature.Results(); code.EndsInError(results) {
+	if results := w.function.Signature.Results(); code.EndsInError(results) {
 		w.result = results.At(results.Len() - 1)
-		start = start.with(w.result, Nil)
 	}
-	if code.Any(function.Body, w.maySetResult) {
-		return nil
-	}
-	w.visit(cfg.New(function.Body, w.mayReturn).Blocks[0], start)
-	if len(w.visited) > maxStates {
+	w.visited = map[string]bool{}
+	w.visit(cfg.New(w.function.Body, w.mayReturn).Blocks[0], state{errors: map[*types.Var]Value{}}.with(w.result, Nil))
+	if len(w.visited) > maxStates || code.Any(w.function.Body, w.maySetResult) {
 		return nil
 	}
 	return w.exits
@@ -144,7 +127,7 @@ func (w *walker) mayReturn(call *ast.CallExpr) bool {
 }
 
 func (w *walker) visit(block *cfg.Block, s state) {
-	key := fmt.Sprintf("%d %v %p %#v", block.Index, s.Facts, s.flattener, s.errors)
+	key := fmt.Sprintf("%d %#v", block.Index, s)
 	if w.visited[key] || len(w.visited) > maxStates {
 		return
 	}
@@ -159,7 +142,6 @@ func (w *walker) visit(block *cfg.Block, s state) {
 	for _, node := range block.Nodes {
 		if code.Within(w.write, node) {
 			if s.failed {
-				s.Repeated = true
 				w.exits = append(w.exits, Exit{Facts: s.Facts})
 				return
 			}
@@ -201,5 +183,5 @@ func (w *walker) exit(statement *ast.ReturnStmt, s state) {
 	} else if w.result != nil {
 		value = w.evaluate(statement.Results[n-1], &s)
 	}
-	w.exits = append(w.exits, Exit{Facts: s.Facts, Return: statement, Error: value, Flattener: s.flattener})
+	w.exits = append(w.exits, Exit{Facts: s.Facts, Return: statement, Error: value})
 }

@@ -5,6 +5,8 @@ import (
 	"go/types"
 	"slices"
 
+	"golang.org/x/tools/go/ast/edge"
+
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 )
 
@@ -22,7 +24,7 @@ func (w *walker) step(node ast.Node, s state) state {
 		tracked := target != nil && code.IsError(target.Type())
 		if tracked {
 			s = s.with(target, value)
-			s.flattener = before.flattener
+			s.Flattener = before.Flattener
 		}
 		// The error's text in a local variable is as a rule on its way to a log.
 		isText := target != nil && target.Type() == types.Typ[types.String]
@@ -31,8 +33,10 @@ func (w *walker) step(node ast.Node, s state) state {
 			s.Deliberate = true
 		}
 	}
-	if (code.Is[*ast.SendStmt](node) || w.switchedOn[node]) && w.mentionsFailure(node, s) {
-		s.Deliberate = true
+	if s.failed && w.mentionsFailure(node, s) {
+		// The graph does not tell what the cases of a switch compare the error with.
+		kind := w.Cursor(node).ParentEdgeKind()
+		s.Deliberate = s.Deliberate || code.Is[*ast.SendStmt](node) || kind == edge.SwitchStmt_Tag || kind == edge.TypeSwitchStmt_Assign
 	}
 	for literal := range code.All[*ast.FuncLit](node) {
 		for _, assignment := range code.Assignments(literal) {

@@ -55,7 +55,7 @@ func (l *plan) checkArguments() error {
 	for _, request := range []*sites.Request{l.get, l.update} {
 		signature := l.TypeOf(request.Fun).(*types.Signature)
 		switch {
-		case !code.From(code.TypeName(signature.Params().At(0).Type()), "context", "Context"), request.Typed && !l.fitsKretry(request):
+		case !code.IsContext(signature.Params().At(0).Type()), request.Typed && !l.fitsKretry(request):
 			return errors.New("its client is not a typed or controller-runtime client")
 		case request.Typed && !isEmptyLiteral(request.Args[2]), !request.Typed && len(request.Args) >= signature.Params().Len():
 			return errors.New("it passes options to a request")
@@ -103,7 +103,7 @@ func (l *plan) fitsKretry(request *sites.Request) bool {
 }
 
 func (l *plan) isEmptyContext(expr ast.Expr) bool {
-	return l.CallTo(expr, "context", "TODO", "Background") != nil
+	return l.IsCallTo(expr, "context", "TODO", "Background")
 }
 
 // canMove reports whether expr has one value, whenever and however often it is evaluated.

@@ -18,8 +18,7 @@ import (
 // A file is a source file that is being rewritten.
 type file struct {
 	*code.File
-	comments []*ast.CommentGroup
-	source   []byte
+	source []byte
 }
 
 func (f *file) offset(pos token.Pos) int { return f.Fset.File(pos).Offset(pos) }
@@ -31,7 +30,7 @@ func (f *file) text(from, to token.Pos) string { return string(f.source[f.offset
 // empty, the blank lines that follow go too.
 func (f *file) replaceStatements(first, last ast.Stmt, text string) {
 	from, to := first.Pos(), last.End()
-	for _, group := range f.comments {
+	for _, group := range f.Syntax.Comments {
 		if group.End() <= from && strings.Trim(f.text(group.End(), from), " \t\r") == "\n" && f.startsLine(group.Pos()) {
 			from = group.Pos()
 		} else if to <= group.Pos() && strings.Trim(f.text(to, group.Pos()), " \t") == "" {
@@ -51,7 +50,7 @@ func (f *file) startsLine(pos token.Pos) bool {
 
 // method is what the new call is named in every entry point but a generated one.
 func (l *plan) method() string {
-	if l.update.Endpoint == sites.Status {
+	if l.update.Subresource == sites.Status {
 		return "UpdateStatus"
 	}
 	return "Update"

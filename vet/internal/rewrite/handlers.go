@@ -73,14 +73,17 @@ func (l *plan) runsFirst(call *ast.CallExpr) bool {
 }
 
 func (l *plan) restOfBlock(first ast.Stmt) []ast.Stmt {
-	statements := code.StatementsIn(l.Parent(first))
-	return statements[max(slices.Index(statements, first), 0):]
+	var rest []ast.Stmt
+	for cursor, ok := l.Cursor(first), true; ok; cursor, ok = cursor.NextSibling() {
+		rest = append(rest, cursor.Node().(ast.Stmt))
+	}
+	return rest
 }
 
 // restOfFunction adds to restOfBlock what follows the if statements around first.
 func (l *plan) restOfFunction(first ast.Stmt) []ast.Stmt {
 	rest := l.restOfBlock(first)
-	if outer, ok := l.Parent(l.Parent(first)).(*ast.IfStmt); ok && code.StatementsIn(l.Parent(outer)) != nil {
+	if outer, ok := l.Parent(l.Parent(first)).(*ast.IfStmt); ok && l.Statement(outer) == outer {
 		return slices.Concat(rest, l.restOfFunction(outer)[1:])
 	}
 	return rest
@@ -96,7 +99,7 @@ func (l *plan) passesErrorOn(h *handled, request *sites.Request, statements []as
 		h.ignoresNotFound = h.ignoresNotFound || code.Any(statement, func(call *ast.CallExpr) bool { return l.CalleeName(call) == "IgnoreNotFound" })
 	}
 	endsHere := func(exit flow.Exit) bool {
-		return exit.Return != nil && slices.ContainsFunc(statements, func(statement ast.Stmt) bool { return code.Within(exit.Return, statement) })
+		return !exit.Repeated() && slices.ContainsFunc(statements, func(statement ast.Stmt) bool { return code.Within(exit.Return, statement) })
 	}
 	for _, exit := range flow.Exits(l.Package, l.loop.Func, request.CallExpr, nil) {
 		// IsNotFound is the one test here that can rule out a conflict.
@@ -126,12 +129,10 @@ func (l *plan) onlyHandles(node ast.Node, request *sites.Request, err *types.Var
 	case *ast.AssignStmt:
 		return node.Rhs[0] == request.CallExpr
 	case *ast.CallExpr:
-		if l.CallTo(node, "fmt", "Errorf") != nil {
-			format, _ := l.Text(node.Args[0])
-			return strings.Count(format, "%w") == 1
+		if l.IsCallTo(node, "fmt", "Errorf") {
+			return strings.Count(l.Text(node.Args[0]), "%w") == 1
 		}
-		return l.CallTo(node, code.APIErrors, "IsNotFound") != nil || l.CallTo(node, code.Client, "IgnoreNotFound") != nil ||
-			flow.Wraps(l.Package.Package, node) || l.callHasNoEffect(node)
+		return l.IsCallTo(node, code.APIErrors, "IsNotFound") || l.PassesError(node) || l.callHasNoEffect(node)
 	}
 	return !code.Is[ast.Stmt](node) || code.Is[*ast.ReturnStmt](node) || code.Is[*ast.BlockStmt](node)
 }

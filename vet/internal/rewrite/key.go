@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
@@ -17,7 +18,7 @@ func (l *plan) isKeyOfObject(key ast.Expr) bool {
 	// Any method could put another object in a field.
 	if l.object.IsField() || !l.keepsIdentity(l.object) || code.Any(l.declaration, func(call *ast.CallExpr) bool {
 		get := l.Request(call)
-		return get != nil && get.Verb == "Get" && l.RootVar(get.Object) == l.object && !l.Same(get.Args[1], key) && l.Var(l.keyOwner(get.Args[1])) != l.object
+		return get.Is("Get") && l.RootVar(get.Object) == l.object && !l.Same(get.Args[1], key) && l.Var(l.keyOwner(get.Args[1])) != l.object
 	}) {
 		return false
 	}
@@ -35,7 +36,7 @@ func (l *plan) keepsIdentity(v *types.Var) bool {
 // keyOwner returns x for ObjectKeyFromObject(x), and for a key made of x's name
 // and namespace. It returns nil for any other key.
 func (l *plan) keyOwner(key ast.Expr) ast.Expr {
-	if call := l.CallTo(key, code.Client, "ObjectKeyFromObject"); call != nil {
+	if call, ok := key.(*ast.CallExpr); ok && l.IsCallTo(call, code.Client, "ObjectKeyFromObject") {
 		return code.Bare(call.Args[0])
 	}
 	literal, ok := key.(*ast.CompositeLit)
@@ -62,7 +63,7 @@ func (l *plan) metadataOwner(expr ast.Expr, field string) ast.Expr {
 	var owner ast.Expr
 	if selector, ok := expr.(*ast.SelectorExpr); ok && code.From(l.Named(expr), code.MetaV1, field) {
 		owner = selector.X
-	} else if l.CallTo(expr, code.MetaV1, "Get"+field) != nil {
+	} else if l.IsCallTo(expr, code.MetaV1, "Get"+field) {
 		owner = l.Receiver(expr)
 	}
 	if selector, ok := owner.(*ast.SelectorExpr); ok && selector.Sel.Name == "ObjectMeta" {
@@ -95,7 +96,7 @@ func (l *plan) wasReadWith(key ast.Expr) bool {
 }
 
 func (l *plan) returnsOnError(test *ast.IfStmt, err *types.Var) bool {
-	tested, equal := l.NilTest(test.Cond)
+	condition, ok := test.Cond.(*ast.BinaryExpr)
 	body := test.Body.List
-	return err != nil && l.Var(tested) == err && !equal && len(body) > 0 && code.Is[*ast.ReturnStmt](body[len(body)-1])
+	return ok && err != nil && l.Var(l.NilTested(condition)) == err && condition.Op == token.NEQ && len(body) > 0 && code.Is[*ast.ReturnStmt](body[len(body)-1])
 }

@@ -33,7 +33,7 @@ func (l *plan) mayWrite(call *ast.CallExpr, seen map[ast.Node]bool) bool {
 	}
 	helper := l.Func(call.Fun)
 	if helper == nil {
-		return l.Writes(call) || l.hasClientAtHand(call) || l.CallTo(call, code.APIErrors, "NewConflict") != nil
+		return l.Writes(call) || l.hasClientAtHand(call) || l.IsCallTo(call, code.APIErrors, "NewConflict")
 	}
 	if seen[helper.Node] {
 		return false
@@ -53,7 +53,7 @@ func (l *plan) hasClientAtHand(call *ast.CallExpr) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return code.ReachesServer(l.TypeOf(arg)) })
+	return l.GetsClient(call)
 }
 
 func (l *plan) checkEdits() error {
@@ -67,11 +67,11 @@ func (l *plan) checkEdits() error {
 			return errors.New("it assigns another object to " + l.object.Name())
 		case use.SetsIdentity():
 			return errors.New("it assigns the whole object, its metadata or its identity")
-		case section == "" && code.Is[*ast.CallExpr](use.Node) && l.Request(use.Node.(*ast.CallExpr)) != nil:
+		case section == "" && l.Request(use.Node) != nil:
 			return errors.New("it reads the object twice")
-		case use.Effect == code.MayEdit && !code.Is[*ast.CallExpr](use.Node) && (section == "" || l.takesAddress(use.Node)) && l.escapes(use.Node):
+		case use.IsAlias() && (section == "" || l.takesAddress(use.Node)) && l.escapes(use.Node):
 			return errors.New("it keeps a pointer to the object")
-		case use.Effect == code.Edits && section != "" && section != "Object" && (section == "Status") != (l.update.Endpoint == sites.Status):
+		case use.Effect == code.Edits && section != "" && section != "Object" && (section == "Status") != (l.update.Subresource == sites.Status):
 			return errors.New("it edits " + section + ", which this write may not store")
 		}
 	}
@@ -114,5 +114,5 @@ func (l *plan) isErrorValue(result ast.Expr) bool {
 	if v, ok := l.Named(result).(*types.Var); ok {
 		return v.Kind() == types.PackageVar && code.StartsWith(v.Name(), "Err") && v.Name() != "err"
 	}
-	return code.Is[*ast.CompositeLit](code.Bare(result)) || l.CallTo(result, code.APIErrors) != nil && code.StartsWith(l.CalleeName(result), "New")
+	return code.Is[*ast.CompositeLit](code.Bare(result)) || l.IsCallTo(result, code.APIErrors) && code.StartsWith(l.CalleeName(result), "New")
 }

@@ -112,7 +112,7 @@ func (l *plan) keepsDeclarationOf(v *types.Var) bool {
 func (l *plan) removableDeclaration(v *types.Var) ast.Stmt {
 	for statement := range code.All[ast.Stmt](l.declaration) {
 		declared, ok := l.soleDeclaration(statement)
-		if !ok || l.Var(declared.Target) != v || code.StatementsIn(l.Parent(statement)) == nil {
+		if !ok || l.Var(declared.Target) != v || l.Statement(statement) != statement {
 			continue
 		}
 		if value := declared.Value; value == nil || l.hasNoEffect(value) && !l.pointsElsewhere(value) {
@@ -126,7 +126,7 @@ func (l *plan) removableDeclaration(v *types.Var) ast.Stmt {
 // name too, under which the Get's result can be seen.
 func (l *plan) pointsElsewhere(value ast.Expr) bool {
 	_, isStruct := l.TypeOf(value).Underlying().(*types.Struct)
-	return !isStruct && !code.Is[*ast.CompositeLit](code.Bare(value)) && l.CallTo(value, "", "new") == nil && l.Original(value) == code.Bare(value)
+	return !isStruct && !code.Is[*ast.CompositeLit](code.Bare(value)) && !l.IsCallTo(value, "", "new") && l.Original(value) == code.Bare(value)
 }
 
 // soleDeclaration takes apart "x := value" and "var x T".

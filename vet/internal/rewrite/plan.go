@@ -55,7 +55,7 @@ func newPlan(p *sites.Package, loop *sites.Loop, earlier []*plan) (*plan, error)
 	if check := checks.FirstFinding(p, loop); check != "" {
 		return nil, fmt.Errorf("retry-vet's %s check finds a bug in it; mend that first", check)
 	}
-	if code.Any(p.Parent(p.Declaration(loop.Node)), func(spec *ast.ImportSpec) bool { return spec.Name != nil && spec.Name.Name == "." }) {
+	if code.Any(p.FileAt(loop.Node.Pos()), func(spec *ast.ImportSpec) bool { return spec.Name != nil && spec.Name.Name == "." }) {
 		return nil, errors.New("its file has a dot import, which a rewrite could leave unused")
 	}
 	if loop.Form != sites.Retry {
@@ -94,7 +94,7 @@ func (l *plan) findRequests() error {
 	if l.get.Verb != "Get" {
 		return errors.New("it does not begin with a client's Get")
 	}
-	if l.get.Endpoint != sites.Main || l.update.Endpoint == sites.Other || l.get.Typed != l.update.Typed {
+	if l.get.Subresource != "" || l.update.Subresource != "" && l.update.Subresource != sites.Status || l.get.Typed != l.update.Typed {
 		return errors.New("it uses a subresource other than status")
 	}
 	return nil

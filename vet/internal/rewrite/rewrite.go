@@ -18,29 +18,20 @@ const name = "retryfix"
 // New returns the analyzer. It offers one fix for each file, so that its loops
 // share their imports. If *explain is true, it also says why it leaves a loop alone.
 func New(explain *bool) *analysis.Analyzer {
-	return &analysis.Analyzer{
-		Name:     name,
-		Doc:      "rewrite sound retry.RetryOnConflict loops to retry-gen's methods",
-		URL:      "https://github.com/retry-gen/retry-gen/blob/main/docs/vet.md#retry-fix",
-		Requires: []*analysis.Analyzer{sites.Analyzer},
-		// A package that does not compile has no sites.
-		RunDespiteErrors: true,
-		Run: func(pass *analysis.Pass) (any, error) {
-			for _, syntax := range pass.Files {
-				if err := rewriteFile(pass, syntax, *explain); err != nil {
-					return nil, err
-				}
+	return sites.NewAnalyzer(name, "rewrite sound retry.RetryOnConflict loops to retry-gen's methods", func(pass *analysis.Pass, p *sites.Package) error {
+		for _, syntax := range pass.Files {
+			if err := rewriteFile(pass, p, syntax, *explain); err != nil {
+				return err
 			}
-			return nil, nil
-		},
-	}
+		}
+		return nil
+	})
 }
 
-func rewriteFile(pass *analysis.Pass, syntax *ast.File, explain bool) error {
-	p := sites.Of(pass)
+func rewriteFile(pass *analysis.Pass, p *sites.Package, syntax *ast.File, explain bool) error {
 	var rewritten []*plan
 	for _, loop := range p.Loops {
-		if !code.Within(loop.Node, syntax) || code.Silenced(pass, loop.Node.Pos(), name) {
+		if !code.Within(loop.Node, syntax) || p.Silenced(loop.Node.Pos(), name) {
 			continue
 		}
 		if next, refusal := newPlan(p, loop, rewritten); refusal == nil {
@@ -56,14 +47,14 @@ func rewriteFile(pass *analysis.Pass, syntax *ast.File, explain bool) error {
 	if err != nil {
 		return err
 	}
-	f := &file{File: p.Edit(rewritten[0].call), comments: syntax.Comments, source: source}
-	for _, loop := range rewritten {
+	f := &file{File: p.Edit(rewritten[0].call), source: source}
+	for i, loop := range rewritten {
 		loop.emit(f)
-	}
-	fixes := []analysis.SuggestedFix{{Message: "Rewrite this file's retry loops", TextEdits: f.Edits()}}
-	for _, loop := range rewritten {
-		pass.Report(analysis.Diagnostic{Pos: loop.call.Pos(), Message: "can be rewritten to " + loop.target(), SuggestedFixes: fixes})
-		fixes = nil
+		report := analysis.Diagnostic{Pos: loop.call.Pos(), Message: "can be rewritten to " + loop.target()}
+		if i == len(rewritten)-1 {
+			report.SuggestedFixes = f.Fix("Rewrite this file's retry loops")
+		}
+		pass.Report(report)
 	}
 	return nil
 }

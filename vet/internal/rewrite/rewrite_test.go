@@ -18,5 +18,5 @@ func TestVerdicts(t *testing.T) {
 		t.Fatal(err)
 	}
 	explain := true
-	analysistest.Run(t, testdata, rewrite.New(&explain), "fix/refused", "fix/accepted", "fix/ownmock", "fix/packagemock", "fix/sharedmock")
+	analysistest.Run(t, testdata, rewrite.New(&explain), "fix/refused", "fix/accepted", "fix/ownmock", "fix/patchmock", "fix/packagemock", "fix/sharedmock")
 }

@@ -3,6 +3,7 @@ package sites
 import (
 	"go/ast"
 	"go/types"
+	"slices"
 	"strings"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
@@ -12,17 +13,14 @@ import (
 // the controller-runtime adapter or retryutil.
 type Call struct {
 	*ast.CallExpr
-	Name     string
-	Endpoint Endpoint
+	Name string
 	// Kind is the type of the object.
 	Kind types.Type
 	// Mutate is nil if the call has none, or its body is out of sight.
 	Mutate *Func
 	// Subject is the variable that Mutate must edit: its parameter, or the object
-	// that retryutil was given. It is nil if there is no such variable.
+	// that retryutil was given. For a writer it may be the status. It is nil if there is no such variable.
 	Subject *types.Var
-	// StatusOnly means that Subject is the object's status, as for a writer.
-	StatusOnly bool
 }
 
 // IsEntryPoint recognises the type of every entry point by what they share: it
@@ -32,19 +30,14 @@ func IsEntryPoint(t types.Type) bool {
 	return ok && code.From(variadicType(signature), code.Kretry, "CallOption") && code.EndsInError(signature.Results())
 }
 
-// Call returns nil unless expr calls an entry point.
-func (p *Package) Call(expr *ast.CallExpr) *Call {
-	if !IsEntryPoint(p.TypeOf(expr.Fun)) {
+// Call returns nil unless node calls an entry point.
+func (p *Package) Call(node ast.Node) *Call {
+	expr, ok := node.(*ast.CallExpr)
+	if !ok || !IsEntryPoint(p.TypeOf(expr.Fun)) {
 		return nil
 	}
 	signature := p.TypeOf(expr.Fun).(*types.Signature)
 	call := &Call{CallExpr: expr, Name: p.CalleeName(expr), Kind: signature.Results().At(0).Type()}
-	switch strings.TrimSuffix(call.Name, "WithRetry") {
-	case "Update", "CreateOrUpdate":
-		call.Endpoint = Main
-	case "UpdateStatus", "SetStatus", "SaveStatus":
-		call.Endpoint = Status
-	}
 	if strings.HasPrefix(call.Name, "Save") && len(expr.Args) > 2 {
 		call.Kind = p.TypeOf(expr.Args[2])
 	}
@@ -65,10 +58,14 @@ func (p *Package) Call(expr *ast.CallExpr) *Call {
 			}
 		case mutate.Params().Len() == 1 && call.Mutate != nil:
 			call.Subject = call.Mutate.Signature.Params().At(0)
-			call.StatusOnly = !code.IsObject(call.Subject.Type())
 		}
 	}
 	return call
+}
+
+// Is reports whether the call has one of names, or is a generated method for one.
+func (c *Call) Is(names ...string) bool {
+	return slices.Contains(names, strings.TrimSuffix(c.Name, "WithRetry"))
 }
 
 // Changes returns what the call's mutate does to its subject. Fields start at
@@ -78,16 +75,10 @@ func (c *Call) Changes(p *Package) []code.Use {
 		return nil
 	}
 	uses := p.Changes(c.Mutate.Body, c.Subject)
-	if c.StatusOnly {
+	if !code.IsObject(c.Subject.Type()) {
 		for i := range uses {
 			uses[i].Fields = append([]string{"Status"}, uses[i].Fields...)
 		}
 	}
 	return uses
-}
-
-// Captured reports whether v outlives a run of the call's mutate, and is not
-// its subject.
-func (c *Call) Captured(v *types.Var) bool {
-	return v != nil && v != c.Subject && !code.Within(v, c.Mutate.Body)
 }

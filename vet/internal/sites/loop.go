@@ -2,7 +2,6 @@ package sites
 
 import (
 	"go/ast"
-	"go/token"
 	"go/types"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
@@ -28,8 +27,8 @@ type Loop struct {
 	// Func is the function that is retried, or that holds the for statement. It
 	// is nil if its body is out of sight.
 	Func *Func
-	// Attempt is the code that is repeated. It is nil if Func is.
-	Attempt ast.Node
+	// Body is the code that is repeated. It is nil if Func is.
+	Body *ast.BlockStmt
 	// Retriable is OnError's predicate.
 	Retriable ast.Expr
 }
@@ -41,9 +40,7 @@ func (p *Package) loop(node ast.Node) *Loop {
 	}
 	loop := &Loop{Node: call}
 	switch callee := p.Callee(call); {
-	case len(call.Args) < 2:
-		return nil
-	case code.From(callee, code.Retry, "OnError"):
+	case code.From(callee, code.Retry, "OnError") && len(call.Args) == 3:
 		loop.Retriable = call.Args[1]
 	case code.From(callee, code.Retry, "RetryOnConflict"):
 	case code.From(callee, code.Wait) && code.StartsWith(callee.Name(), "Poll", "ExponentialBackoff"):
@@ -57,16 +54,15 @@ func (p *Package) loop(node ast.Node) *Loop {
 		}
 	}
 	if loop.Func != nil {
-		loop.Attempt = loop.Func.Node
+		loop.Body = loop.Func.Body
 	}
-	if loop.Form == Poll && (loop.Func == nil || len(p.Updates(loop.Func.Body)) == 0) {
+	if loop.Form == Poll && (loop.Func == nil || len(p.Updates(loop.Body)) == 0) {
 		return nil
 	}
 	return loop
 }
 
-// forLoop tells a loop that repeats one update from one that goes through many
-// objects: it counts, and leaves early.
+// forLoop leaves out a loop that ranges over, or indexes, many objects.
 func (p *Package) forLoop(node ast.Node) *Loop {
 	var body *ast.BlockStmt
 	var counter ast.Node
@@ -88,20 +84,7 @@ func (p *Package) forLoop(node ast.Node) *Loop {
 	}) {
 		return nil
 	}
-	leaves := code.Any(body, func(branch *ast.BranchStmt) bool { return branch.Tok == token.BREAK }) ||
-		code.Any(body, func(*ast.ReturnStmt) bool { return true })
-	if !leaves {
-		return nil
-	}
-	return &Loop{Node: node, Form: For, Func: p.Enclosing(node), Attempt: body}
-}
-
-// Body returns the statements that are repeated.
-func (l *Loop) Body() *ast.BlockStmt {
-	if l.Form == For {
-		return l.Attempt.(*ast.BlockStmt)
-	}
-	return l.Func.Body
+	return &Loop{Node: node, Form: For, Func: p.Enclosing(node), Body: body}
 }
 
 // TestsConflict reports whether node mentions apierrors.IsConflict.
@@ -128,9 +111,6 @@ func (p *Package) NeedsConflictError(l *Loop) bool {
 
 // RetriesEverything reports whether OnError's predicate is always true.
 func (p *Package) RetriesEverything(l *Loop) bool {
-	if l.Retriable == nil {
-		return false
-	}
 	predicate := p.Func(l.Retriable)
 	return predicate != nil && !code.Any(predicate.Body, func(r *ast.ReturnStmt) bool { return len(r.Results) != 1 || !p.IsTrue(r.Results[0]) })
 }

@@ -1,6 +1,7 @@
 package sites
 
 import (
+	"cmp"
 	"go/ast"
 	"go/types"
 	"slices"
@@ -9,24 +10,16 @@ import (
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 )
 
-// An Endpoint is the part of a resource to which a request goes.
-type Endpoint int
-
-const (
-	// Other is another subresource, or an endpoint that cannot be told.
-	Other Endpoint = iota
-	// Main is the resource itself.
-	Main
-	// Status is the status subresource.
-	Status
-)
+// Status is the name of the status subresource.
+const Status = "status"
 
 // A Request is a call of a typed, dynamic or controller-runtime client.
 type Request struct {
 	*ast.CallExpr
 	// Verb is Get, List, Create, Update, Patch, Apply or Delete.
-	Verb     string
-	Endpoint Endpoint
+	Verb string
+	// Subresource is "" for the resource itself, and "?" if it cannot be told.
+	Subresource string
 	// Typed is false for controller-runtime.
 	Typed bool
 	// Method selects the method from the client: c.Status in c.Status().Update.
@@ -38,37 +31,45 @@ type Request struct {
 // Writes reports whether the request changes anything.
 func (r *Request) Writes() bool { return r.Verb != "Get" && r.Verb != "List" }
 
+// Is reports whether r, which may be nil, has that verb.
+func (r *Request) Is(verb string) bool { return r != nil && r.Verb == verb }
+
 var verbs = []string{"Get", "List", "Create", "Update", "Patch", "Apply", "Delete"}
 
 // Request recognises a client's method by its name and by the type of its
 // options, so that wrappers and narrow interfaces count too. It returns nil for
-// any other call.
-func (p *Package) Request(call *ast.CallExpr) *Request {
-	method, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr)
-	if !ok {
+// any other node.
+func (p *Package) Request(node ast.Node) *Request {
+	call, ok := node.(*ast.CallExpr)
+	if !ok || p.Receiver(call) == nil || len(call.Args) < 2 {
 		return nil
 	}
+	method := ast.Unparen(call.Fun).(*ast.SelectorExpr)
 	i := slices.IndexFunc(verbs, func(verb string) bool { return strings.HasPrefix(method.Sel.Name, verb) })
 	signature, ok := p.TypeOf(method).(*types.Signature)
-	if i < 0 || !ok || p.Selections[method] == nil || len(call.Args) < 2 {
+	if i < 0 || !ok {
 		return nil
 	}
-	r := &Request{CallExpr: call, Verb: verbs[i], Method: method}
+	r := &Request{CallExpr: call, Verb: verbs[i], Subresource: strings.ToLower(method.Sel.Name[len(verbs[i]):]), Method: method}
 	if i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return code.IsObject(p.TypeOf(arg)) }); i >= 0 {
 		r.Object = call.Args[i]
 	}
-	suffix := strings.TrimPrefix(method.Sel.Name, r.Verb)
 	switch option := variadicType(signature); {
 	case code.From(option, code.Client, r.Verb+"Option", "DeleteAllOfOption"):
-		r.Endpoint = endpointNamed(suffix)
 	case code.From(option, code.Client, "SubResource"+r.Verb+"Option"):
-		p.findSubresource(r)
+		r.Subresource = "?"
+		if getter, ok := method.X.(*ast.CallExpr); ok && p.Receiver(getter) != nil {
+			r.Method = ast.Unparen(getter.Fun).(*ast.SelectorExpr)
+			if r.Method.Sel.Name == "Status" || len(getter.Args) == 1 && p.Text(getter.Args[0]) == Status {
+				r.Subresource = Status
+			}
+		}
 	case slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
 		return code.From(code.TypeName(p.TypeOf(arg)), code.MetaV1, r.Verb+"Options")
 	}):
-		r.Typed, r.Endpoint = true, endpointNamed(suffix)
+		r.Typed = true
 		if signature.Variadic() && len(call.Args) >= signature.Params().Len() {
-			r.Endpoint = p.subresource(call.Args[len(call.Args)-1])
+			r.Subresource = cmp.Or(p.Text(call.Args[len(call.Args)-1]), "?")
 		}
 	default:
 		return nil
@@ -76,45 +77,12 @@ func (p *Package) Request(call *ast.CallExpr) *Request {
 	return r
 }
 
-func (p *Package) findSubresource(r *Request) {
-	getter, ok := ast.Unparen(r.Method.X).(*ast.CallExpr)
-	if !ok || p.Receiver(getter) == nil {
-		return
-	}
-	r.Method = ast.Unparen(getter.Fun).(*ast.SelectorExpr)
-	switch name := r.Method.Sel.Name; {
-	case name == "Status":
-		r.Endpoint = Status
-	case name == "SubResource" && len(getter.Args) == 1:
-		r.Endpoint = p.subresource(getter.Args[0])
-	}
-}
-
-func (p *Package) subresource(name ast.Expr) Endpoint {
-	if text, _ := p.Text(name); text == "status" {
-		return Status
-	}
-	return Other
-}
-
-// endpointNamed judges by what follows the verb in a method's name.
-func endpointNamed(suffix string) Endpoint {
-	switch suffix {
-	case "":
-		return Main
-	case "Status":
-		return Status
-	}
-	return Other
-}
-
 // variadicType returns the declaration of T in a signature that ends in ...T, or nil.
 func variadicType(signature *types.Signature) types.Object {
-	if !signature.Variadic() {
-		return nil
-	}
-	if options, ok := signature.Params().At(signature.Params().Len() - 1).Type().(*types.Slice); ok {
-		return code.TypeName(options.Elem())
+	if signature.Variadic() {
+		if options, ok := signature.Params().At(signature.Params().Len() - 1).Type().(*types.Slice); ok {
+			return code.TypeName(options.Elem())
+		}
 	}
 	return nil
 }
@@ -170,7 +138,5 @@ func (p *Package) Writes(call *ast.CallExpr) bool {
 // CreatesOrUpdates reports whether call is one of controllerutil's functions
 // that read and write an object.
 func (p *Package) CreatesOrUpdates(call *ast.CallExpr) bool {
-	named := p.Callee(call)
-	names := []string{"CreateOrUpdate", "CreateOrPatch"}
-	return code.From(named, code.ControllerUtil, names...) || code.From(named, code.ControllerRuntime, names...)
+	return p.IsCallTo(call, code.ControllerUtil, "CreateOrUpdate", "CreateOrPatch") || p.IsCallTo(call, code.ControllerRuntime, "CreateOrUpdate", "CreateOrPatch")
 }

@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/types"
 	"reflect"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
@@ -15,9 +16,9 @@ import (
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 )
 
-// Analyzer yields a [*Package]. It uses no facts, which would make the
+// finder yields a [*Package]. It uses no facts, which would make the
 // drivers run it on every dependency.
-var Analyzer = &analysis.Analyzer{
+var finder = &analysis.Analyzer{
 	Name:       "retrysites",
 	Doc:        "find retry loops and calls of retry-gen's runtime",
 	Requires:   []*analysis.Analyzer{inspect.Analyzer},
@@ -31,9 +32,10 @@ var Analyzer = &analysis.Analyzer{
 // Package is a package with the sites in it. Generated files have none.
 type Package struct {
 	*code.Package
-	Pkg     *types.Package
-	Loops   []*Loop
-	Calls   []*Call
+	Pkg   *types.Package
+	Loops []*Loop
+	Calls []*Call
+	// Patches leaves out those of subresources.
 	Patches []*Request
 
 	declarations map[types.Object]*ast.FuncDecl
@@ -41,13 +43,23 @@ type Package struct {
 	statusKinds map[types.Object]bool
 }
 
-// Of returns the result of [Analyzer].
-func Of(pass *analysis.Pass) *Package { return pass.ResultOf[Analyzer].(*Package) }
+// NewAnalyzer returns an analyzer that looks at a package's sites.
+func NewAnalyzer(name, doc string, run func(*analysis.Pass, *Package) error) *analysis.Analyzer {
+	return &analysis.Analyzer{
+		Name:     name,
+		Doc:      doc,
+		URL:      "https://github.com/retry-gen/retry-gen/blob/main/docs/vet.md",
+		Requires: []*analysis.Analyzer{finder},
+		// A package that does not compile has no sites.
+		RunDespiteErrors: true,
+		Run:              func(pass *analysis.Pass) (any, error) { return nil, run(pass, pass.ResultOf[finder].(*Package)) },
+	}
+}
 
 func run(pass *analysis.Pass) (any, error) {
 	root := pass.ResultOf[inspect.Analyzer].(*inspector.Inspector).Root()
 	p := &Package{
-		Package:      &code.Package{Info: pass.TypesInfo, Fset: pass.Fset, Root: root},
+		Package:      &code.Package{Info: pass.TypesInfo, Fset: pass.Fset, Root: root, Files: pass.Files},
 		Pkg:          pass.Pkg,
 		declarations: map[types.Object]*ast.FuncDecl{},
 		statusKinds:  map[types.Object]bool{},
@@ -55,19 +67,16 @@ func run(pass *analysis.Pass) (any, error) {
 	if len(pass.TypeErrors) > 0 || p.lacksTypes() {
 		return p, nil
 	}
-	var files []inspector.Cursor
-	for file := range root.Children() {
-		if !ast.IsGenerated(file.Node().(*ast.File)) {
-			files = append(files, file)
-			for cursor := range file.Children() {
-				if decl, ok := cursor.Node().(*ast.FuncDecl); ok && decl.Body != nil {
-					p.declarations[p.Defs[decl.Name]] = decl
-				}
+	files := slices.DeleteFunc(slices.Clone(pass.Files), ast.IsGenerated)
+	for _, file := range files {
+		for _, decl := range file.Decls {
+			if function, ok := decl.(*ast.FuncDecl); ok && function.Body != nil {
+				p.declarations[p.Defs[function.Name]] = function
 			}
 		}
 	}
 	for _, file := range files {
-		for cursor := range file.Preorder((*ast.CallExpr)(nil), (*ast.ForStmt)(nil), (*ast.RangeStmt)(nil)) {
+		for cursor := range p.Cursor(file).Preorder((*ast.CallExpr)(nil), (*ast.ForStmt)(nil), (*ast.RangeStmt)(nil)) {
 			p.add(cursor.Node())
 		}
 	}
@@ -86,26 +95,18 @@ func (p *Package) lacksTypes() bool {
 }
 
 func (p *Package) add(node ast.Node) {
+	var statusKind types.Type
 	if loop := p.loop(node); loop != nil {
 		p.Loops = append(p.Loops, loop)
-	}
-	expr, ok := node.(*ast.CallExpr)
-	if !ok {
-		return
-	}
-	var statusKind types.Type
-	if call := p.Call(expr); call != nil {
+	} else if call := p.Call(node); call != nil {
 		p.Calls = append(p.Calls, call)
-		if call.Endpoint == Status {
+		if call.Is("UpdateStatus", "SetStatus", "SaveStatus") {
 			statusKind = call.Kind
 		}
-	} else if request := p.Request(expr); request != nil {
-		if request.Verb == "Patch" {
-			p.Patches = append(p.Patches, request)
-		}
-		if request.Endpoint == Status && request.Object != nil {
-			statusKind = p.TypeOf(request.Object)
-		}
+	} else if request := p.Request(node); request != nil && request.Subresource == Status {
+		statusKind = p.TypeOf(request.Object)
+	} else if request.Is("Patch") && request.Subresource == "" {
+		p.Patches = append(p.Patches, request)
 	}
 	// Tests are left out, so that a package has the same findings with and without them.
 	if code.Member(statusKind, "Status") != nil && !p.InTest(node) {
@@ -153,6 +154,20 @@ func (p *Package) Func(expr ast.Expr) *Func {
 		expr = p.Resolve(p.Declaration(expr), expr)
 	}
 	return p.asFunc(ast.Unparen(expr))
+}
+
+// Deep returns use, followed by what a function of the package does to the object if use passes it whole.
+func (p *Package) Deep(use code.Use) []code.Use {
+	call, ok := use.Node.(*ast.CallExpr)
+	if !ok || len(use.Fields) > 0 || p.Func(call.Fun) == nil {
+		return []code.Use{use}
+	}
+	helper := p.Func(call.Fun)
+	param := helper.Signature.Recv()
+	if i := slices.IndexFunc(call.Args, func(arg ast.Expr) bool { return code.Within(use.Ident, arg) }); i >= 0 {
+		param = helper.Signature.Params().At(min(i, helper.Signature.Params().Len()-1))
+	}
+	return append([]code.Use{use}, p.Changes(helper.Body, param)...)
 }
 
 // Enclosing returns the innermost function around node, or nil.

@@ -100,3 +100,19 @@ func newerThanItsCopy(w *Widget) {
 }
 
 func saveStatus(w *Widget) { C.Status().Update(Ctx, w) }
+
+type gadget struct {
+	metav1.TypeMeta
+	metav1.ObjectMeta
+	Status WidgetStatus
+}
+
+func (*gadget) DeepCopy() *gadget { return nil }
+
+// Save would drop the status, which this patch stores if the kind has no such subresource.
+func withStatus(w *gadget) error {
+	before := w.DeepCopy()
+	controllerutil.AddFinalizer(w, "a")
+	w.Status.Ready = true
+	return C.Patch(Ctx, w, client.MergeFrom(before)) // want `Finalizers`
+}
