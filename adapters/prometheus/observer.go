@@ -30,57 +30,36 @@ func NewObserver(registerer prometheus.Registerer) (kretry.Observer, error) {
 	if registerer == nil {
 		return kretry.Observer{}, errors.New("registering kretry's metrics: the Registerer is nil; pass a registry, such as prometheus.DefaultRegisterer")
 	}
-	m := newMetrics()
-	if err := registerer.Register(m); err != nil {
+	calls := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "kretry_calls_total",
+		Help: "Calls that have ended, by result: created, updated, deleted, unchanged, or the reason of the error.",
+	}, []string{"verb", "kind", "subresource", "result"})
+	retries := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "kretry_retries_total",
+		Help: "Failed requests that a call waited to try again, by reason.",
+	}, []string{"verb", "kind", "subresource", "reason"})
+	duration := prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "kretry_call_duration_seconds",
+		Help: "Time from the start of a call to its end, waits included.",
+		// From one fast request to past the default limit of 30s.
+		Buckets: []float64{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60},
+	}, []string{"verb", "kind", "subresource"})
+
+	// A Registry is one Collector, so the metrics are registered all or none.
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(calls, retries, duration)
+	if err := registerer.Register(metrics); err != nil {
 		return kretry.Observer{}, fmt.Errorf("registering kretry's metrics: %w; call NewObserver once for a registry, and share the observer", err)
 	}
-	return kretry.Observer{Retry: m.retried, End: m.ended}, nil
-}
-
-// metrics is one Collector, so that it is registered whole or not at all.
-type metrics struct {
-	calls, retries *prometheus.CounterVec
-	duration       *prometheus.HistogramVec
-}
-
-func newMetrics() *metrics {
-	return &metrics{
-		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "kretry_calls_total",
-			Help: "Calls that have ended, by result: created, updated, deleted, unchanged, or the reason of the error.",
-		}, []string{"verb", "kind", "subresource", "result"}),
-		retries: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "kretry_retries_total",
-			Help: "Failed requests that a call waited to try again, by reason.",
-		}, []string{"verb", "kind", "subresource", "reason"}),
-		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "kretry_call_duration_seconds",
-			Help: "Time from the start of a call to its end, waits included.",
-			// From one fast request to past the default limit of 30s.
-			Buckets: []float64{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60},
-		}, []string{"verb", "kind", "subresource"}),
-	}
-}
-
-func (m *metrics) Describe(to chan<- *prometheus.Desc) {
-	m.calls.Describe(to)
-	m.retries.Describe(to)
-	m.duration.Describe(to)
-}
-
-func (m *metrics) Collect(to chan<- prometheus.Metric) {
-	m.calls.Collect(to)
-	m.retries.Collect(to)
-	m.duration.Collect(to)
-}
-
-func (m *metrics) retried(_ context.Context, call kretry.Call, event kretry.RetryEvent) {
-	m.retries.WithLabelValues(call.Verb, call.Kind, call.Subresource, string(event.Reason)).Inc()
-}
-
-func (m *metrics) ended(_ context.Context, call kretry.Call, event kretry.EndEvent) {
-	m.calls.WithLabelValues(call.Verb, call.Kind, call.Subresource, result(call, event)).Inc()
-	m.duration.WithLabelValues(call.Verb, call.Kind, call.Subresource).Observe(event.Duration.Seconds())
+	return kretry.Observer{
+		Retry: func(_ context.Context, call kretry.Call, event kretry.RetryEvent) {
+			retries.WithLabelValues(call.Verb, call.Kind, call.Subresource, string(event.Reason)).Inc()
+		},
+		End: func(_ context.Context, call kretry.Call, event kretry.EndEvent) {
+			calls.WithLabelValues(call.Verb, call.Kind, call.Subresource, result(call, event)).Inc()
+			duration.WithLabelValues(call.Verb, call.Kind, call.Subresource).Observe(event.Duration.Seconds())
+		},
+	}, nil
 }
 
 func result(call kretry.Call, event kretry.EndEvent) string {
