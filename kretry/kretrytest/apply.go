@@ -2,12 +2,14 @@ package kretrytest
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	clienttesting "k8s.io/client-go/testing"
 
@@ -17,22 +19,22 @@ import (
 // apply leaves the merge to the tracker, which alone knows the kind's schema, and
 // then treats the result like any other write. The tracker stores what it merges,
 // so that is undone unless the write stands.
-func (s *Server) apply(req request, action clienttesting.PatchActionImpl) (kretry.Object, error) {
+func (s *Server) apply(req request, action clienttesting.PatchActionImpl) (answer kretry.Object, err error) {
 	config := &unstructured.Unstructured{}
 	if err := yaml.Unmarshal(action.Patch, &config.Object); err != nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the patch is not a YAML object: %v", err))
 	}
 	config.SetName(req.at.name)
-	if req.subresource == scaleSubresource {
-		return s.applyScale(req, config)
-	}
 	old, err := s.load(req.at)
-	creates := apierrors.IsNotFound(err) && (req.subresource == "" || rulesFor(req.at).createsOnUpdate)
-	if err != nil && !creates {
+	creates := apierrors.IsNotFound(err) && (req.subresource == "" || req.at.createsOnUpdate())
+	switch {
+	case err != nil && !creates:
 		return nil, err
-	}
-	if creates && config.GetUID() != "" {
-		return nil, missingUID(req.at, config)
+	case creates && config.GetUID() != "":
+		return nil, wrongUID(req.at, config.GetUID())
+	case !creates && req.subresource == scaleSubresource: // with no regard to who owns the replicas
+		patch, _ := config.MarshalJSON() // It has just been decoded.
+		return s.patchLoaded(req, old, types.MergePatchType, patch)
 	}
 	dropIgnoredSections(req, config, creates)
 	opts := action.PatchOptions
@@ -45,27 +47,23 @@ func (s *Server) apply(req request, action clienttesting.PatchActionImpl) (kretr
 	if err := s.tracker.Apply(req.at.resource, config, req.at.namespace, opts); err != nil {
 		return nil, err
 	}
-	return s.mayLoseReply(func() (answer kretry.Object, err error) {
-		applied, _, err := s.readTracker(req.at)
-		if err != nil {
-			return nil, err
-		}
-		// Only the request's UID and version are preconditions. Those that the merge
-		// took from the tracker may be older than what the Server gave out.
-		applied.SetUID(config.GetUID())
-		applied.SetResourceVersion(config.GetResourceVersion())
-		if creates {
-			answer, err = s.insert(req, applied)
-		} else {
-			answer, err = s.replace(req, old, applied)
-		}
-		if s.lastWritten == nil {
-			if err := s.restore(req.at, before, tracked); err != nil {
-				return nil, err
-			}
-		}
-		return answer, err
-	})
+	applied, _, err := s.readTracker(req.at)
+	if err != nil {
+		return nil, err
+	}
+	// Only the request's UID and version are preconditions. Those that the merge
+	// took from the tracker may be older than what the Server gave out.
+	applied.SetUID(config.GetUID())
+	applied.SetResourceVersion(config.GetResourceVersion())
+	if creates {
+		answer, err = s.insert(req, applied)
+	} else {
+		answer, err = s.replace(req, old, applied)
+	}
+	if s.lastWritten == nil {
+		err = cmp.Or(s.restore(req.at, before, tracked), err)
+	}
+	return answer, err
 }
 
 // dropIgnoredSections removes what the request cannot change from config, so that
@@ -76,25 +74,9 @@ func dropIgnoredSections(req request, config *unstructured.Unstructured, creates
 		maps.DeleteFunc(config.Object, func(section string, _ any) bool {
 			return !slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, section)
 		})
-	case !creates || !rulesFor(req.at).createKeepsStatus:
+	case !creates || !req.at.createKeepsStatus():
 		delete(config.Object, "status")
 	}
-}
-
-// applyScale sets the replicas, with no regard to who owns them.
-func (s *Server) applyScale(req request, config *unstructured.Unstructured) (kretry.Object, error) {
-	old, err := s.load(req.at)
-	if err != nil {
-		return nil, err
-	}
-	scale, err := asSubresource(old, scaleSubresource)
-	if err != nil {
-		return nil, err
-	}
-	if err := convert(config.Object, scale); err != nil {
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("the patch is not a Scale: %v", err))
-	}
-	return s.mayLoseReply(func() (kretry.Object, error) { return s.replace(req, old, scale) })
 }
 
 // restore undoes an apply in the tracker. obj is what was there before, or nil, and

@@ -12,27 +12,29 @@ import (
 	"github.com/retry-gen/retry-gen/kretry"
 )
 
-func (s *Server) deleteUnderFault(at location, opts metav1.DeleteOptions) error {
-	old, err := s.load(at)
+func (s *Server) delete(at location, opts metav1.DeleteOptions) error {
+	faults := []faultKind{rivalWrite}
+	// Only a precondition lets a new resourceVersion fail a delete.
+	if opts.Preconditions != nil && opts.Preconditions.ResourceVersion != nil {
+		faults = append(faults, forcedConflict)
+	}
+	obj, err := s.loadAfterFault(at, faults...)
 	if err != nil {
 		return err
 	}
-	// Only a precondition lets a new resourceVersion fail a delete.
-	if i := s.nextFault(old); i >= 0 && s.faults[i].conflicts && (opts.Preconditions == nil || opts.Preconditions.ResourceVersion == nil) {
-		return s.delete(at, old, opts)
-	}
-	_, err = s.underFault(at, old, func(old kretry.Object) (kretry.Object, error) { return nil, s.delete(at, old, opts) })
-	return err
+	return s.deleteLoaded(at, obj, opts)
 }
 
-func (s *Server) delete(at location, obj kretry.Object, opts metav1.DeleteOptions) error {
-	if err := checkPreconditions(at, obj, ptr.Deref(opts.Preconditions, metav1.Preconditions{})); err != nil {
-		return err
-	}
-	if len(opts.DryRun) > 0 {
+func (s *Server) deleteLoaded(at location, obj kretry.Object, opts metav1.DeleteOptions) error {
+	switch p := ptr.Deref(opts.Preconditions, metav1.Preconditions{}); {
+	case p.UID != nil && *p.UID != obj.GetUID():
+		return wrongUID(at, *p.UID)
+	case p.ResourceVersion != nil && *p.ResourceVersion != obj.GetResourceVersion():
+		return wrongVersion(at, *p.ResourceVersion, obj)
+	case len(opts.DryRun) > 0:
 		return nil
 	}
-	isPod, seconds := at.resource.GroupResource() == pods, int64(0)
+	isPod, seconds := at.isIn("pods"), int64(0)
 	if isPod {
 		var pod corev1.Pod
 		if err := convert(obj, &pod); err != nil {
@@ -58,7 +60,7 @@ func (s *Server) deleteCollection(action clienttesting.DeleteCollectionActionImp
 		return err
 	}
 	for _, obj := range objects {
-		if err := s.delete(location{action.Resource, obj.GetNamespace(), obj.GetName()}, obj, action.DeleteOptions); err != nil {
+		if err := s.deleteLoaded(location{action.Resource, obj.GetNamespace(), obj.GetName()}, obj, action.DeleteOptions); err != nil {
 			return err
 		}
 		s.drainTrackerWatches()

@@ -54,7 +54,7 @@ func (s *Server) checkNamespace(action clienttesting.Action) error {
 	}
 	code, reason := int32(http.StatusNotFound), metav1.StatusReasonNotFound
 	onCollection := action.GetSubresource() == "" && (action.GetVerb() == "create" || action.GetVerb() == "delete-collection")
-	if onCollection && !rulesFor(locate(action, "")).custom {
+	if onCollection && !locate(action, "").isCustom() {
 		code, reason = http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed
 	}
 	return refusal(code, reason, fmt.Sprintf("%s are namespaced, but the request has no namespace; give the client and the object one", action.GetResource().GroupResource()))

@@ -1,29 +1,39 @@
 package kretrytest
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/retry-gen/retry-gen/kretry"
 )
 
 var errLostReply = fmt.Errorf("kretrytest lost the reply: %w", io.ErrUnexpectedEOF)
 
+type faultKind int
+
+const (
+	rivalWrite faultKind = iota
+	forcedConflict
+	lostReply
+)
+
 // A fault affects one write. Faults for one type happen in the order of injection.
 type fault struct {
+	kind    faultKind
 	matches func(kretry.Object) bool
-	// rival edits the stored object before the write.
-	rival      func(kretry.Object)
-	conflicts  bool
-	losesReply bool
+	// edit changes the stored object before the write.
+	edit func(kretry.Object)
 }
 
 // RivalWrite has edit change the stored object just before the next update, patch
 // or delete of a T, as another writer would between a read and a write. The edit may
 // touch spec and status alike. It must not call the clientset, which is locked.
 func RivalWrite[T kretry.Object](s *Server, edit func(T)) {
-	inject[T](s, fault{rival: func(obj kretry.Object) { edit(obj.(T)) }})
+	inject[T](s, fault{kind: rivalWrite, edit: func(obj kretry.Object) { edit(obj.(T)) }})
 }
 
 // Conflicts makes the next n updates or patches of a T, or of its subresources,
@@ -31,7 +41,7 @@ func RivalWrite[T kretry.Object](s *Server, edit func(T)) {
 // it has a resourceVersion among its preconditions.
 func Conflicts[T kretry.Object](s *Server, n int) {
 	for range n {
-		inject[T](s, fault{rival: func(kretry.Object) {}, conflicts: true})
+		inject[T](s, fault{kind: forcedConflict, edit: func(kretry.Object) {}})
 	}
 }
 
@@ -39,7 +49,7 @@ func Conflicts[T kretry.Object](s *Server, n int) {
 // but fail as if the connection had broken before the answer. A write that stores
 // nothing, such as a refused one or a dry run, leaves the fault pending.
 func LoseReply[T kretry.Object](s *Server) {
-	inject[T](s, fault{losesReply: true})
+	inject[T](s, fault{kind: lostReply})
 }
 
 // Pending counts the injected faults that have not happened yet. A test that
@@ -60,62 +70,36 @@ func inject[T kretry.Object](s *Server, f fault) {
 	s.faults = append(s.faults, f)
 }
 
-// nextFault returns the index of the next fault for obj's type, or -1.
-func (s *Server) nextFault(obj kretry.Object) int {
-	return slices.IndexFunc(s.faults, func(f fault) bool { return f.matches(obj) })
+// takeFault removes and returns the next fault for obj's type, if that is of one of the kinds.
+func (s *Server) takeFault(obj kretry.Object, kinds ...faultKind) *fault {
+	i := slices.IndexFunc(s.faults, func(f fault) bool { return f.matches(obj) })
+	if i < 0 || !slices.Contains(kinds, s.faults[i].kind) {
+		return nil
+	}
+	f := s.faults[i]
+	s.faults = slices.Delete(s.faults, i, i+1)
+	return &f
 }
 
-// takeFault removes and returns the next fault for obj's type. It takes only a lost
-// reply if losesReply is set, and otherwise only another writer's edit.
-func (s *Server) takeFault(obj kretry.Object, losesReply bool) (_ fault, ok bool) {
-	index := s.nextFault(obj)
-	if index < 0 || s.faults[index].losesReply != losesReply {
-		return fault{}, false
-	}
-	f := s.faults[index]
-	s.faults = slices.Delete(s.faults, index, index+1)
-	return f, true
-}
-
-// underFault runs an update, patch or delete of old, and applies the next fault for its type.
-func (s *Server) underFault(at location, old kretry.Object, write func(old kretry.Object) (kretry.Object, error)) (kretry.Object, error) {
-	f, ok := s.takeFault(old, false)
-	if !ok {
-		return s.mayLoseReply(func() (kretry.Object, error) { return write(old) })
-	}
-	if err := s.writeAsRival(at, old, f.rival); err != nil {
-		return nil, err
-	}
-	if f.conflicts {
-		return nil, conflict(at, "kretrytest injected a conflict")
-	}
+// loadAfterFault is load for a write. If a fault of one of the kinds is due, it happens first.
+func (s *Server) loadAfterFault(at location, kinds ...faultKind) (kretry.Object, error) {
 	old, err := s.load(at)
 	if err != nil {
 		return nil, err
 	}
-	return write(old)
-}
-
-func (s *Server) writeAsRival(at location, old kretry.Object, edit func(kretry.Object)) error {
+	f := s.takeFault(old, kinds...)
+	if f == nil {
+		return old, nil
+	}
 	edited := clone(old)
-	edit(edited)
-	edited = withoutStringData(at, edited)
+	f.edit(edited)
 	if len(old.GetFinalizers()) > 0 && readyForRemoval(edited) {
-		return s.remove(at)
+		return nil, cmp.Or[error](s.remove(at), apierrors.NewNotFound(at.resource.GroupResource(), at.name))
 	}
+	edited = withoutStringData(at, edited)
 	edited.SetGeneration(nextGeneration(at, old, edited))
-	_, err := s.save(at, edited, "")
-	return err
-}
-
-// mayLoseReply runs write, and fails if it stored something and LoseReply is due.
-func (s *Server) mayLoseReply(write func() (kretry.Object, error)) (kretry.Object, error) {
-	s.lastWritten = nil
-	answer, err := write()
-	if s.lastWritten != nil {
-		if _, lost := s.takeFault(s.lastWritten, true); lost {
-			return nil, errLostReply
-		}
+	if edited, err = s.save(at, edited, ""); err == nil && f.kind == forcedConflict {
+		return nil, conflict(at, "kretrytest injected a conflict")
 	}
-	return answer, err
+	return edited, err
 }

@@ -46,7 +46,7 @@ func TestLoseReplyWaitsForAWriteThatStores(t *testing.T) {
 			t.Errorf("the reply to %s was lost", what)
 		}
 	}
-	for range 4 {
+	for range 5 {
 		kretrytest.LoseReply[*corev1.ConfigMap](server)
 	}
 	for what, err := range map[string]error{
@@ -55,6 +55,7 @@ func TestLoseReplyWaitsForAWriteThatStores(t *testing.T) {
 		"an apply":             apply(nil),
 		"a patch":              patch("a", `{"data":null}`),
 		"a patch that deletes": patch("terminating", `{"metadata":{"finalizers":null}}`),
+		"a DeleteCollection":   client.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}),
 	} {
 		if !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("%s gave %v, want a lost reply", what, err)

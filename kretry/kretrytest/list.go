@@ -53,7 +53,7 @@ func (sel selection) matches(obj kretry.Object) bool {
 
 // selected returns copies of the selected objects, in a server's order.
 func (s *Server) selected(sel selection) ([]kretry.Object, error) {
-	objects, err := s.loadAll(sel.resource, sel.namespace)
+	objects, err := s.loadAll(sel.resource)
 	return slices.DeleteFunc(objects, func(obj kretry.Object) bool { return !sel.matches(obj) }), err
 }
 
@@ -77,13 +77,12 @@ func (s *Server) list(action clienttesting.ListActionImpl) (runtime.Object, erro
 	return list, meta.NewAccessor().SetResourceVersion(list, formatVersion(s.lastVersion))
 }
 
-// loadAll loads the objects of a namespace, or of all. It also notices those that
-// have left the tracker.
-func (s *Server) loadAll(resource schema.GroupVersionResource, namespace string) ([]kretry.Object, error) {
+// loadAll loads the objects of a resource. It also notices those that have left the tracker.
+func (s *Server) loadAll(resource schema.GroupVersionResource) ([]kretry.Object, error) {
 	c := s.collection(resource)
 	found := sets.KeySet(c.entries)
 	if !c.kind.Empty() {
-		list, err := s.tracker.List(resource, c.kind, namespace)
+		list, err := s.tracker.List(resource, c.kind, metav1.NamespaceAll)
 		if err != nil {
 			return nil, err
 		}
@@ -100,9 +99,6 @@ func (s *Server) loadAll(resource schema.GroupVersionResource, namespace string)
 	}
 	var objects []kretry.Object
 	for _, at := range slices.SortedFunc(maps.Keys(found), compareLocations) {
-		if namespace != metav1.NamespaceAll && at.namespace != namespace {
-			continue
-		}
 		if obj, err := s.load(at); err == nil {
 			objects = append(objects, obj)
 		} else if !apierrors.IsNotFound(err) {

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 
 	"github.com/retry-gen/retry-gen/kretry"
 )
@@ -52,12 +52,9 @@ func validateMetadataUpdate(old, next kretry.Object) field.ErrorList {
 	return errs
 }
 
-// requiredVersion is the resourceVersion that a write of sent depends on, or "".
-func requiredVersion(sent kretry.Object) string {
-	if sent.GetResourceVersion() == "0" {
-		return ""
-	}
-	return sent.GetResourceVersion()
+// hasVersion reports whether a write of sent depends on its resourceVersion.
+func hasVersion(sent kretry.Object) bool {
+	return sent.GetResourceVersion() != "" && sent.GetResourceVersion() != "0"
 }
 
 // checkLocation refuses an object that names another, and fills in its namespace.
@@ -72,22 +69,12 @@ func checkLocation(at location, sent kretry.Object) error {
 	return nil
 }
 
-func checkPreconditions(at location, stored kretry.Object, p metav1.Preconditions) error {
-	switch uid, version := ptr.Deref(p.UID, stored.GetUID()), ptr.Deref(p.ResourceVersion, stored.GetResourceVersion()); {
-	case uid != stored.GetUID():
-		return conflict(at, fmt.Sprintf("the request is for UID %s, but the object has %s", uid, stored.GetUID()))
-	case version != stored.GetResourceVersion():
-		return conflict(at, fmt.Sprintf("the request is for resourceVersion %s, but the object has %s", version, stored.GetResourceVersion()))
-	}
-	return nil
+func wrongUID(at location, uid types.UID) error {
+	return conflict(at, fmt.Sprintf("the request is for UID %q, but no object of that name has it", uid))
 }
 
-// unlessEmpty returns the precondition that an object's field stands for.
-func unlessEmpty[T ~string](value T) *T {
-	if value == "" {
-		return nil
-	}
-	return &value
+func wrongVersion(at location, version string, stored kretry.Object) error {
+	return conflict(at, fmt.Sprintf("the request is for resourceVersion %q, but the object has %s", version, stored.GetResourceVersion()))
 }
 
 func conflict(at location, why string) error {
@@ -99,11 +86,6 @@ func refusal(code int32, reason metav1.StatusReason, message string) error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message, Details: &metav1.StatusDetails{},
 	}}
-}
-
-// missingUID refuses a request that would create an object, but names a UID.
-func missingUID(at location, sent kretry.Object) error {
-	return conflict(at, fmt.Sprintf("the request is for UID %s, but the object does not exist", sent.GetUID()))
 }
 
 func invalid(at location, obj kretry.Object, errs ...*field.Error) error {

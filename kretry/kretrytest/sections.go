@@ -1,14 +1,15 @@
 package kretrytest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/retry-gen/retry-gen/kretry"
@@ -19,10 +20,7 @@ import (
 
 const scaleSubresource = "scale"
 
-// sections are the top-level fields of an object.
-type sections map[string]json.RawMessage
-
-func convert[From, To any](from From, to To) error {
+func convert(from, to any) error {
 	data, err := json.Marshal(from)
 	if err != nil {
 		return err
@@ -31,18 +29,25 @@ func convert[From, To any](from From, to To) error {
 	return utiljson.Unmarshal(data, to)
 }
 
-func emptyLike(obj kretry.Object) kretry.Object {
-	return reflect.New(reflect.TypeOf(obj).Elem()).Interface().(kretry.Object)
+// decodeAs decodes data into a new object of obj's type.
+func decodeAs(obj kretry.Object, data []byte) (kretry.Object, error) {
+	result := reflect.New(reflect.TypeOf(obj).Elem()).Interface().(kretry.Object)
+	return result, utiljson.Unmarshal(data, result)
 }
 
-// withSectionsOf returns a copy of obj with the named sections of source, or
+// withSectionsOf returns a copy of obj with the named top-level fields of source, or
 // without them if source is nil.
 func withSectionsOf(obj, source kretry.Object, names ...string) (kretry.Object, error) {
-	var own, other sections
-	if err := convert(obj, &own); err != nil {
+	data, err := jsonWithSectionsOf(obj, source, names...)
+	if err != nil {
 		return nil, err
 	}
-	if err := convert(source, &other); err != nil {
+	return decodeAs(obj, data)
+}
+
+func jsonWithSectionsOf(obj, source kretry.Object, names ...string) ([]byte, error) {
+	var own, other map[string]json.RawMessage
+	if err := cmp.Or(convert(obj, &own), convert(source, &other)); err != nil {
 		return nil, err
 	}
 	for _, name := range names {
@@ -51,8 +56,7 @@ func withSectionsOf(obj, source kretry.Object, names ...string) (kretry.Object, 
 			own[name] = section
 		}
 	}
-	result := emptyLike(obj)
-	return result, convert(own, result)
+	return json.Marshal(own)
 }
 
 func hasStatus(obj kretry.Object) bool {
@@ -65,12 +69,9 @@ func asSubresource(obj kretry.Object, subresource string) (kretry.Object, error)
 	if subresource != scaleSubresource {
 		return obj, nil
 	}
-	type count struct {
-		Replicas int32 `json:"replicas"`
-	}
 	var counts struct {
-		Spec   count `json:"spec"`
-		Status count `json:"status"`
+		Spec   autoscalingv1.ScaleSpec `json:"spec"`
+		Status autoscalingv1.ScaleSpec `json:"status"`
 	}
 	if err := convert(obj, &counts); err != nil {
 		return nil, fmt.Errorf("kretrytest: reading the replicas of a %T: %w", obj, err)
@@ -80,7 +81,7 @@ func asSubresource(obj kretry.Object, subresource string) (kretry.Object, error)
 			Namespace: obj.GetNamespace(), Name: obj.GetName(),
 			UID: obj.GetUID(), ResourceVersion: obj.GetResourceVersion(), CreationTimestamp: obj.GetCreationTimestamp(),
 		},
-		Spec:   autoscalingv1.ScaleSpec{Replicas: counts.Spec.Replicas},
+		Spec:   counts.Spec,
 		Status: autoscalingv1.ScaleStatus{Replicas: counts.Status.Replicas},
 	}, nil
 }
@@ -90,15 +91,7 @@ func withReplicasOf(obj, sent kretry.Object) (kretry.Object, error) {
 	if !ok {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("kretrytest serves scale as autoscaling/v1, not as %T", sent))
 	}
-	data, err := json.Marshal(obj)
-	if err != nil {
-		return nil, err
-	}
-	if data, err = jsonpatch.MergePatch(data, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, scale.Spec.Replicas)); err != nil {
-		return nil, err
-	}
-	result := emptyLike(obj)
-	return result, json.Unmarshal(data, result)
+	return patched(obj, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, scale.Spec.Replicas))
 }
 
 // sameExcept reports whether two objects serialize alike, apart from their kind

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/retry-gen/retry-gen/kretry"
@@ -25,7 +24,7 @@ type Server struct {
 	collections map[schema.GroupVersionResource]*collection
 	watchers    map[*watcher]struct{}
 	lastVersion int64
-	// lastWritten is the object that was last stored or removed.
+	// lastWritten is the object that the current request last stored or removed, or nil.
 	lastWritten kretry.Object
 	faults      []fault
 }
@@ -79,13 +78,12 @@ func (s *Server) react(action clienttesting.Action) (handled bool, answer runtim
 	if err := s.checkNamespace(action); err != nil {
 		return true, nil, err
 	}
+	s.lastWritten = nil
+	pending := len(s.faults)
 	switch action := action.(type) {
 	case clienttesting.ListActionImpl:
 		answer, err = s.list(action)
 	case clienttesting.GetActionImpl:
-		if action.Subresource != "" && action.Subresource != scaleSubresource {
-			return false, nil, nil
-		}
 		answer, err = s.get(locate(action, action.Name), action.Subresource)
 	case clienttesting.CreateActionImpl:
 		sent, ok := action.Object.(kretry.Object)
@@ -103,17 +101,17 @@ func (s *Server) react(action clienttesting.Action) (handled bool, answer runtim
 		answer, err = s.update(newRequest(action, sent.GetName(), opts.DryRun, opts.FieldManager), sent)
 	case clienttesting.PatchActionImpl:
 		opts := action.PatchOptions
-		if req := newRequest(action, action.Name, opts.DryRun, opts.FieldManager); action.PatchType == types.ApplyPatchType {
-			answer, err = s.apply(req, action)
-		} else {
-			answer, err = s.patch(req, action)
-		}
+		answer, err = s.patch(newRequest(action, action.Name, opts.DryRun, opts.FieldManager), action)
 	case clienttesting.DeleteActionImpl:
-		err = s.deleteUnderFault(locate(action, action.Name), action.DeleteOptions)
+		err = s.delete(locate(action, action.Name), action.DeleteOptions)
 	case clienttesting.DeleteCollectionActionImpl:
 		err = s.deleteCollection(action)
 	default:
 		return false, nil, nil
+	}
+	// A request meets one fault at most.
+	if s.lastWritten != nil && len(s.faults) == pending && s.takeFault(s.lastWritten, lostReply) != nil {
+		err = errLostReply
 	}
 	if err != nil {
 		return true, nil, err

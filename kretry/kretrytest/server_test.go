@@ -64,6 +64,22 @@ func TestASeededVersionIsNeverReused(t *testing.T) {
 	must(t, err)
 }
 
+func TestAnEditOfTheTrackerRaisesTheGeneration(t *testing.T) {
+	clientset := fake.NewSimpleClientset(&corev1.Pod{ObjectMeta: subject})
+	kretrytest.Enforce(clientset)
+	pods := clientset.CoreV1().Pods("ns")
+	pod, err := pods.Get(t.Context(), "subject", metav1.GetOptions{})
+	must(t, err)
+	for i, edit := range []func(){func() { pod.Status.Message = "edited" }, func() { pod.Spec.Hostname = "edited" }} {
+		edit()
+		must(t, clientset.Tracker().Update(corev1.SchemeGroupVersion.WithResource("pods"), pod, "ns"))
+		pod, err = pods.Get(t.Context(), "subject", metav1.GetOptions{})
+		if must(t, err); pod.Generation != int64(1+i) {
+			t.Errorf("generation %d after edit %d, want %d", pod.Generation, i, 1+i)
+		}
+	}
+}
+
 func TestAGeneratedNameThatIsTakenIsReplaced(t *testing.T) {
 	clientset := fake.NewSimpleClientset()
 	kretrytest.Enforce(clientset)
@@ -179,6 +195,10 @@ func TestADynamicFake(t *testing.T) {
 	list, err := widgets.List(t.Context(), metav1.ListOptions{})
 	must(t, err)
 	held := &list.Items[0]
+	status, err := widgets.Get(t.Context(), "a", metav1.GetOptions{}, "status")
+	if must(t, err); status.GetUID() != held.GetUID() || status.GetResourceVersion() != held.GetResourceVersion() {
+		t.Errorf("the status subresource shows %v, and the list %v", status.Object, held.Object)
+	}
 	held.Object["spec"] = map[string]any{"size": int64(1<<53 + 1)}
 	stored, err := widgets.Update(t.Context(), held, metav1.UpdateOptions{})
 	must(t, err)

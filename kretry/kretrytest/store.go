@@ -2,16 +2,15 @@ package kretrytest
 
 import (
 	"bytes"
-	"crypto/rand"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/retry-gen/retry-gen/kretry"
 )
@@ -30,6 +29,7 @@ type collection struct {
 	history []change
 }
 
+// An entry is empty once its object has been deleted.
 type entry struct {
 	// tracked is the JSON of the object in the tracker.
 	tracked []byte
@@ -48,25 +48,23 @@ func (s *Server) collection(resource schema.GroupVersionResource) *collection {
 		c.kind, c.namespaced = s.discover(resource)
 		s.collections[resource] = c
 		// An object that cannot be loaded fails again when a request asks for it.
-		_, _ = s.loadAll(resource, metav1.NamespaceAll)
+		_, _ = s.loadAll(resource)
 		c.history = nil
 	}
 	return c
 }
 
-// load returns a copy of an object. It first records any edit that a test has made
-// to that object in the tracker.
+// load returns a copy of an object. It first records any change to that object in the tracker.
 func (s *Server) load(at location) (kretry.Object, error) {
 	c := s.collection(at.resource)
 	obj, tracked, err := s.readTracker(at)
-	known := c.entries[at]
-	if known.served != nil && apierrors.IsNotFound(err) {
-		s.recordRemoval(at)
+	if c.entries[at].served != nil && apierrors.IsNotFound(err) {
+		s.record(at, entry{})
 	}
 	if err != nil {
 		return nil, err
 	}
-	if !bytes.Equal(tracked, known.tracked) {
+	if !bytes.Equal(tracked, c.entries[at].tracked) {
 		s.adopt(at, withoutStringData(at, obj), tracked)
 	}
 	return clone(c.entries[at].served), nil
@@ -85,42 +83,34 @@ func (s *Server) readTracker(at location) (obj kretry.Object, tracked []byte, er
 	return obj, tracked, err
 }
 
-// adopt records an object that a test put straight into the tracker. The metadata
-// that the test chose is kept, except a resourceVersion that is not new.
+// adopt records a new state of an object in the tracker. One with a UID and a new
+// resourceVersion stays as it is. Any other gets the metadata that a write would give it.
 func (s *Server) adopt(at location, obj kretry.Object, tracked []byte) {
-	old := s.predecessor(at, obj)
-	if obj.GetUID() == "" || obj.GetResourceVersion() == "" {
-		obj.SetGeneration(max(obj.GetGeneration(), rulesFor(at).firstGeneration))
-		if old != nil {
-			obj.SetUID(old.GetUID())
-			obj.SetGeneration(max(obj.GetGeneration(), nextGeneration(at, old, obj)))
-		} else if obj.GetUID() == "" {
-			obj.SetUID(newUID())
+	known := s.collection(at.resource).entries[at]
+	needsVersion := obj.GetResourceVersion() == "" || known.served != nil && versionOf(obj) <= versionOf(known.served)
+	if known.served != nil && obj.GetUID() != "" && obj.GetUID() != known.served.GetUID() {
+		// The object was replaced, so watches see a deletion first.
+		known, needsVersion = entry{}, true
+		s.record(at, known)
+	}
+	if needsVersion || obj.GetUID() == "" {
+		uid, generation := uuid.NewUUID(), at.firstGeneration()
+		if old := known.served; old != nil {
+			uid, generation = old.GetUID(), nextGeneration(at, old, obj)
 		}
+		obj.SetUID(cmp.Or(obj.GetUID(), uid))
+		obj.SetGeneration(max(obj.GetGeneration(), generation))
 	}
-	if obj.GetResourceVersion() == "" || old != nil && versionOf(obj) <= versionOf(old) {
-		s.stampVersion(obj)
-	} else {
-		s.lastVersion = max(s.lastVersion+1, versionOf(obj))
+	if needsVersion {
+		obj.SetResourceVersion(formatVersion(s.lastVersion + 1))
 	}
-	s.record(at, tracked, obj)
-}
-
-// predecessor returns the known object that obj is a new state of, or nil. If obj
-// has another UID, the known object counts as deleted.
-func (s *Server) predecessor(at location, obj kretry.Object) kretry.Object {
-	old := s.collection(at.resource).entries[at].served
-	if old != nil && obj.GetUID() != "" && obj.GetUID() != old.GetUID() {
-		s.recordRemoval(at)
-		return nil
-	}
-	return old
+	s.lastVersion = max(s.lastVersion, versionOf(obj)-1)
+	s.record(at, entry{tracked, obj, known.hadStatus || at.isCustom() && hasStatus(obj)})
 }
 
 // save stores obj under a new resourceVersion, and returns a copy of the result.
 func (s *Server) save(at location, obj kretry.Object, fieldManager string) (kretry.Object, error) {
-	s.predecessor(at, obj)
-	s.stampVersion(obj)
+	obj.SetResourceVersion(formatVersion(s.lastVersion + 1))
 	_, err := s.tracker.Get(at.resource, at.namespace, at.name)
 	if apierrors.IsNotFound(err) {
 		err = s.tracker.Create(at.resource, obj, at.namespace, metav1.CreateOptions{FieldManager: fieldManager})
@@ -130,13 +120,8 @@ func (s *Server) save(at location, obj kretry.Object, fieldManager string) (kret
 	if err != nil {
 		return nil, err
 	}
-	stored, tracked, err := s.readTracker(at)
-	if err != nil {
-		return nil, err
-	}
-	s.lastWritten = stored
-	s.record(at, tracked, stored)
-	return clone(stored), nil
+	s.lastWritten = obj
+	return s.load(at)
 }
 
 func (s *Server) remove(at location) error {
@@ -144,27 +129,19 @@ func (s *Server) remove(at location) error {
 		return err
 	}
 	s.lastWritten = s.collection(at.resource).entries[at].served
-	s.recordRemoval(at)
+	s.record(at, entry{})
 	return nil
 }
 
-func (s *Server) record(at location, tracked []byte, served kretry.Object) {
-	c := s.collection(at.resource)
-	s.publish(change{at: at, version: s.lastVersion, before: c.entries[at].served, after: served})
-	c.entries[at] = entry{tracked, served, c.entries[at].hadStatus || rulesFor(at).custom && hasStatus(served)}
-}
-
-func (s *Server) recordRemoval(at location) {
-	c := s.collection(at.resource)
+// record replaces an entry, and tells the watches of the change under the next version.
+func (s *Server) record(at location, next entry) {
 	s.lastVersion++
-	s.publish(change{at: at, version: s.lastVersion, before: c.entries[at].served})
-	delete(c.entries, at)
-}
-
-// stampVersion gives obj a version later than its own, which a test may have chosen.
-func (s *Server) stampVersion(obj kretry.Object) {
-	s.lastVersion = max(s.lastVersion, versionOf(obj)) + 1
-	obj.SetResourceVersion(formatVersion(s.lastVersion))
+	c := s.collection(at.resource)
+	made := change{at.resource, s.lastVersion, c.entries[at].served, next.served}
+	c.entries[at], c.history = next, append(c.history, made)
+	for w := range s.watchers {
+		w.notify(made)
+	}
 }
 
 // versionOf is 0 for a resourceVersion that is not a number.
@@ -174,7 +151,5 @@ func versionOf(obj kretry.Object) int64 {
 }
 
 func formatVersion(version int64) string { return strconv.FormatInt(version, 10) }
-
-func newUID() types.UID { return types.UID(strings.ToLower(rand.Text())) }
 
 func clone(obj kretry.Object) kretry.Object { return obj.DeepCopyObject().(kretry.Object) }

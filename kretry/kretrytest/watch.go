@@ -3,16 +3,12 @@ package kretrytest
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	clienttesting "k8s.io/client-go/testing"
-	"k8s.io/utils/ptr"
 
 	"github.com/retry-gen/retry-gen/kretry"
 )
@@ -23,7 +19,7 @@ import (
 
 // change is one write. before is nil for a creation, and after for a deletion.
 type change struct {
-	at            location
+	resource      schema.GroupVersionResource
 	version       int64
 	before, after kretry.Object
 }
@@ -51,6 +47,10 @@ func (s *Server) watch(action clienttesting.Action) (handled bool, _ watch.Inter
 	if !ok {
 		return false, nil, nil
 	}
+	if request.ListOptions.SendInitialEvents != nil {
+		// An informer then lists, as it does on a server without the WatchList feature.
+		return true, nil, apierrors.NewBadRequest("kretrytest does not serve sendInitialEvents; list first, and watch from the list's resourceVersion")
+	}
 	restrictions := request.WatchRestrictions
 	since, err := strconv.ParseInt(cmp.Or(restrictions.ResourceVersion, "0"), 10, 64)
 	if err != nil {
@@ -66,78 +66,29 @@ func (s *Server) watch(action clienttesting.Action) (handled bool, _ watch.Inter
 	if w.trackerWatch, err = s.tracker.Watch(w.resource, w.namespace); err != nil {
 		return true, nil, err
 	}
-	if err := s.sendInitialEvents(w, request.ListOptions.SendInitialEvents); err != nil {
-		w.trackerWatch.Stop()
+	current, err := s.selected(w.selection)
+	if err != nil {
+		w.Stop()
 		return true, nil, err
+	}
+	if since == 0 {
+		for _, obj := range current {
+			w.send(watch.Added, obj)
+		}
+	} else {
+		for _, past := range s.collection(w.resource).history {
+			w.notify(past)
+		}
 	}
 	s.watchers[w] = struct{}{}
 	go s.serve(w)
 	return true, w, nil
 }
 
-// sendInitialEvents sends the changes since the watch's version or, if it has none,
-// the current objects. An informer that asks for those outright, in place of a
-// list, also waits for a bookmark after them.
-func (s *Server) sendInitialEvents(w *watcher, asked *bool) error {
-	current, err := s.selected(w.selection)
-	if err != nil {
-		return err
-	}
-	if ptr.Deref(asked, w.since == 0) {
-		w.since = 0
-		for _, obj := range current {
-			w.send(watch.Added, obj)
-		}
-	}
-	if ptr.Deref(asked, false) {
-		bookmark, err := s.newObject(w.resource)
-		if err != nil {
-			return err
-		}
-		bookmark.SetResourceVersion(formatVersion(s.lastVersion))
-		bookmark.SetAnnotations(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
-		w.send(watch.Bookmark, bookmark)
-	}
-	if w.since != 0 {
-		for _, past := range s.collection(w.resource).history {
-			w.notify(past)
-		}
-	}
-	return nil
-}
-
-func (s *Server) newObject(resource schema.GroupVersionResource) (kretry.Object, error) {
-	list, err := s.tracker.List(resource, s.collection(resource).kind, metav1.NamespaceAll)
-	if err != nil {
-		return nil, err
-	}
-	items, err := meta.GetItemsPtr(list)
-	if err != nil {
-		return nil, err
-	}
-	item := reflect.TypeOf(items).Elem().Elem()
-	if item.Kind() == reflect.Pointer {
-		item = item.Elem()
-	}
-	obj, ok := reflect.New(item).Interface().(kretry.Object)
-	if !ok {
-		return nil, fmt.Errorf("kretrytest: a %v has no object metadata", item)
-	}
-	return obj, nil
-}
-
-func (s *Server) publish(c change) {
-	collection := s.collection(c.at.resource)
-	collection.history = append(collection.history, c)
-	for w := range s.watchers {
-		w.notify(c)
-	}
-}
-
 // notify sends an event if the change concerns this watch. An object that enters or
 // leaves the selection is reported as added or deleted.
 func (w *watcher) notify(c change) {
-	if c.at.resource != w.resource || c.version <= w.since {
+	if c.resource != w.resource || c.version <= w.since {
 		return
 	}
 	switch was, is := w.matches(c.before), w.matches(c.after); {

@@ -165,20 +165,14 @@ func TestAWatchSeesFaults(t *testing.T) {
 }
 
 // Newer informers ask for this in place of a list, unless they can tell that the
-// client is a fake. Behind a wrapper they cannot.
-func TestInitialEventsEndWithABookmark(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		clientset := fake.NewSimpleClientset(configMap("a", "seeded"))
-		kretrytest.Enforce(clientset)
-		events := unread(startWatch(t, clientset, metav1.ListOptions{SendInitialEvents: ptr.To(true), AllowWatchBookmarks: true}))
-		if len(events) != 2 || events[0].Type != watch.Added || events[1].Type != watch.Bookmark {
-			t.Fatalf("events %v, want an object and a bookmark", events)
-		}
-		seed, bookmark := events[0].Object.(*corev1.ConfigMap), events[1].Object.(*corev1.ConfigMap)
-		if bookmark.Annotations[metav1.InitialEventsAnnotationKey] != "true" || bookmark.ResourceVersion != seed.ResourceVersion {
-			t.Errorf("the bookmark is %+v, after version %s", bookmark.ObjectMeta, seed.ResourceVersion)
-		}
-	})
+// client is a fake. Unless refused, they would wait for a bookmark for ever.
+func TestAWatchForInitialEventsIsRefused(t *testing.T) {
+	clientset := fake.NewSimpleClientset()
+	kretrytest.Enforce(clientset)
+	_, err := clientset.CoreV1().ConfigMaps("ns").Watch(t.Context(), metav1.ListOptions{SendInitialEvents: ptr.To(true)})
+	if !apierrors.IsBadRequest(err) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestAnInformerMissesNothingBetweenItsListAndItsWatch(t *testing.T) {
@@ -195,12 +189,7 @@ func TestAnInformerMissesNothingBetweenItsListAndItsWatch(t *testing.T) {
 				_, updateErr := client.Update(t.Context(), configMap("a", "new"), metav1.UpdateOptions{})
 				return list, errors.Join(err, updateErr, client.Delete(t.Context(), "b", metav1.DeleteOptions{}))
 			},
-			WatchFunc: func(opts metav1.ListOptions) (watch.Interface, error) {
-				if opts.SendInitialEvents != nil {
-					return nil, errors.New("list first")
-				}
-				return client.Watch(t.Context(), opts)
-			},
+			WatchFunc: func(opts metav1.ListOptions) (watch.Interface, error) { return client.Watch(t.Context(), opts) },
 		},
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    func(obj any) { note("add", obj) },

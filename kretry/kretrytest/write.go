@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	clienttesting "k8s.io/client-go/testing"
 
@@ -40,7 +41,7 @@ func (s *Server) create(req request, sent kretry.Object) (kretry.Object, error) 
 	if _, err := s.load(req.at); err == nil {
 		return nil, apierrors.NewAlreadyExists(req.at.resource.GroupResource(), req.at.name)
 	}
-	return s.mayLoseReply(func() (kretry.Object, error) { return s.insert(req, sent) })
+	return s.insert(req, sent)
 }
 
 // freeName adds a random suffix to prefix, and tries another if that name is taken.
@@ -59,9 +60,8 @@ func (s *Server) insert(req request, sent kretry.Object) (kretry.Object, error) 
 	if err := checkLocation(req.at, sent); err != nil {
 		return nil, err
 	}
-	rules := rulesFor(req.at)
 	var statusSource kretry.Object
-	if rules.createKeepsStatus {
+	if req.at.createKeepsStatus() {
 		statusSource = sent
 	}
 	obj, err := withSectionsOf(sent, statusSource, "status")
@@ -69,12 +69,12 @@ func (s *Server) insert(req request, sent kretry.Object) (kretry.Object, error) 
 		return nil, err
 	}
 	obj = withoutStringData(req.at, obj)
-	obj.SetUID(newUID())
+	obj.SetUID(uuid.NewUUID())
 	obj.SetResourceVersion("")
 	obj.SetCreationTimestamp(metav1.Now().Rfc3339Copy())
 	obj.SetDeletionTimestamp(nil)
 	obj.SetDeletionGracePeriodSeconds(nil)
-	obj.SetGeneration(cmp.Or(rules.firstGeneration, obj.GetGeneration()))
+	obj.SetGeneration(cmp.Or(req.at.firstGeneration(), obj.GetGeneration()))
 	if req.dryRun {
 		return obj, nil
 	}
@@ -82,25 +82,19 @@ func (s *Server) insert(req request, sent kretry.Object) (kretry.Object, error) 
 }
 
 func (s *Server) update(req request, sent kretry.Object) (kretry.Object, error) {
-	old, err := s.load(req.at)
-	if apierrors.IsNotFound(err) && rulesFor(req.at).createsOnUpdate {
-		if sent.GetUID() != "" {
-			return nil, missingUID(req.at, sent)
-		}
-		return s.mayLoseReply(func() (kretry.Object, error) { return s.insert(req, sent) })
-	}
-	if err != nil {
+	old, err := s.loadAfterFault(req.at, rivalWrite, forcedConflict)
+	creates := apierrors.IsNotFound(err) && req.at.createsOnUpdate()
+	switch {
+	case err != nil && !creates:
 		return nil, err
+	case sent.GetUID() != "" && (creates || sent.GetUID() != old.GetUID()):
+		return nil, wrongUID(req.at, sent.GetUID())
+	case creates:
+		return s.insert(req, sent)
+	case !hasVersion(sent) && req.subresource != scaleSubresource && req.at.needsVersion():
+		return nil, invalid(req.at, old, field.Required(metadataPath.Child("resourceVersion"), "an update of this kind needs one"))
 	}
-	return s.underFault(req.at, old, func(old kretry.Object) (kretry.Object, error) {
-		if err := checkPreconditions(req.at, old, metav1.Preconditions{UID: unlessEmpty(sent.GetUID())}); err != nil {
-			return nil, err
-		}
-		if requiredVersion(sent) == "" && req.subresource != scaleSubresource && rulesFor(req.at).needsVersion {
-			return nil, invalid(req.at, old, field.Required(metadataPath.Child("resourceVersion"), "an update of this kind needs one"))
-		}
-		return s.replace(req, old, sent)
-	})
+	return s.replace(req, old, sent)
 }
 
 // replace stores the parts of sent that the request's subresource can change.
@@ -108,8 +102,8 @@ func (s *Server) replace(req request, old, sent kretry.Object) (kretry.Object, e
 	if err := checkLocation(req.at, sent); err != nil {
 		return nil, err
 	}
-	if err := checkPreconditions(req.at, old, metav1.Preconditions{ResourceVersion: unlessEmpty(requiredVersion(sent))}); err != nil {
-		return nil, err
+	if hasVersion(sent) && sent.GetResourceVersion() != old.GetResourceVersion() {
+		return nil, wrongVersion(req.at, sent.GetResourceVersion(), old)
 	}
 	next, err := merge(req, old, sent)
 	if err != nil {
@@ -153,7 +147,7 @@ func merge(req request, old, sent kretry.Object) (next kretry.Object, err error)
 
 func mergeStatus(at location, old, sent kretry.Object) (kretry.Object, error) {
 	taken := []string{"status"}
-	if rulesFor(at).statusWritesMetadata {
+	if at.statusWritesMetadata() {
 		taken = append(taken, "metadata")
 	}
 	next, err := withSectionsOf(old, sent, taken...)
@@ -162,10 +156,10 @@ func mergeStatus(at location, old, sent kretry.Object) (kretry.Object, error) {
 	}
 	next.SetGeneration(old.GetGeneration())
 	next.SetManagedFields(sent.GetManagedFields())
-	switch at.resource.GroupResource() {
-	case deployments:
+	switch {
+	case at.isIn("deployments"):
 		next.SetLabels(old.GetLabels())
-	case pods:
+	case at.isIn("pods"):
 		next.SetOwnerReferences(old.GetOwnerReferences())
 	}
 	return next, nil
