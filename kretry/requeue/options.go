@@ -9,13 +9,7 @@ import (
 )
 
 // An Option adjusts a [Pacer]. Later wins.
-type Option interface {
-	apply(*settings) error
-}
-
-type option func(*settings) error
-
-func (o option) apply(s *settings) error { return o(s) }
+type Option func(*settings) error
 
 type settings struct {
 	quietConflicts               int
@@ -27,21 +21,10 @@ type settings struct {
 	expiry                       time.Duration
 }
 
-func newSettings(opts []Option) (settings, error) {
-	s := settings{
-		quietConflicts: 1, quietPeriod: time.Minute, quietDelay: time.Second,
-		initialInterval: time.Second, maxInterval: 5 * time.Minute, factor: 2,
-		expiry: 10 * time.Minute,
-	}
-	for _, opt := range opts {
-		if opt == nil {
-			return s, errors.New("an option is nil; leave it out")
-		}
-		if err := opt.apply(&s); err != nil {
-			return s, err
-		}
-	}
-	return s, nil
+var defaults = settings{
+	quietConflicts: 1, quietPeriod: time.Minute, quietDelay: time.Second,
+	initialInterval: time.Second, maxInterval: 5 * time.Minute, factor: 2,
+	expiry: 10 * time.Minute,
 }
 
 // WithQuietConflicts turns up to n conflicts per object into a requeue after
@@ -50,37 +33,37 @@ func newSettings(opts []Option) (settings, error) {
 // apart they are. The default is one a minute, after 1s. With n = 0, every
 // conflict is a failure, and period and delay do not matter.
 func WithQuietConflicts(n int, period, delay time.Duration) Option {
-	return option(func(s *settings) error {
+	return func(s *settings) error {
 		if n < 0 || n > 0 && (period <= 0 || delay <= 0) {
 			return fmt.Errorf("WithQuietConflicts(%d, %v, %v): give a positive count, period and delay, or a count of 0", n, period, delay)
 		}
 		s.quietConflicts, s.quietPeriod, s.quietDelay = n, period, delay
 		return nil
-	})
+	}
 }
 
 // WithInterval sets the delay after an object's first failure, and the most that
 // it grows to. The defaults are 1s and 5m.
 func WithInterval(initial, max time.Duration) Option { //nolint:revive // As in kretry.WithInterval.
-	return option(func(s *settings) error {
+	return func(s *settings) error {
 		if initial <= 0 || max < initial {
 			return fmt.Errorf("WithInterval(%v, %v): give a positive initial delay, and a limit that is no shorter", initial, max)
 		}
 		s.initialInterval, s.maxInterval = initial, max
 		return nil
-	})
+	}
 }
 
 // WithFactor sets what each further failure multiplies the delay by. The default
 // is 2.
 func WithFactor(factor float64) Option {
-	return option(func(s *settings) error {
+	return func(s *settings) error {
 		if !(factor >= 1) { // NaN too
 			return fmt.Errorf("WithFactor(%v): give a factor of at least 1", factor)
 		}
 		s.factor = factor
 		return nil
-	})
+	}
 }
 
 // WithHoldOff refuses a reconcile that comes before a failure's delay has
@@ -90,10 +73,10 @@ func WithFactor(factor float64) Option {
 //
 // An edit or a deletion is put off too, unless its handler calls [Pacer.Forget].
 func WithHoldOff() Option {
-	return option(func(s *settings) error {
+	return func(s *settings) error {
 		s.holdOff = true
 		return nil
-	})
+	}
 }
 
 // WithBucket makes each reconcile cost a token from bucket, which Pacers and
@@ -101,13 +84,13 @@ func WithHoldOff() Option {
 // token and is refused until that is due, so objects are served in order of
 // arrival, whatever their priority in the queue. By default there is no bucket.
 func WithBucket(bucket *rate.Limiter) Option {
-	return option(func(s *settings) error {
+	return func(s *settings) error {
 		if bucket == nil || neverRefills(bucket) {
 			return errors.New("WithBucket: give a rate.Limiter with a positive rate and burst")
 		}
 		s.bucket = bucket
 		return nil
-	})
+	}
 }
 
 func neverRefills(bucket *rate.Limiter) bool {
@@ -120,11 +103,11 @@ func neverRefills(bucket *rate.Limiter) bool {
 // reconcile runs does not count, so a key that waits for a worker is not
 // forgotten.
 func WithExpiry(d time.Duration) Option {
-	return option(func(s *settings) error {
+	return func(s *settings) error {
 		if d <= 0 {
 			return fmt.Errorf("WithExpiry(%v): give a positive duration", d)
 		}
 		s.expiry = d
 		return nil
-	})
+	}
 }

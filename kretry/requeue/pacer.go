@@ -26,11 +26,16 @@ type Pacer[K comparable] struct {
 
 // New returns a Pacer, or an error that names the option which cannot work.
 func New[K comparable](opts ...Option) (*Pacer[K], error) {
-	s, err := newSettings(opts)
-	if err != nil {
-		return nil, fmt.Errorf("requeue: %w", err)
+	p := &Pacer[K]{settings: defaults}
+	for _, opt := range opts {
+		if opt == nil {
+			return nil, errors.New("requeue: an option is nil; leave it out")
+		}
+		if err := opt(&p.settings); err != nil {
+			return nil, fmt.Errorf("requeue: %w", err)
+		}
 	}
-	return &Pacer[K]{settings: s}, nil
+	return p, nil
 }
 
 // logLevel is Kubernetes' level for debugging.
@@ -88,7 +93,7 @@ func (p *Pacer[K]) start(key K) time.Duration {
 		if wait := p.takeToken(r, now); wait > 0 {
 			return wait
 		}
-		p.idle.reconcileStarted(now)
+		p.idle.running++
 		return 0
 	})
 }
@@ -117,7 +122,7 @@ func (p *Pacer[K]) finish(key K, err error) (after time.Duration, quiet bool) {
 	hint, _ := kretry.RetryAfter(err)
 	conflict := kretry.ReasonFor(err) == kretry.ReasonConflict
 	after = p.update(key, func(r *record, now time.Time) time.Duration {
-		p.idle.reconcileEnded(now)
+		p.idle.running--
 		if !conflict {
 			r.conflictsInARow = 0
 		} else if quiet = p.countConflict(r, now); quiet {

@@ -25,30 +25,18 @@ type record struct {
 // queue. Forgetting that key would cost it its token and its backoff.
 type idleClock struct {
 	running int
-	// stoppedAt is when running last rose from 0.
-	stoppedAt time.Time
-	// behind is how long the clock stood still before that.
-	behind time.Duration
+	// now is what the clock showed at the real time advancedAt.
+	now, advancedAt time.Time
 }
 
-func (c *idleClock) reconcileStarted(now time.Time) {
-	if c.running++; c.running == 1 {
-		c.stoppedAt = now
+// advance returns the real time. It must be called before running changes.
+func (c *idleClock) advance() time.Time {
+	now := time.Now()
+	if c.running == 0 {
+		c.now = c.now.Add(now.Sub(c.advancedAt))
 	}
-}
-
-func (c *idleClock) reconcileEnded(now time.Time) {
-	if c.running--; c.running == 0 {
-		c.behind += now.Sub(c.stoppedAt)
-	}
-}
-
-// at returns what the clock shows when the real time is now.
-func (c *idleClock) at(now time.Time) time.Time {
-	if c.running > 0 {
-		now = c.stoppedAt
-	}
-	return now.Add(-c.behind)
+	c.advancedAt = now
+	return now
 }
 
 // expired reports whether r can be dropped.
@@ -57,7 +45,7 @@ func (p *Pacer[K]) expired(r record, now time.Time) bool {
 		return false
 	}
 	expectedBack := r.interval != 0 || r.conflictsInARow != 0 || !r.tokenAt.IsZero()
-	return !expectedBack || p.idle.at(now).Sub(r.dueAt) >= p.expiry
+	return !expectedBack || p.idle.now.Sub(r.dueAt) >= p.expiry
 }
 
 // update lets decide change key's record under the lock, and returns the delay
@@ -65,12 +53,12 @@ func (p *Pacer[K]) expired(r record, now time.Time) bool {
 func (p *Pacer[K]) update(key K, decide func(r *record, now time.Time) time.Duration) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now, r := time.Now(), p.records[key]
+	now, r := p.idle.advance(), p.records[key]
 	if p.expired(r, now) {
 		r = record{}
 	}
 	delay := decide(&r, now)
-	if due := p.idle.at(now).Add(delay); due.After(r.dueAt) {
+	if due := p.idle.now.Add(delay); due.After(r.dueAt) {
 		r.dueAt = due
 	}
 	if p.expired(r, now) {
@@ -93,7 +81,7 @@ func (p *Pacer[K]) keep(key K, r record) {
 func (p *Pacer[K]) sweep() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now, old := time.Now(), p.records
+	now, old := p.idle.advance(), p.records
 	p.records = nil
 	for key, r := range old {
 		if !p.expired(r, now) {

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/turn"
@@ -27,11 +26,9 @@ const (
 type Edit[S any] func(value S, unsaved bool) (S, Action)
 
 type caller[S, R any] struct {
-	ctx context.Context
-	// expires is the deadline of ctx, or zero.
-	joined, expires time.Time
-	newStore        func() Store[S, R]
-	mu              *sync.Mutex
+	ctx      context.Context
+	joined   time.Time
+	newStore func() Store[S, R]
 
 	// The batch sends one offer at a time, and waits for its answer.
 	offers  chan offer[S]
@@ -39,11 +36,9 @@ type caller[S, R any] struct {
 	// saves receives the batch's save once the caller's answer is part of it.
 	saves chan *save[R]
 
-	// gone is closed, and left is set, when the caller is no longer in any batch.
-	gone chan struct{}
-	left bool
-	// stayed is how long the caller had been there when it left.
-	stayed time.Duration
+	// present ends when leave is called. The caller is then no longer in any batch.
+	present context.Context
+	leave   context.CancelFunc
 }
 
 type offer[S any] struct {
@@ -65,10 +60,10 @@ type answer[S any] struct {
 // queue moves, as in [turn.Queues.Wait].
 func (g *Group[K, S, R]) Join(ctx context.Context, key K, deadline time.Time, newStore func() Store[S, R], edit Edit[S]) (share *Share[R]) {
 	c := &caller[S, R]{
-		ctx: ctx, joined: time.Now(), newStore: newStore, mu: &g.mu,
-		offers: make(chan offer[S], 1), answers: make(chan answer[S], 1), saves: make(chan *save[R], 1), gone: make(chan struct{}),
+		ctx: ctx, joined: time.Now(), newStore: newStore,
+		offers: make(chan offer[S], 1), answers: make(chan answer[S], 1), saves: make(chan *save[R], 1),
 	}
-	c.expires, _ = ctx.Deadline()
+	c.present, c.leave = context.WithCancel(context.Background())
 	g.enqueue(key, c)
 	defer func() {
 		if share == nil { // also if edit panics
@@ -85,49 +80,29 @@ func (g *Group[K, S, R]) Join(ctx context.Context, key K, deadline time.Time, ne
 			c.answers <- answer[S]{value, action}
 		case s := <-c.saves:
 			return &Share[R]{save: s, leave: c.leave}
-		case <-c.gone:
+		case <-c.present.Done():
 			return nil
 		case <-ctx.Done():
-			return c.withdraw()
+			return g.withdraw(c)
 		case <-turn.After(deadline):
 			if deadline = g.turns.LastMove(key).Add(limit); !deadline.After(time.Now()) {
-				return c.withdraw()
+				return g.withdraw(c)
 			}
 		}
 	}
 }
 
-func (c *caller[S, R]) hasLeft() bool {
-	select {
-	case <-c.gone:
-		return true
-	default:
-		return false
-	}
-}
+func (c *caller[S, R]) hasLeft() bool { return c.present.Err() != nil }
 
-// withdraw leaves the batch, unless it is too late for that.
-func (c *caller[S, R]) withdraw() *Share[R] {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// withdraw takes c out of its batch, unless it is too late for that.
+func (g *Group[K, S, R]) withdraw(c *caller[S, R]) *Share[R] {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	select {
 	case s := <-c.saves:
 		return &Share[R]{save: s, leave: c.leave}
 	default:
-		c.leaveLocked()
+		c.leave()
 		return nil
-	}
-}
-
-func (c *caller[S, R]) leave() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.leaveLocked()
-}
-
-func (c *caller[S, R]) leaveLocked() {
-	if !c.left {
-		c.left, c.stayed = true, time.Since(c.joined)
-		close(c.gone)
 	}
 }

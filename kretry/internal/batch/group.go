@@ -47,7 +47,7 @@ const (
 type Group[K comparable, S, R any] struct {
 	turns turn.Queues[K, struct{}]
 
-	// mu also guards each caller's place in its batch.
+	// mu also keeps a caller from withdrawing while its batch commits.
 	mu sync.Mutex
 	// open holds the callers of each key's next batch.
 	open map[K]*openBatch[S, R]
@@ -134,7 +134,7 @@ func (g *Group[K, S, R]) postpone(key K, callers []*caller[S, R]) {
 func (g *Group[K, S, R]) close(key K) []*caller[S, R] {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	callers := slices.DeleteFunc(g.open[key].callers, func(c *caller[S, R]) bool { return c.left })
+	callers := slices.DeleteFunc(g.open[key].callers, (*caller[S, R]).hasLeft)
 	if delete(g.open, key); len(g.open) == 0 {
 		g.open = nil // a map keeps its buckets
 	}

@@ -50,7 +50,7 @@ func (g *Group[K, S, R]) run(key K) {
 		}
 		if round > 1 {
 			var short []*caller[S, R]
-			callers, short, limit = splitByTimeLeft(callers, leaver.stayed)
+			callers, short, limit = splitByTimeLeft(callers, time.Since(leaver.joined))
 			postponed = append(postponed, short...)
 		}
 	}
@@ -67,7 +67,7 @@ func (g *Group[K, S, R]) run(key K) {
 func awaitDeparture[S, R any](callers []*caller[S, R], interrupt <-chan struct{}) (interrupted bool) {
 	for _, c := range callers {
 		select {
-		case <-c.gone:
+		case <-c.present.Done():
 		case <-interrupt:
 			return true
 		}
@@ -81,7 +81,10 @@ func awaitDeparture[S, R any](callers []*caller[S, R], interrupt <-chan struct{}
 // without a deadline is expected to be canceled after usualStay, unless it has outlasted that.
 func splitByTimeLeft[S, R any](callers []*caller[S, R], usualStay time.Duration) (long, short []*caller[S, R], limit time.Duration) {
 	now := time.Now()
-	timeLeft := func(c *caller[S, R]) time.Duration { return cmp.Or(c.expires, c.joined.Add(usualStay)).Sub(now) }
+	timeLeft := func(c *caller[S, R]) time.Duration {
+		deadline, _ := c.ctx.Deadline()
+		return cmp.Or(deadline, c.joined.Add(usualStay)).Sub(now)
+	}
 	var times []time.Duration
 	for _, c := range callers {
 		if timeLeft(c) > 0 {
@@ -123,7 +126,7 @@ func editInOrder[S, R any](value S, callers []*caller[S, R], limit time.Duration
 			if a.action == Change {
 				value, authors = a.value, append(authors, c)
 			}
-		case <-c.gone:
+		case <-c.present.Done():
 			// In a backlog, one caller after another runs out of time during its edit.
 			// To notice that, the round is spoiled while there is nothing to lose.
 			if len(authors) == 0 && c.ctx.Err() != nil {
@@ -142,8 +145,8 @@ func (g *Group[K, S, R]) commit(s *save[R], callers, authors []*caller[S, R]) (l
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, c := range authors {
-		if c.left || c.ctx.Err() != nil {
-			c.leaveLocked()
+		if c.hasLeft() || c.ctx.Err() != nil {
+			c.leave()
 			leaver = c
 		}
 	}
@@ -152,8 +155,8 @@ func (g *Group[K, S, R]) commit(s *save[R], callers, authors []*caller[S, R]) (l
 	}
 	for _, c := range callers {
 		if len(authors) == 0 {
-			c.leaveLocked() // there is no save to follow
-		} else if !c.left {
+			c.leave() // there is no save to follow
+		} else if !c.hasLeft() {
 			c.saves <- s
 		}
 	}

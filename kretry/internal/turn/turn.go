@@ -46,8 +46,8 @@ type queue[V any] struct {
 type Turn[V any] struct {
 	queue    *queue[V]
 	patience time.Duration
-	// granted receives the pause that the previous holder asked for.
-	granted chan time.Duration
+	// granted is closed when the waiter may go on.
+	granted chan struct{}
 	// expires is the deadline of the waiter's context, or zero.
 	expires time.Time
 	// began is the start of the turn, and due is when its current step should have ended.
@@ -90,7 +90,7 @@ func (qs *Queues[K, V]) Wait(ctx context.Context, key K, patience time.Duration,
 		return t, t.queue.value
 	}
 	q := qs.queues[key]
-	t := &Turn[V]{queue: q, patience: patience, granted: make(chan time.Duration, 1)}
+	t := &Turn[V]{queue: q, patience: patience, granted: make(chan struct{})}
 	t.expires, _ = ctx.Deadline()
 	if q.waiters = append(q.waiters, t); len(q.waiters) == 1 {
 		q.watchHolder()
@@ -136,8 +136,8 @@ func (qs *Queues[K, V]) LastMove(key K) time.Time {
 func (qs *Queues[K, V]) await(ctx context.Context, key K, t *Turn[V], deadline time.Time) (granted bool) {
 	for limit := time.Until(deadline); ; {
 		select {
-		case pause := <-t.granted:
-			return pause == 0 || sleep(ctx, pause)
+		case <-t.granted:
+			return true
 		case <-ctx.Done():
 			return false
 		case <-After(deadline):
@@ -145,15 +145,6 @@ func (qs *Queues[K, V]) await(ctx context.Context, key K, t *Turn[V], deadline t
 				return false
 			}
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) (completed bool) {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 
@@ -215,13 +206,15 @@ func (q *queue[V]) handOver(pause time.Duration) {
 	if next > 0 && now.Sub(q.pausedAt) < workPerPause*pause {
 		pause = 0
 	}
-	if pause > 0 {
-		q.pausedAt = now
+	t := q.waiters[next]
+	q.holder, q.waiters = t, slices.Delete(q.waiters, next, next+1)
+	t.began, t.due = now.Add(pause), now.Add(pause+t.patience)
+	if pause == 0 {
+		close(t.granted)
+		return
 	}
-	q.holder = q.waiters[next]
-	q.waiters = slices.Delete(q.waiters, next, next+1)
-	q.holder.began, q.holder.due = now.Add(pause), now.Add(pause+q.holder.patience)
-	q.holder.granted <- pause
+	q.pausedAt = now
+	time.AfterFunc(pause, func() { close(t.granted) })
 }
 
 // nextWaiter returns the index of the first waiter whose context outlasts end or,
@@ -239,13 +232,11 @@ func (q *queue[V]) nextWaiter(end time.Time) (index int) {
 }
 
 func (q *queue[V]) watchHolder() {
-	switch {
-	case len(q.waiters) > 0 && q.overrun == nil:
-		q.overrun = time.AfterFunc(time.Until(q.holder.due), q.passOverHolder)
-	case len(q.waiters) > 0:
-		q.overrun.Reset(time.Until(q.holder.due))
-	case q.overrun != nil:
+	if q.overrun != nil {
 		q.overrun.Stop()
+	}
+	if len(q.waiters) > 0 {
+		q.overrun = time.AfterFunc(time.Until(q.holder.due), q.passOverHolder)
 	}
 }
 
