@@ -47,8 +47,7 @@ type (
 
 	writerData struct {
 		*clientset.Kind
-		Type      string
-		InWrapper bool
+		Type string
 		// Client names client-gen's interface with the kind's getter, if there is one.
 		Client, Defaults string
 	}

@@ -136,20 +136,5 @@ func hookedKinds(pkg *syntax.Package) []string {
 			kinds = append(kinds, kind)
 		}
 	}
-	slices.Sort(kinds)
 	return kinds
-}
-
-// warnOfLeftovers points to the files of deleted kinds, which client-gen leaves
-// behind when it is run without kube_codegen.sh.
-func (p *plan) warnOfLeftovers(group *clientset.Group) {
-	live := map[string]bool{}
-	for _, kind := range group.Kinds {
-		live[kind.Name] = true
-	}
-	for _, kind := range hookedKinds(group.Package) {
-		if decl := group.Package.Decls[kind+clientset.InterfaceSuffix]; !live[kind] && decl.ByClientGen {
-			p.warn(problem.At(decl.Pos, "%s is no longer a kind of %s, but client-gen left this file behind; delete it and its fake", kind, group.ID))
-		}
-	}
 }

@@ -77,7 +77,6 @@ func (p *plan) planTyped(cs *input, group *clientset.Group) {
 	p.count(filter(group.Kinds, p.wants))
 	p.planWriters(planned, source.WritersFile, group, writersData{Defaults: p.opts.inPlaceDefaults()})
 	planned.addMethods(data)
-	p.warnOfLeftovers(group)
 	p.warnOfLostEmbeds(planned)
 	p.refuse(planned.planPlaceholders(unhooked))
 }

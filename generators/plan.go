@@ -61,8 +61,8 @@ func (p *plan) planWriters(planned *packagePlan, filename string, group *clients
 		if kind.Writer == nil {
 			continue
 		}
-		writer := writerData{Kind: kind, Type: data.Group + kind.Name + "Writer", InWrapper: data.Group != "", Defaults: data.Defaults}
-		if getter := kind.Getter + "Getter"; !writer.InWrapper && planned.Embeds(group.Interface.Name.Name, getter) && planned.Decls[getter+"."+kind.Getter] != nil {
+		writer := writerData{Kind: kind, Type: data.Group + kind.Name + "Writer", Defaults: data.Defaults}
+		if getter := kind.Getter + "Getter"; data.Group == "" && planned.Embeds(group.Interface.Name.Name, getter) && planned.Decls[getter+"."+kind.Getter] != nil {
 			writer.Client = getter
 		}
 		planned.declare(writer.Type, "New"+writer.Type)

@@ -62,6 +62,10 @@ func (p *packagePlan) render() ([]tree.Change, error) {
 // AssembleFile makes p a gengo FileType that keeps files in memory. gengo's own
 // truncates the destination before it formats.
 func (p *packagePlan) AssembleFile(file *generator.File, _ string) error {
+	path := filepath.Join(p.Dir, file.Name)
+	if old := p.Source.File(file.Name); old != nil && !old.IsOutput {
+		return problem.In(old.Path, "differs only in case from %s, which retry-gen writes; rename it", file.Name)
+	}
 	var src bytes.Buffer
 	fmt.Fprintf(&src, "package %s\n\n", file.PackageName)
 	if len(file.Imports) > 0 {
@@ -76,7 +80,6 @@ func (p *packagePlan) AssembleFile(file *generator.File, _ string) error {
 		fmt.Fprintf(&src, "import (\n%s\n\n%s\n)\n", strings.Join(standard, "\n"), strings.Join(others, "\n"))
 	}
 	src.Write(file.Body.Bytes())
-	path := filepath.Join(p.Dir, file.Name)
 	code, err := format.Source(src.Bytes())
 	if err != nil {
 		return problem.In(path, "cannot be generated: %w; check that the clientset compiles, and if it does, report this as a bug", err)

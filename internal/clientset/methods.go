@@ -162,7 +162,7 @@ func (cs *Clientset) subresourceMethod(pkg *syntax.Package, kind *Kind, update s
 		}
 	}
 	if client := FindClient(pkg, kind); client != nil {
-		if decl := pkg.Decls[client.Name+"."+update]; decl != nil && decl.Body != nil && decl.Body.Subresource != "" {
+		if decl := pkg.Decls[client.Name+"."+update]; decl != nil && decl.Body.Subresource != "" {
 			subresource.Segment = decl.Body.Subresource
 		}
 	}

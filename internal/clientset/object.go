@@ -6,52 +6,43 @@ import (
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
+// knownMethods are those that isObject asks about, of types whose packages it
+// does not read: a first run may come before go.mod requires them.
+var knownMethods = map[string][]string{
+	metaV1 + ".ObjectMeta":            {"GetResourceVersion", "GetUID"},
+	metaV1 + ".TypeMeta":              {"GetObjectKind"},
+	"k8s.io/api/autoscaling/v1.Scale": {"GetResourceVersion", "GetUID", "GetObjectKind", "DeepCopyObject"},
+}
+
 // isObject reports whether *t is a kretry.Object. The clientset's own files
 // do not say, so it reads the package that declares t.
 func (cs *Clientset) isObject(t *types.Type) (bool, error) {
-	// A first run may come before go.mod requires k8s.io/api.
-	if t.String() == "k8s.io/api/autoscaling/v1.Scale" {
-		return true, nil
-	}
 	has := map[string]bool{}
-	if err := cs.collectMethods(t, has, map[*types.Type]bool{}); err != nil {
-		return false, err
-	}
-	return has["GetResourceVersion"] && has["GetUID"] && has["GetObjectKind"] && has["DeepCopyObject"], nil
+	err := cs.collectMethods(t, has, map[*types.Type]bool{})
+	return has["GetResourceVersion"] && has["GetUID"] && has["GetObjectKind"] && has["DeepCopyObject"], err
 }
 
 // collectMethods adds the names of the methods of t, and of what it embeds or
 // is defined as.
 func (cs *Clientset) collectMethods(t *types.Type, has map[string]bool, seen map[*types.Type]bool) error {
-	if seen[t] || t.Name.Package == "" {
+	for _, name := range knownMethods[t.String()] {
+		has[name] = true
+	}
+	if seen[t] || t.Name.Package == "" || knownMethods[t.String()] != nil {
 		return nil
 	}
 	seen[t] = true
-	if t.Name.Package == metaV1 {
-		switch t.Name.Name {
-		case "ObjectMeta":
-			has["GetResourceVersion"], has["GetUID"] = true, true
-			return nil
-		case "TypeMeta":
-			has["GetObjectKind"] = true
-			return nil
-		}
-	}
-	if _, err := cs.load(t.Name.Package); err != nil {
-		return err
-	}
+	_, err := cs.load(t.Name.Package)
 	for name := range t.Methods {
 		has[name] = true
 	}
-	if t.Underlying != nil {
+	if err == nil && t.Underlying != nil {
 		return cs.collectMethods(t.Underlying, has, seen)
 	}
 	for _, field := range t.Members {
-		if field.Embedded {
-			if err := cs.collectMethods(syntax.Deref(field.Type), has, seen); err != nil {
-				return err
-			}
+		if err == nil && field.Embedded {
+			err = cs.collectMethods(syntax.Deref(field.Type), has, seen)
 		}
 	}
-	return nil
+	return err
 }

@@ -2,75 +2,49 @@ package syntax
 
 import (
 	"go/ast"
-	"go/token"
+	gotypes "go/types"
 	"strconv"
 )
 
 // A Body is what retry-gen needs to know of a function's statements.
 type Body struct {
-	// Builds is T if the function returns &T{...}.
-	Builds string
-	// Calls is f if the function returns f(...).
-	Calls string
+	// Returns is T if the function returns &T{...}, and f if it returns f(...).
+	Returns string
 	// Subresource is the literal in a call of a method named SubResource.
 	Subresource string
 }
 
-func summarize(fn *ast.FuncDecl) *Body {
-	body := &Body{}
-	if fn.Body == nil {
-		return body
+func summarize(fn *ast.FuncDecl) (body Body) {
+	assigned := map[string]string{}
+	origin := func(expr ast.Expr) string {
+		switch expr := expr.(type) {
+		case *ast.Ident:
+			return assigned[expr.Name]
+		case *ast.CallExpr:
+			return gotypes.ExprString(expr.Fun)
+		case *ast.UnaryExpr:
+			if literal, ok := expr.X.(*ast.CompositeLit); ok {
+				return gotypes.ExprString(literal.Type)
+			}
+		}
+		return ""
 	}
-	assigned := map[string]ast.Expr{}
-	ast.Inspect(fn.Body, func(node ast.Node) bool {
+	ast.Inspect(fn, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.FuncLit:
 			return false
 		case *ast.AssignStmt:
-			if name, ok := node.Lhs[0].(*ast.Ident); ok {
-				assigned[name.Name] = node.Rhs[0]
-			}
+			assigned[gotypes.ExprString(node.Lhs[0])] = origin(node.Rhs[0])
 		case *ast.ReturnStmt:
-			if len(node.Results) == 1 {
-				body.returns(node.Results[0], assigned)
+			if len(node.Results) == 1 && origin(node.Results[0]) != "" {
+				body.Returns = origin(node.Results[0])
 			}
 		case *ast.CallExpr:
-			if segment := subresourceLiteral(node); segment != "" {
-				body.Subresource = segment
+			if method, ok := node.Fun.(*ast.SelectorExpr); ok && method.Sel.Name == "SubResource" && len(node.Args) == 1 {
+				body.Subresource, _ = strconv.Unquote(gotypes.ExprString(node.Args[0])) // Anything but a literal gives "".
 			}
 		}
 		return true
 	})
 	return body
-}
-
-func (b *Body) returns(result ast.Expr, assigned map[string]ast.Expr) {
-	if name, ok := result.(*ast.Ident); ok {
-		result = assigned[name.Name]
-	}
-	switch result := result.(type) {
-	case *ast.CallExpr:
-		if name, ok := result.Fun.(*ast.Ident); ok {
-			b.Calls = name.Name
-		}
-	case *ast.UnaryExpr:
-		if literal, ok := result.X.(*ast.CompositeLit); ok && result.Op == token.AND {
-			if name, ok := literal.Type.(*ast.Ident); ok {
-				b.Builds = name.Name
-			}
-		}
-	}
-}
-
-func subresourceLiteral(call *ast.CallExpr) string {
-	method, ok := call.Fun.(*ast.SelectorExpr)
-	if !ok || method.Sel.Name != "SubResource" || len(call.Args) != 1 {
-		return ""
-	}
-	literal, ok := call.Args[0].(*ast.BasicLit)
-	if !ok || literal.Kind != token.STRING {
-		return ""
-	}
-	segment, _ := strconv.Unquote(literal.Value) // The parser has checked it.
-	return segment
 }

@@ -59,7 +59,7 @@ type Decl struct {
 	// IsAlias marks "type A = B", and IsGeneric a type with type parameters.
 	IsAlias, IsGeneric bool
 	// Body is set for a function or a concrete method.
-	Body *Body
+	Body Body
 }
 
 // LoadDir is [Load] for a directory that has not been read.

@@ -60,17 +60,17 @@ func TestCyclicEmbedding(t *testing.T) {
 
 func TestBodies(t *testing.T) {
 	for statements, want := range map[string]Body{
-		`return &t{func() *u { return &u{} }}`: {Builds: "t"},
-		`c := &t{}; c.x = 1; return c`:         {Builds: "t"},
-		`return newT(1)`:                       {Calls: "newT"},
+		`return &t{func() *u { return &u{} }}`: {Returns: "t"},
+		`c := &t{}; c.x = 1; return c`:         {Returns: "t"},
+		`return newT(1)`:                       {Returns: "newT"},
 		`r.SubResource("sign-off").Do()`:       {Subresource: "sign-off"},
-		`r.SubResource(segment); return x.y()`: {},
+		`r.SubResource(segment); return x.y()`: {Returns: "x.y"},
 	} {
 		pkg, err := read("package p; func f() { " + statements + " }")
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := *pkg.Decls["f"].Body; got != want {
+		if got := pkg.Decls["f"].Body; got != want {
 			t.Errorf("%s: got %+v, want %+v", statements, got, want)
 		}
 	}

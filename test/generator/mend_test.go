@@ -199,6 +199,7 @@ func TestRefusedFiles(t *testing.T) {
 		create     func(path string) error
 	}{
 		{"big.go", "big.go: is larger than the limit of 16 MiB", func(path string) error { return os.WriteFile(path, make([]byte, 16<<20+1), 0o644) }},
+		{"ZZ_Generated.retry.go", "ZZ_Generated.retry.go: differs only in case", func(path string) error { return os.WriteFile(path, []byte("package v1\n"), 0o644) }},
 		{"dangling.go", "dangling.go: cannot be read", func(path string) error { return os.Symlink("nowhere", path) }},
 		{"zz_generated.retry.go", "retry.go: is a symbolic link", func(path string) error { return os.Symlink("nowhere.txt", path) }},
 		{"zz_generated.retry.go", "retry.go: is not a regular file", func(path string) error { return os.Mkdir(path, 0o755) }},
