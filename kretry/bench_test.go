@@ -23,7 +23,7 @@ func BenchmarkEngine(b *testing.B) {
 	for _, elements := range []int{10, 1_000, 10_000} {
 		b.Run(fmt.Sprint(elements), func(b *testing.B) {
 			pod := podWithVariables(elements)
-			edit := func(p *corev1.Pod) error {
+			edit := func(p *corev1.Pod) error { //nolint:unparam // It is a mutate.
 				p.Spec.Containers[0].Env[elements/2].Value = "edited"
 				return nil
 			}

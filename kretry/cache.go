@@ -102,7 +102,7 @@ func (c *cache) lookUp(ctx context.Context, e *editor) *state {
 // read returns nil, nil if there is no cache. After any error but NotFound, the live read will tell.
 func (c *cache) read(ctx context.Context) (cached Object, err error) {
 	if c.cached == nil || c.ready != nil && c.ready(ctx) != nil {
-		return nil, nil
+		return nil, nil //nolint:nilerr // A cache that is not ready counts as none.
 	}
 	result := new(send.Tracer).Do(ctx, func(ctx context.Context) (err error) {
 		cached, err = c.cached(ctx, c.name)
