@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -228,7 +229,7 @@ func TestAStalePatchOnTheFakeIsNoLostReply(t *testing.T) {
 
 		controllerutil.AddFinalizer(web, "own.io/x")
 		err := retryutil.Save(t.Context(), server, before, web)
-		if got, want := read(t, server, "web").Finalizers, append(rivals, "own.io/x"); err != nil || !reflect.DeepEqual(got, want) {
+		if got, want := read(t, server, "web").Finalizers, slices.Concat(rivals, []string{"own.io/x"}); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: stored %v with the error %v, want %v", name, got, err, want)
 		}
 	}
