@@ -77,7 +77,7 @@ func Answer(code int) Fault {
 
 // DenyByRole answers as RBAC does for a role that lacks verb on resource.
 func DenyByRole(verb string, resource schema.GroupResource) Fault {
-	cause := fmt.Errorf(`User "limited" cannot %s resource %q in API group %q`, verb, resource.Resource, resource.Group)
+	cause := fmt.Errorf(`User "limited" cannot %s resource %q in API group %q`, verb, resource.Resource, resource.Group) //nolint:staticcheck // These are the server's words.
 	return func(x *exchange) { x.answer(apierrors.NewForbidden(resource, "", cause).Status()) }
 }
 
