@@ -4,7 +4,7 @@ go 1.25.0
 
 require (
 	github.com/go-logr/logr v1.4.2
-	github.com/retry-gen/retry-gen v0.0.0
+	github.com/retry-gen/retry-gen v0.0.0-00010101000000-000000000000
 	golang.org/x/sync v0.8.0
 	k8s.io/api v0.32.0
 	k8s.io/apimachinery v0.32.0

@@ -4,7 +4,7 @@ go 1.25.0
 
 require (
 	github.com/prometheus/client_golang v1.19.1
-	github.com/retry-gen/retry-gen v0.0.0
+	github.com/retry-gen/retry-gen v0.0.0-00010101000000-000000000000
 	k8s.io/apimachinery v0.32.0
 )
 

@@ -55,13 +55,14 @@ func TestInstall(t *testing.T) {
 		}
 		const version = "v0.0.2"
 		git := []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file"}
-		for _, args := range []string{"init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -q -m Release", "tag " + version} {
+		for _, args := range []string{"init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -q -m Release"} {
 			gentest.RunWith(t, git, source, "git", strings.Fields(args)...)
 		}
 		git = append(git, "GOPROXY="+in.dependencies, "GONOPROXY="+gentest.RootModule, "GIT_CONFIG_COUNT=1",
 			"GIT_CONFIG_KEY_0=url."+fileURL(source)+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+gentest.RootModule)
-		in.check(t, version, git...)
 		in.checkAdapter(t, git...)
+		gentest.RunWith(t, git, source, "git", "tag", version)
+		in.check(t, version, git...)
 	})
 }
 
