@@ -61,6 +61,7 @@ type Spec struct {
 	Parts  []Part          `json:"parts,omitempty"`
 	Rules  []Part          `json:"rules,omitempty"`
 	Values json.RawMessage `json:"values,omitempty"`
+	Spare  Older           `json:"spare,omitzero"`
 	// The schema lacks Older.Newer.
 	Older *Older `json:"older,omitempty"`
 }

@@ -179,6 +179,24 @@ func TestAFinalizerLeavesTheSpecAlone(t *testing.T) {
 	f.wantStored("spec", `{"mode":"auto","timeout":"4h0m0s"}`)
 }
 
+func TestAStructThatBecomesZeroKeepsItsUnknownFields(t *testing.T) {
+	f := setUp(t)
+	zero := do(func(m *Machine) { m.Spec.Spare.Known = "" })
+	f.create(`"spec":{"spare":{"known":"a"}}`)
+	f.mustStore(kretry.Update(t.Context(), f.typed, name, zero))
+	f.wantSent("GET PATCH")
+	f.wantStored("spec", `{"mode":"auto"}`)
+
+	f.rival(`"spec":{"spare":{"known":"a","x":1}}`)
+	f.mustStore(kretry.Update(t.Context(), f.typed, name, zero))
+	f.wantStored("spec", `{"mode":"auto","spare":{"x":1}}`)
+
+	f.deny("patch")
+	f.rival(`"spec":{"spare":{"known":"a","x":null}}`)
+	f.mustStore(kretry.Update(t.Context(), f.typed, name, zero))
+	f.wantStored("spec", `{"mode":"auto"}`)
+}
+
 func TestNullsAndHugeChangesStayExact(t *testing.T) {
 	f := setUp(t)
 	f.create(`"spec":{"x":1,"args":["a"],"values":{"a":1}}`)

@@ -102,6 +102,7 @@ func TestUnknownFieldsStayWhereTheyBelong(t *testing.T) {
 		"no key, elsewhere":   {`"parts":[{"image":"1","x":1},{"image":"2","x":2}]`, `"parts":[{"image":"2","x":2},{"image":"3"}]`},
 		"no key, one dropped": {`"parts":[{"id":"a","x":1},{"id":"b","x":2}]`, `"parts":[{"id":"b","image":"1","x":2}]`},
 		"no key, one added":   {`"parts":[{"id":"b","x":2}]`, `"parts":[{"id":"a"},{"id":"b","image":"1","x":2}]`},
+		"no key, all shifted": {`"parts":[{"id":"a","image":"1","x":1},{"id":"b","image":"1","x":2}]`, `"parts":[{"id":"b","image":"2","x":2},{"id":"c","image":"2"}]`},
 		"twins":               {`"parts":[{"image":"1","x":1},{"image":"1","x":2}]`, `"parts":[{"image":"2","x":1},{"image":"1","x":2}]`},
 		"scalars":             {`"x":1,"args":["a","b","a"]`, `"x":1,"args":["b","c","a"]`},
 		"the last element":    {`"x":1,"args":["a"]`, `"x":1`},

@@ -140,11 +140,7 @@ func (w walker) match(name string, before, after list) []int {
 				edited = append(edited, j)
 			}
 		}
-		// If some came or went as well, those that are least like the other side's did.
-		old, edited = w.mostAlike(old, before, edited, after), w.mostAlike(edited, after, old, before)
-		for k := range min(len(old), len(edited)) {
-			origins[edited[k]], taken[old[k]] = old[k], true
-		}
+		w.align(old, before, edited, after, func(i, j int) { origins[j], taken[i] = i, true })
 		if j < len(after) {
 			next = origins[j] + 1
 		}
@@ -152,26 +148,46 @@ func (w walker) match(name string, before, after list) []int {
 	return origins
 }
 
-// mostAlike returns, in order, as many of these elements as there are others.
-func (w walker) mostAlike(these []int, theseList list, others []int, othersList list) []int {
+// align pairs the elements at two lists of indexes, in order, so that they share as many members
+// as can be. Where likeness does not decide, position does.
+func (w walker) align(old []int, before list, edited []int, after list, pair func(i, j int)) {
 	const maxComparisons = 10_000 // keeps the cost in step with the size
-	if len(these) <= len(others) || len(these)*len(others) > maxComparisons {
-		return these
+	if len(old)*len(edited) > maxComparisons {
+		for k := range min(len(old), len(edited)) {
+			pair(old[k], edited[k])
+		}
+		return
 	}
-	likeness := map[int]int{}
-	for _, i := range these {
-		members, _ := theseList[i].(object)
-		for _, j := range others {
-			otherMembers, _ := othersList[j].(object)
-			shared := 0
-			for key, v := range members {
-				if w.equal(v, member(otherMembers, key)) {
-					shared++
-				}
-			}
-			likeness[i] = max(likeness[i], shared)
+	// best is the score of old[k:] and edited[l:]. One shared member outweighs any number of pairs.
+	best := map[[2]int]int{}
+	paired := func(k, l int) int {
+		return best[[2]int{k + 1, l + 1}] + 1 + len(old)*w.sharedMembers(before[old[k]], after[edited[l]])
+	}
+	for k := range slices.Backward(old) {
+		for l := range slices.Backward(edited) {
+			best[[2]int{k, l}] = max(paired(k, l), best[[2]int{k + 1, l}], best[[2]int{k, l + 1}])
 		}
 	}
-	ranked := slices.SortedStableFunc(slices.Values(these), func(a, b int) int { return likeness[b] - likeness[a] })
-	return slices.Sorted(slices.Values(ranked[:len(others)]))
+	for k, l := 0, 0; k < len(old) && l < len(edited); {
+		switch best[[2]int{k, l}] {
+		case paired(k, l):
+			pair(old[k], edited[l])
+			k, l = k+1, l+1
+		case best[[2]int{k + 1, l}]:
+			k++
+		default:
+			l++
+		}
+	}
+}
+
+func (w walker) sharedMembers(a, b value) (shared int) {
+	members, _ := a.(object)
+	others, _ := b.(object)
+	for key, v := range members {
+		if w.equal(v, member(others, key)) {
+			shared++
+		}
+	}
+	return shared
 }
