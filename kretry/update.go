@@ -46,6 +46,10 @@ func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
 	case s.subresource == "" && awaitsDeletion(w.edited.object) && len(w.base.object.GetFinalizers()) > 0:
 		// Removing the last finalizer deletes the object. For a patch, the server does not check
 		// the resourceVersion again as it deletes, so it could hit a newer object of that name.
+		if w.base.mayBeStripped() && change.IsBuiltIn(w.base.object) {
+			s.needsRead = true // A Namespace or a Pod may outlive its finalizers, and would keep what is put.
+			return nil, readAgain()
+		}
 		answer, f := s.putWhole(ctx, w)
 		if !f.isFinalRejection() || f.hasCode(http.StatusNotFound) || s.mustNotPatch() {
 			return answer, f

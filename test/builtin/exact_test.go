@@ -49,6 +49,24 @@ func TestAStrippedObjectKeepsItsDataUnderAnyRole(t *testing.T) {
 	}
 }
 
+func TestANamespaceOutlivesItsLastFinalizerWhole(t *testing.T) {
+	cs, namespace := setUp(t)
+	ctx, namespaces := t.Context(), cs.CoreV1().Namespaces()
+	_, err := kretry.Update(ctx, namespaces, namespace, func(ns *corev1.Namespace) error {
+		metav1.SetMetaDataAnnotation(&ns.ObjectMeta, "keep", "me")
+		return addFinalizer(ns)
+	})
+	must(t, err)
+	must(t, namespaces.Delete(ctx, namespace, metav1.DeleteOptions{}))
+	stripped, err := namespaces.Get(ctx, namespace, metav1.GetOptions{})
+	must(t, err)
+	stripped.Annotations = nil
+	stored, err := kretry.Update(ctx, namespaces, namespace, func(ns *corev1.Namespace) error { ns.Finalizers = nil; return nil }, kretry.From(stripped))
+	if must(t, err); stored.Annotations["keep"] != "me" || len(stored.Finalizers) > 0 {
+		t.Errorf("stored %+v", stored.ObjectMeta)
+	}
+}
+
 // guardedClientset makes a dry run of each update of a ConfigMap.
 type (
 	guardedClientset struct{ kubernetes.Interface }
