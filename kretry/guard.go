@@ -45,6 +45,8 @@ type guard struct {
 	inPlace      *state
 	watched      []string
 	earlierEdits change.Edits
+	// original is inPlace as it was read, if that is known and differs.
+	original *state
 }
 
 // isStaleAt reports whether base is a later state of the object that the view shows.
@@ -153,7 +155,7 @@ func (g *guard) findEarlierEdits(original *state) {
 		return
 	}
 	if g.earlierEdits = (change.Edits{}); !deepcopy.IsExact(original.object, g.inPlace.object) {
-		g.earlierEdits = diff(original, g.inPlace).Edits()
+		g.original, g.earlierEdits = original, diff(original, g.inPlace).Edits()
 		maps.DeleteFunc(g.earlierEdits, func(field change.Field, _ change.Edit) bool { return !slices.ContainsFunc(g.watched, field.IsWithin) })
 	}
 }

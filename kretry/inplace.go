@@ -37,7 +37,10 @@ func (p InPlace[T]) update(ctx context.Context, e *endpoint, watched []string, m
 	if err != nil || !c.report.Written && hasVersion(c.passed) && isSameVersion(result, c.passed) && !c.overwrite {
 		return none, c.report, err
 	}
-	return result, c.report, nil
+	if g := &c.editor.guard; g.original != nil && !g.waived && !diffContent(g.original, g.inPlace).Only(e.leaves).IsEmpty() {
+		result, err = typed[T](e.withPendingEdits(stateOf(result), g.original, g.inPlace))
+	}
+	return result, c.report, err
 }
 
 // Delete is like the function of that name.
@@ -66,28 +69,33 @@ func (p InPlace[T]) save(ctx context.Context, e *endpoint, before T, opts []Call
 	if err != nil || c.editor.unedited != nil {
 		return none, err
 	}
-	// The sections that the call did not store may hold edits for the next one.
-	left := func(section string) bool { return !e.saves(section) }
 	view, stored, own := stateOf(c.passed), stateOf(result), stateOf(p.Object)
-	pending := diffContent(stored, own).Only(left)
 	// Nothing is lost if the object has no edits there. Save keeps even such a status, or the
 	// next SaveStatus would take another's changes for its own.
-	if diffContent(view, own).Only(left).IsEmpty() && (pending.IsEmpty() || e.subresource != "") {
+	if diffContent(view, own).Only(e.leaves).IsEmpty() && (e.subresource != "" || diffContent(stored, own).Only(e.leaves).IsEmpty()) {
 		return result.(T), nil
 	}
-	whole, _ := stored.snapshot() // it was decoded, so it encodes
-	kept, err := objectOf(pending.Over(whole))
-	if err != nil {
-		return none, err
-	}
-	kept.SetManagedFields(result.GetManagedFields())
-	kept.SetResourceVersion(result.GetResourceVersion())
-	if !diffContent(view, stored).Only(left).IsEmpty() {
-		// It lacks another's write, so it must not pass for the current version.
-		kept.SetResourceVersion(c.passed.GetResourceVersion())
-	}
-	return kept.(T), nil
+	return typed[T](e.withPendingEdits(stored, view, own))
 }
+
+// withPendingEdits returns stored, with own's sections where the endpoint stores nothing, since
+// they may hold edits for the next call. view is own before those edits.
+func (e *endpoint) withPendingEdits(stored, view, own *state) (Object, error) {
+	whole, _ := stored.snapshot() // it was decoded, so it encodes
+	kept, err := objectOf(diffContent(stored, own).Only(e.leaves).Over(whole))
+	if err != nil {
+		return nil, err
+	}
+	kept.SetManagedFields(stored.object.GetManagedFields())
+	kept.SetResourceVersion(stored.object.GetResourceVersion())
+	if !diffContent(view, stored).Only(e.leaves).IsEmpty() {
+		// It lacks another's write, so it must not pass for the current version.
+		kept.SetResourceVersion(view.object.GetResourceVersion())
+	}
+	return kept, nil
+}
+
+func (e *endpoint) leaves(section string) bool { return !e.saves(section) }
 
 // pass gives the call the object that a writer's method or an adapter was given.
 func (c *call) pass(obj Object) {

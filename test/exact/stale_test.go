@@ -293,6 +293,26 @@ func TestAnEditFromBeforeTheCallIsNotLostInSilence(t *testing.T) {
 	r.wantReason(retryutil.Update(t.Context(), r.client, obj, nothing), kretry.ReasonInvalidOption, "Save")
 }
 
+func TestAnEditForTheOtherEndpointOutlastsACall(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{}`)
+	obj := r.freeze()
+	before := copyOf(obj)
+	obj.Status.Phase = "Ready"
+	r.must(retryutil.Update(t.Context(), r.client, obj, func() error { return grow(obj) }))
+	r.must(retryutil.SaveStatus(t.Context(), r.client, before, obj))
+	r.wantStored("status", `{"phase":"Ready"}`)
+
+	obj = r.freeze()
+	before = copyOf(obj)
+	obj.Finalizers = []string{"example.com/f"}
+	r.must(retryutil.UpdateStatus(t.Context(), r.client, obj, func() error { obj.Status.Restarts++; return nil }))
+	r.must(retryutil.Save(t.Context(), r.client, before, obj))
+	if stored := r.live(); len(stored.Finalizers) != 1 || stored.Status.Restarts != 1 || stored.ResourceVersion != obj.ResourceVersion {
+		t.Errorf("stored %+v, and the caller holds %+v", stored, obj)
+	}
+}
+
 func TestADryRunCreateLeavesTheObjectFitToCreate(t *testing.T) {
 	r := newReconciler(t)
 	obj := r.named()

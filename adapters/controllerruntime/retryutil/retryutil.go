@@ -4,7 +4,7 @@
 //
 // The object gives the kind and the name, and pins the UID if it has one. Before each
 // run of mutate it is filled with the object that was read. After a write it holds the
-// stored object. After an error it is as it was.
+// stored object, and any earlier edits that are for the other endpoint. After an error it is as it was.
 //
 // The object is also what the caller decided on. If mutate would overwrite a later change
 // unseen, the call ends with a conflict, as a plain update would. [kretry.Overwrite] has the rules.
