@@ -113,7 +113,7 @@ func (l *plan) canMove(expr ast.Expr) bool {
 		assignments = append(assignments, code.Assignment{Node: step, Target: step.X})
 	}
 	return l.hasNoEffect(expr) && !code.Any(expr, func(part ast.Expr) bool {
-		if v := l.Var(part); v != nil && !v.IsField() && (code.Within(v, l.literal) || !l.keepsDeclarationOf(v)) {
+		if v := l.Var(part); v != nil && !v.IsField() && (code.Within(v, l.literal) || !l.keeps(v)) {
 			definition, ok := l.Definition(l.literal, v)
 			return !ok || v == l.object || definition.Value == nil || !l.canMove(definition.Value) || !l.keepsIdentity(v)
 		}

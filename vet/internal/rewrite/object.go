@@ -50,7 +50,7 @@ func (l *plan) findOwner() error {
 	case !l.get.Typed && !code.Within(l.object, l.literal) && l.isKeyOfObject(l.get.Args[1]):
 		l.dropKey()
 		return nil
-	case l.keepsDeclarationOf(l.object) && (declaration == nil || usedOutside):
+	case l.keeps(l.object) && (declaration == nil || usedOutside):
 		return errors.New("it reads into an object from elsewhere, and is not a controller-runtime Get with that object's own key")
 	case !l.canSpellKind():
 		return errors.New("the object's Go type does not tell its kind")
@@ -102,10 +102,6 @@ func (l *plan) dropKey() {
 	if declaration := l.removableDeclaration(key); declaration != nil && !code.Within(key, l.literal) && !l.isStillRead(l.declaration, key) {
 		l.dropped = append(l.dropped, declaration)
 	}
-}
-
-func (l *plan) keepsDeclarationOf(v *types.Var) bool {
-	return !slices.ContainsFunc(l.dropped, func(statement ast.Stmt) bool { return code.Within(v, statement) })
 }
 
 // removableDeclaration returns the statement that declares v and does nothing else, or nil.

@@ -114,8 +114,8 @@ func (l *plan) checkMocks() error {
 	return nil
 }
 
-// keeps reports whether node survives the rewrite where it stands.
-func (l *plan) keeps(node ast.Node) bool {
+// keeps reports whether a node, or a variable's declaration, survives the rewrite where it stands.
+func (l *plan) keeps(node code.Positioned) bool {
 	return !slices.ContainsFunc(l.dropped, func(statement ast.Stmt) bool { return code.Within(node, statement) })
 }
 

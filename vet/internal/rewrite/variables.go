@@ -22,7 +22,7 @@ func (l *plan) checkErrorVariables() error {
 	}
 	err := l.read.err
 	mentions := l.keptMentions(l.literal, err)
-	if len(mentions) == 0 || code.Within(err, l.literal) && l.keepsDeclarationOf(err) {
+	if len(mentions) == 0 || code.Within(err, l.literal) && l.keeps(err) {
 		return nil
 	}
 	if other := l.Scopes[l.literal.Type].Lookup(err.Name()); other != nil && other != err || mentions[0].Pos() < l.get.Pos() {
@@ -45,7 +45,7 @@ func (l *plan) checkUnused() error {
 			continue
 		case v == l.redeclare:
 			scope = l.literal
-		case !l.keepsDeclarationOf(v) && len(l.keptMentions(l.literal, v)) == 0:
+		case !l.keeps(v) && len(l.keptMentions(l.literal, v)) == 0:
 			continue
 		}
 		if !l.isStillRead(scope, v) {
