@@ -2,6 +2,7 @@ package checks
 
 import (
 	"go/ast"
+	"go/types"
 	"slices"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
@@ -25,7 +26,9 @@ func mayRestore(p *pass, call *sites.Call, use code.Use) bool {
 	}
 	return slices.ContainsFunc(p.AllUses(call.Mutate.Body, call.Subject), func(other code.Use) bool {
 		inner, _ := other.Node.(ast.Expr)
-		return other.Effect != code.Edits && other.Overlaps(use) && !code.IsHarmless(p.Callee(inner))
+		// What yields only a verdict, or a value of its own, has nothing to put back.
+		verdict := other.Effect == code.Reads && (code.IsError(p.TypeOf(inner)) || p.TypeOf(inner) == types.Typ[types.Bool])
+		return other.Effect != code.Edits && other.Overlaps(use) && !verdict && !code.Is[*ast.BinaryExpr](inner) && !code.IsHarmless(p.Callee(inner))
 	})
 }
 

@@ -140,8 +140,8 @@ func (p *Package) Mentions(node ast.Node, v *types.Var) bool {
 // IsNil reports whether expr is the literal nil.
 func (p *Package) IsNil(expr ast.Expr) bool { return p.Types[expr].IsNil() }
 
-// IsTrue reports whether expr is the literal true.
-func (p *Package) IsTrue(expr ast.Expr) bool { return From(p.Named(expr), "", "true") }
+// IsTrue reports whether expr is a constant that is true.
+func (p *Package) IsTrue(expr ast.Expr) bool { return p.Types[expr].Value == constant.MakeBool(true) }
 
 // Text returns the value of a constant string, or "".
 func (p *Package) Text(expr ast.Expr) string {

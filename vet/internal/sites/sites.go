@@ -145,9 +145,10 @@ func (p *Package) asFunc(node ast.Node) *Func {
 }
 
 // Func returns the function that expr denotes, or nil if its body is not in the
-// package or cannot be told.
+// package or cannot be told. It is nil for T.method too, whose arguments are not the method's parameters.
 func (p *Package) Func(expr ast.Expr) *Func {
-	if decl := p.declarations[p.Named(expr)]; decl != nil {
+	selector, isSelector := ast.Unparen(expr).(*ast.SelectorExpr)
+	if decl := p.declarations[p.Named(expr)]; decl != nil && (!isSelector || !p.Types[selector.X].IsType()) {
 		return p.asFunc(decl)
 	}
 	if p.Var(expr) != nil {

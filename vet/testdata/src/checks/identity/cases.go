@@ -1,9 +1,12 @@
 package identity
 
 import (
+	"reflect"
+
 	"github.com/retry-gen/retry-gen/adapters/controllerruntime/retryutil"
 	"github.com/retry-gen/retry-gen/kretry"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	. "example"
 )
@@ -76,6 +79,21 @@ func restoredBeforehand(held, desired *Widget, merge func(from, into *Widget) *W
 	retryutil.Update(Ctx, C, held, func() error {
 		desired.Name = held.Name
 		*held = *desired // want `ErrIdentityChanged`
+		return nil
+	})
+}
+
+func onlyTested(desired *Widget) {
+	Widgets.UpdateWithRetry(Ctx, "a", func(w *Widget) error {
+		if w == nil || reflect.DeepEqual(w, desired) || w.ResourceVersion == desired.ResourceVersion {
+			return nil
+		}
+		*w = *desired // want `ErrIdentityChanged`
+		return nil
+	})
+	Widgets.UpdateWithRetry(Ctx, "a", func(w *Widget) error {
+		controllerutil.SetOwnerReference(w, desired)
+		w.Name = w.Name + "-copy" // want `ErrIdentityChanged`
 		return nil
 	})
 }

@@ -167,3 +167,14 @@ func harmless(w *Widget, stop context.CancelFunc, recorder record.EventRecorder)
 func describe(ctx context.Context, w *Widget) { slog.InfoContext(ctx, "saving", "name", w.Name) }
 
 func refresher(w *Widget) func() { return func() { _ = reload(w) } }
+
+func givesUpByAConstant(w *Widget) {
+	const done = true
+	_ = wait.ExponentialBackoff(retry.DefaultRetry, func() (bool, error) {
+		err := C.Update(Ctx, w)
+		if apierrors.IsConflict(err) {
+			return done, nil
+		}
+		return done, err
+	})
+}

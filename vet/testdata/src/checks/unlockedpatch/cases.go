@@ -116,3 +116,17 @@ func withStatus(w *gadget) error {
 	w.Status.Ready = true
 	return C.Patch(Ctx, w, client.MergeFrom(before)) // want `Finalizers`
 }
+
+func (w *gadget) own()              { controllerutil.AddFinalizer(w, "a") }
+func (*gadget) adopt(child *gadget) { controllerutil.AddFinalizer(child, "a") }
+
+func methodExpressions(a, b, parent, child *gadget) {
+	beforeA, beforeB, beforeParent, beforeChild := a.DeepCopy(), b.DeepCopy(), parent.DeepCopy(), child.DeepCopy()
+	a.own()
+	(*gadget).own(b)
+	(*gadget).adopt(parent, child)
+	C.Patch(Ctx, a, client.MergeFrom(beforeA), "an option") // want `Finalizers`
+	C.Patch(Ctx, b, client.MergeFrom(beforeB), "an option")
+	C.Patch(Ctx, parent, client.MergeFrom(beforeParent), "an option")
+	C.Patch(Ctx, child, client.MergeFrom(beforeChild), "an option")
+}

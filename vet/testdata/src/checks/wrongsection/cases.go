@@ -65,3 +65,9 @@ func nestedMetadata() {
 		return nil
 	})
 }
+
+func (*gadget) finish() error { return nil }
+
+func methodExpression(update func(func(*gadget) error, ...kretry.CallOption) error) {
+	update((*gadget).finish)
+}
