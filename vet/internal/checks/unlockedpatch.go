@@ -119,14 +119,14 @@ func saveInstead(p *pass, patch *sites.Request, maker *ast.CallExpr) []analysis.
 		if !code.Is[*ast.AssignStmt](definition.Node) || len(p.AllUses(function, named)) != 1 {
 			return nil
 		}
-		value := before
+		file.Replace(maker.Pos(), maker.End(), before)
 		before = named.Name()
-		// The fixes of two patches know nothing of each other, and would choose one name.
-		if !slices.ContainsFunc(p.Patches, func(other *sites.Request) bool { return other != patch && code.Within(other, function) }) {
+		// The fixes of two patches know nothing of each other, and would make one name of two.
+		hasOtherName := func(other *sites.Request) bool { return p.Print(other.Args[len(other.Args)-1]) != named.Name() }
+		if !slices.ContainsFunc(p.Patches, func(other *sites.Request) bool { return code.Within(other, function) && hasOtherName(other) }) {
 			before = p.FreeName(function, "before")
 		}
 		file.Replace(definition.Target.Pos(), definition.Target.End(), before)
-		file.Replace(maker.Pos(), maker.End(), value)
 	}
 	arguments := []string{p.Print(patch.Args[0]), p.ClientPath(patch), before, p.Print(patch.Object)}
 	file.Replace(patch.Pos(), patch.End(), file.Qualify(code.RetryUtil, "retryutil", patch)+"Save("+strings.Join(arguments, ", ")+")")

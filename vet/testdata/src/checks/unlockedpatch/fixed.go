@@ -39,3 +39,14 @@ func twoPatches(a, b *Widget) {
 	Log(C.Patch(Ctx, a, first))  // want `Finalizers`
 	Log(C.Patch(Ctx, b, second)) // want `Finalizers`
 }
+
+func oneNameTwice(w *Widget) error {
+	if len(w.Finalizers) == 0 {
+		patch := client.MergeFrom(w.DeepCopy())
+		controllerutil.AddFinalizer(w, "a")
+		return C.Patch(Ctx, w, patch) // want `Finalizers`
+	}
+	patch := client.MergeFrom(w.DeepCopy())
+	controllerutil.RemoveFinalizer(w, "a")
+	return C.Patch(Ctx, w, patch) // want `Finalizers`
+}
