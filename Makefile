@@ -43,8 +43,9 @@ test: server ## Run every module's tests, but for the slow ones
 	cd vet && $(GO_TEST) $(RACE) ./...
 
 test-builtin: server ## Test built-in kinds on the kube-apiserver in the directory KUBEBUILDER_ASSETS
-	cd test && $(GO_TEST) $(RACE) -tags builtin ./builtin ./fakes ./controllerruntime
+	cd test && $(GO_TEST) $(RACE) -tags builtin ./builtin ./controllerruntime
 	cd test && $(GO_TEST) $(RACE) -tags builtin -run Webhook ./history
+	cd test && $(GO_TEST) -tags builtin ./fakes
 
 test-slow: verify test-plugin demo ## Run the checks that are slow and rarely break: installs, other tools and versions, the demo
 	cd test && $(GO_TEST) -run '$(SLOW_TESTS)' ./generator ./docs/tutorial
