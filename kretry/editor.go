@@ -24,9 +24,11 @@ type editor struct {
 	change func(base *state) (*state, *failure)
 	// unedited is the result of a call that knows beforehand that it has nothing to write.
 	unedited Object
-	guard    guard
-	cache    *cache // may be nil
-	turns    *heldTurns
+	// saveFrom and saveTo are what a Save stores the difference of.
+	saveFrom, saveTo *state
+	guard            guard
+	cache            *cache // may be nil
+	turns            *heldTurns
 
 	// uid is the only one that may be written to, once it is known.
 	uid types.UID

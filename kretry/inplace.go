@@ -69,10 +69,10 @@ func (p InPlace[T]) save(ctx context.Context, e *endpoint, before T, opts []Call
 	if err != nil || c.editor.unedited != nil {
 		return none, err
 	}
-	view, stored, own := stateOf(c.passed), stateOf(result), stateOf(p.Object)
+	view, stored, own := c.editor.saveFrom, stateOf(result), c.editor.saveTo
 	// Nothing is lost if the object has no edits there. Save keeps even such a status, or the
 	// next SaveStatus would take another's changes for its own.
-	if diffContent(view, own).Only(e.leaves).IsEmpty() && (e.subresource != "" || diffContent(stored, own).Only(e.leaves).IsEmpty()) {
+	if diffContent(view, own).Only(e.leaves).IsEmpty() && (e.subresource != "" || differInMetadataAlone(stored, own) || diffContent(stored, own).Only(e.leaves).IsEmpty()) {
 		return result.(T), nil
 	}
 	return typed[T](e.withPendingEdits(stored, view, own))

@@ -69,6 +69,7 @@ func (c *call) adoptSave(before, edited Object) error {
 	if edits.IsEmpty() {
 		c.editor.unedited = clone(before)
 	}
+	c.editor.saveFrom, c.editor.saveTo = view, wanted
 	c.editor.guard.view, c.passed, c.cached = view, before, nil
 	// Only a fake gets a write without a version.
 	if hasVersion(before) || c.traits().Fake {
@@ -88,11 +89,14 @@ func (c *call) adoptSave(before, edited Object) error {
 		if conflict != "" {
 			return nil, ownFailure(staleDecision(fmt.Sprintf("%s was changed by another write after the object was read", conflict)))
 		}
-		obj, err := objectOf(merged)
-		if err != nil {
+		var err error
+		result := &state{snapshot: func() (change.Snapshot, error) { return merged, nil }}
+		if !isUnstructured(edited) && diff(result, wanted).IsEmpty() {
+			result.object = clone(edited) // which is cheaper than decoding
+		} else if result.object, err = objectOf(merged); err != nil {
 			return nil, ownFailure(notSendable(err))
 		}
-		return &state{object: obj, snapshot: func() (change.Snapshot, error) { return merged, nil }}, nil
+		return result, nil
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package kretry
 import (
 	"context"
 	"reflect"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -76,6 +77,11 @@ func diffContent(before, after *state) change.Change {
 	a, _ := before.snapshot()
 	b, _ := after.snapshot()
 	return change.Diff(a.WithoutBookkeeping(), b.WithoutBookkeeping())
+}
+
+// differInMetadataAlone holds for most writes and their answers, and shows that without encoding them.
+func differInMetadataAlone(a, b *state) bool {
+	return !slices.ContainsFunc(deepcopy.ChangedFields(a.object, b.object), func(field string) bool { return field != "TypeMeta" && field != "ObjectMeta" })
 }
 
 // A write is a create, an update or a delete.

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/change"
-	"github.com/retry-gen/retry-gen/kretry/internal/deepcopy"
 )
 
 // This file works out from the server's answer how much of a write was stored.
@@ -139,8 +138,7 @@ func (s *live) findPruned(ctx context.Context, w *write, answer *state) (paths [
 	if w.kind == deleteRequest || !answer.onWire || s.options.update.FieldValidation != "" || change.IsBuiltIn(answer.object) {
 		return nil
 	}
-	// Most answers hold what was sent, which shows without encoding them.
-	if !slices.ContainsFunc(deepcopy.ChangedFields(w.edited.object, answer.object), func(field string) bool { return field != "TypeMeta" && field != "ObjectMeta" }) {
+	if differInMetadataAlone(w.edited, answer) {
 		return nil
 	}
 	edits := s.ownEdits(w)
