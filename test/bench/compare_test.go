@@ -104,10 +104,13 @@ func relativeSpeed(ours, peer []tally) noise.Ratio {
 	return noise.Estimate(samples)
 }
 
-// startServer returns a server that has been warmed up.
-func startServer(tb testing.TB) *testserver.Server {
+func init() {
 	klog.SetLogger(logr.Discard())
 	ctrllog.SetLogger(logr.Discard())
+}
+
+// startServer returns a server that has been warmed up.
+func startServer(tb testing.TB) *testserver.Server {
 	server := testserver.Start(tb)
 	newTrial(tb, server, load{writers: 1}, retryOnConflict).run(500 * time.Millisecond)
 	return server
