@@ -60,7 +60,8 @@ func exact(a, b reflect.Value) bool {
 		}
 		return exactReference(a, b)
 	case reflect.Array:
-		return exactElements(a, b)
+		// An empty array opens a protobuf message's state, which even its readers write to.
+		return a.Len() > 0 && exactElements(a, b)
 	}
 	return a.Equal(b)
 }
