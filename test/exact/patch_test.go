@@ -179,22 +179,16 @@ func TestAFinalizerLeavesTheSpecAlone(t *testing.T) {
 	f.wantStored("spec", `{"mode":"auto","timeout":"4h0m0s"}`)
 }
 
-func TestAStructThatBecomesZeroKeepsItsUnknownFields(t *testing.T) {
+// What is left of it could fail validation, or take on defaults.
+func TestAStructThatIsOmittedIfZeroIsRemovedWhole(t *testing.T) {
 	f := setUp(t)
-	zero := do(func(m *Machine) { m.Spec.Spare.Known = "" })
-	f.create(`"spec":{"spare":{"known":"a"}}`)
-	f.mustStore(kretry.Update(t.Context(), f.typed, name, zero))
-	f.wantSent("GET PATCH")
-	f.wantStored("spec", `{"mode":"auto"}`)
-
-	f.rival(`"spec":{"spare":{"known":"a","x":1}}`)
-	f.mustStore(kretry.Update(t.Context(), f.typed, name, zero))
-	f.wantStored("spec", `{"mode":"auto","spare":{"x":1}}`)
-
-	f.deny("patch")
-	f.rival(`"spec":{"spare":{"known":"a","x":null}}`)
-	f.mustStore(kretry.Update(t.Context(), f.typed, name, zero))
-	f.wantStored("spec", `{"mode":"auto"}`)
+	f.create(`"spec":{}`)
+	for _, denied := range []string{"nothing", "patch"} {
+		f.deny(denied)
+		f.rival(`"spec":{"spare":{"known":"a","x":1}}`)
+		f.mustStore(kretry.Update(t.Context(), f.typed, name, do(func(m *Machine) { m.Spec.Spare = Older{} })))
+		f.wantStored("spec", `{"mode":"auto"}`)
+	}
 }
 
 func TestNullsAndHugeChangesStayExact(t *testing.T) {

@@ -18,32 +18,28 @@ func (c Change) ApplyTo(stored []byte) ([]byte, error) {
 		if after == (absent{}) && isObject(before) && c.before.emptiesInPlace(path{name}) {
 			after = object{}
 		}
-		setMember(sections, name, c.apply(path{name}, before, after, member(sections, name)))
+		setMember(sections, name, c.walker(name).apply(name, before, after, member(sections, name)))
 	}
 	return json.Marshal(sections)
 }
 
-func (c Change) apply(at path, before, after, stored value) value {
-	switch w := c.walker(at[0].(string)); {
+func (w walker) apply(name string, before, after, stored value) value {
+	switch {
 	case w.equal(before, after):
 		return stored
-	case after == absent{} && isObject(before) && c.before.isOmittedIfZero(at):
-		if unknown := c.apply(at, before, object{}, stored); !holdsNothing(unknown) {
-			return unknown
-		}
 	case isObject(after) && isObject(stored):
 		old, _ := before.(object)
 		result := maps.Clone(stored.(object))
 		for key := range keys(old, after.(object)) {
-			setMember(result, key, c.apply(at.to(key), member(old, key), member(after.(object), key), member(result, key)))
+			setMember(result, key, w.apply(key, member(old, key), member(after.(object), key), member(result, key)))
 		}
 		return result
 	case isList(before) && isList(after) && isList(stored) && len(before.(list)) == len(stored.(list)):
 		result := list{}
-		for j, i := range w.match(at.name(), before.(list), after.(list)) {
+		for j, i := range w.match(name, before.(list), after.(list)) {
 			element := after.(list)[j]
 			if i != inserted {
-				element = c.apply(at.to(i), before.(list)[i], element, stored.(list)[i])
+				element = w.apply("", before.(list)[i], element, stored.(list)[i])
 			}
 			result = append(result, element)
 		}

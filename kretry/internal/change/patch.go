@@ -69,9 +69,6 @@ type path []value
 
 func (p path) to(step value) path { return append(slices.Clip(p), step) }
 
-// name is "" for an element.
-func (p path) name() string { name, _ := p[len(p)-1].(string); return name }
-
 var escapeStep = strings.NewReplacer("~", "~0", "/", "~1")
 
 // MarshalText returns the path as a JSON pointer.
@@ -166,10 +163,6 @@ func (p *patcher) edit(at path, before, after value) {
 		if held && isList(before) {
 			p.testLength(at, len(before.(list)))
 		}
-		if isObject(before) && after == (absent{}) && p.before.isOmittedIfZero(at) {
-			p.needsJSONPatch = true
-			p.emit("test", at, before) // if it holds more, only [Change.ApplyTo] can keep that
-		}
 		p.set(at, after)
 	}
 }
@@ -206,12 +199,6 @@ func (s Snapshot) emptiesInPlace(at path) bool {
 	return at[0] == "metadata" && len(at) == 2 || len(at) == 1 && s.decodedAt(at, object{}) == absent{}
 }
 
-// isOmittedIfZero reports whether the Go type has a struct at the path that vanishes with
-// its last known member, though it may have others.
-func (s Snapshot) isOmittedIfZero(at path) bool {
-	return s.decodedAt(at, object{"a member that no struct has": nil}) == absent{}
-}
-
 // decodedAt returns what the Go type shows at a path if v is all that is stored.
 func (s Snapshot) decodedAt(at path, v value) value {
 	for _, step := range slices.Backward(at) {
@@ -244,7 +231,7 @@ func (s Snapshot) decodedAt(at path, v value) value {
 
 func (p *patcher) editList(at path, before, after list) {
 	p.needsJSONPatch = true
-	name := at.name()
+	name, _ := at[len(at)-1].(string)
 	if p.basis.Held {
 		p.testLength(at, len(before))
 	}
