@@ -30,6 +30,9 @@ type batched struct {
 	conflicts int
 	// alone says that the call joins no more batches.
 	alone bool
+	// cannotRead says that the role allows no read, which a batch needs. The call then takes only the
+	// object's turn. To wait for the Coalescer's while holding that one would stall both queues.
+	cannotRead bool
 }
 
 func newBatched(next store, t *target, turns *heldTurns, b *budget) *batched {
@@ -40,7 +43,7 @@ func newBatched(next store, t *target, turns *heldTurns, b *budget) *batched {
 }
 
 func (b *batched) prepare(ctx context.Context, e *editor) (draft, *failure) {
-	if b.alone && b.turns.sole == nil {
+	if b.alone && !b.cannotRead && b.turns.sole == nil {
 		if f := b.awaitSoleTurn(ctx); f != nil {
 			return draft{}, f
 		}
@@ -88,7 +91,7 @@ func (b *batched) join(ctx context.Context, e *editor) (d draft, f *failure) {
 		reached()
 		d, f = b.edit(ctx, e, &v)
 		switch {
-		case b.alone, d.write != nil && d.write == b.own, d.write == nil && (!unsaved || v.create != nil && !e.mayCreate()):
+		case b.alone, d.write == nil && (!unsaved || v.create != nil && !e.mayCreate()):
 			action = batch.Leave
 		case d.write == nil:
 			action = batch.Follow
@@ -112,7 +115,8 @@ func (b *batched) join(ctx context.Context, e *editor) (d draft, f *failure) {
 func (b *batched) edit(ctx context.Context, e *editor, v *batchValue) (draft, *failure) {
 	switch {
 	case v.readFailure.isForbiddenRead() && b.own != nil:
-		return draft{write: b.own}, nil // a role without get can still send the write that it has
+		b.alone, b.cannotRead = true, true
+		return draft{write: b.own}, nil
 	case v.readFailure != nil:
 		own := *v.readFailure
 		return draft{}, &own
@@ -172,7 +176,7 @@ func (b *batched) follow(ctx context.Context, d draft, concluded *failure) (draf
 
 func (b *batched) write(ctx context.Context, w *write) (*state, *failure) {
 	if b.share == nil {
-		if !w.resent && w != b.own && !b.alone && !b.trySoleTurn() {
+		if !w.resent && !b.alone && !b.trySoleTurn() {
 			b.own = w
 			return nil, readAgain()
 		}

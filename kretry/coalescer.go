@@ -73,6 +73,7 @@ type batchStore struct {
 // newBatchStore runs on the batch's goroutine, and uses only what never changes in a call.
 func newBatchStore(t *target, withoutTurns bool) *batchStore {
 	b := &batchStore{live: newLive(t, &heldTurns{})}
+	b.live.needsRead = true
 	// A webhook may answer one caller's change with 409.
 	b.live.doubtsConflicts, b.store = true, b.live
 	if !withoutTurns {
