@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,7 +30,12 @@ func (c jsonClient) ListJSON(ctx context.Context, name string) ([]byte, error) {
 	if c.Live != nil {
 		reader = c.Live
 	}
-	if err := reader.List(ctx, list, client.InNamespace(c.namespace), client.MatchingFields{"metadata.name": name}); err != nil {
+	ctx, sent := noticingRequests(ctx)
+	err := reader.List(ctx, list, client.InNamespace(c.namespace), client.MatchingFields{"metadata.name": name})
+	switch {
+	case !sent.Load() && ctx.Err() == nil && (err == nil || !isFailedRequest(err)):
+		return nil, apierrors.NewBadRequest("the role lacks get, and the client lists from its cache; add the get verb to the role")
+	case err != nil:
 		return nil, err
 	}
 	return json.Marshal(list)

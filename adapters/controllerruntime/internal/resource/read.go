@@ -39,9 +39,7 @@ func (r *Resource) readLive(ctx context.Context, name string, obj client.Object)
 	if r.Live != nil {
 		return r.Live.Get(ctx, r.key(name), obj)
 	}
-	var sent atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { sent.Store(true) }})
-
+	ctx, sent := noticingRequests(ctx)
 	err := r.whole(r.named(obj, name), func(obj client.Object) error { return r.Client.SubResource("").Get(ctx, obj, obj) })
 	switch {
 	case sent.Load(), err == nil && obj.GetResourceVersion() != "", err != nil && (ctx.Err() != nil || isFailedRequest(err)):
@@ -53,6 +51,11 @@ func (r *Resource) readLive(ctx context.Context, name string, obj client.Object)
 		return ownErr
 	}
 	return fmt.Errorf("could not read past the client's cache: %w", err)
+}
+
+func noticingRequests(ctx context.Context) (_ context.Context, sent *atomic.Bool) {
+	sent = &atomic.Bool{}
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GetConn: func(string) { sent.Store(true) }}), sent
 }
 
 // isFailedRequest tells a request that the client tried to make from one that it refused.
