@@ -37,10 +37,26 @@ func (p InPlace[T]) update(ctx context.Context, e *endpoint, watched []string, m
 	if err != nil || !c.report.Written && hasVersion(c.passed) && isSameVersion(result, c.passed) && !c.overwrite {
 		return none, c.report, err
 	}
-	if g := &c.editor.guard; g.original != nil && !g.waived && !diffContent(g.original, g.inPlace).Only(e.leaves).IsEmpty() {
-		result, err = typed[T](e.withPendingEdits(stateOf(result), g.original, g.inPlace))
-	}
+	result, err = typed[T](c.keepPendingEdits(result))
 	return result, c.report, err
+}
+
+// keepPendingEdits returns result with the caller's earlier edits that are for the other endpoint.
+func (c *call) keepPendingEdits(result Object) (Object, error) {
+	g, stored := &c.editor.guard, stateOf(result)
+	if g.original == nil || g.waived {
+		return result, nil
+	}
+	pending := diffContent(g.original, g.inPlace).Only(c.leaves)
+	if pending.IsEmpty() {
+		return result, nil
+	}
+	whole, _ := stored.snapshot() // it was decoded, so it encodes
+	noRival := c.write != nil && !c.write.base.unsaved && isSameVersion(c.write.base.object, g.original.object)
+	if merged, conflict := pending.Onto(whole, noRival); conflict == "" {
+		return objectOf(merged)
+	}
+	return c.withOwnSections(stored, g.original, g.inPlace)
 }
 
 // Delete is like the function of that name.
@@ -75,12 +91,12 @@ func (p InPlace[T]) save(ctx context.Context, e *endpoint, before T, opts []Call
 	if diffContent(view, own).Only(e.leaves).IsEmpty() && (e.subresource != "" || differInMetadataAlone(stored, own) || diffContent(stored, own).Only(e.leaves).IsEmpty()) {
 		return result.(T), nil
 	}
-	return typed[T](e.withPendingEdits(stored, view, own))
+	return typed[T](e.withOwnSections(stored, view, own))
 }
 
-// withPendingEdits returns stored, with own's sections where the endpoint stores nothing, since
+// withOwnSections returns stored, with own's sections where the endpoint stores nothing, since
 // they may hold edits for the next call. view is own before those edits.
-func (e *endpoint) withPendingEdits(stored, view, own *state) (Object, error) {
+func (e *endpoint) withOwnSections(stored, view, own *state) (Object, error) {
 	whole, _ := stored.snapshot() // it was decoded, so it encodes
 	kept, err := objectOf(diffContent(stored, own).Only(e.leaves).Over(whole))
 	if err != nil {

@@ -79,6 +79,9 @@ func (c *call) adoptSave(before, edited Object) error {
 		seen := !base.unsaved && (isSameVersion(base.object, before) || isSameVersion(base.object, edited))
 		if seen {
 			c.editor.guard.view = base
+		} else if hasVersion(before) && hasVersion(edited) && !isSameVersion(before, edited) {
+			// edited may have taken in others' writes since before, which would pass for the caller's edits.
+			return nil, ownFailure(staleDecision("the edited object was refreshed after before was copied, and has changed again since"))
 		}
 		source := base
 		if base.object == before {

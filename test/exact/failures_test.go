@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -212,4 +214,48 @@ func (w *waiting) Done() <-chan struct{} {
 		w.once.Do(func() { close(w.began) })
 	}
 	return w.Context.Done()
+}
+
+func TestACoalescerWithoutGetDoesNotStall(t *testing.T) {
+	t.Run("with list", func(t *testing.T) { coalesceWithout(t, "get") })
+	t.Run("without list", func(t *testing.T) { coalesceWithout(t, "get", "list") })
+}
+
+func coalesceWithout(t *testing.T, verbs ...string) {
+	r := newReconciler(t)
+	r.create(`"spec":{}`)
+	r.useWriter(kretry.WithCoalescer(kretry.NewCoalescer()))
+	cached := r.freeze()
+	r.deny(verbs...)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	var running sync.WaitGroup
+	var stored atomic.Int64
+	for range 32 {
+		running.Go(func() {
+			for range 3 {
+				if _, err := r.update(ctx, cached, grow); err == nil {
+					stored.Add(1)
+				} else if ctx.Err() != nil || !slices.Contains(verbs, "list") {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	running.Wait()
+	if size := r.live().Spec.Size; size != stored.Load() || size == 0 {
+		t.Errorf("stored %d increments in %d calls", size, stored.Load())
+	}
+}
+
+// A cache's JSON may have been stripped, so it must never be put.
+func TestAListFromACacheCannotStandInForAGet(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{}`)
+	obj := r.freeze()
+	r.release()
+	cachesAll, err := client.New(r.config, client.Options{Scheme: scheme, Cache: &client.CacheOptions{Reader: r.cache, Unstructured: true}})
+	r.must(err)
+	r.deny("get", "patch")
+	r.wantReason(retryutil.Update(t.Context(), cachesAll, obj, func() error { return grow(obj) }), kretry.ReasonRejected, "add the get verb")
 }

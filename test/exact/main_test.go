@@ -145,8 +145,11 @@ func (f *fixture) record(next http.RoundTripper) http.RoundTripper {
 		f.mu.Lock()
 		f.requests = append(f.requests, req.Method)
 		verb := f.denied[req.Method]
+		if strings.HasSuffix(req.URL.Path, "/machines") {
+			verb = f.denied["LIST"]
+		}
 		f.mu.Unlock()
-		if verb == "" || strings.HasSuffix(req.URL.Path, "/machines") {
+		if verb == "" {
 			return next.RoundTrip(req)
 		}
 		body, err := json.Marshal(metav1.Status{

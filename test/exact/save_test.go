@@ -77,6 +77,21 @@ func TestAPendingStatusCannotHideARivals(t *testing.T) {
 	r.wantConflictAt(retryutil.SaveStatus(t.Context(), r.client, before, obj), "status.restarts")
 }
 
+func TestARivalsValueThatTheObjectTookInIsNotSavedAsOurs(t *testing.T) {
+	f := setUp(t)
+	uncached, err := client.New(f.config, client.Options{Scheme: scheme})
+	f.must(err)
+	f.create(`"spec":{}`)
+	f.rival(`"status":{"phase":"Ready"}`)
+	before, obj := f.live(), f.live()
+	f.rival(`"status":{"phase":"Busy"}`)
+	f.must(retryutil.Update(t.Context(), uncached, obj, func() error { return grow(obj) }))
+	f.rival(`"status":{"phase":"Ready"}`)
+	obj.Status.Restarts++
+	f.wantConflictAt(retryutil.SaveStatus(t.Context(), uncached, before, obj), "refreshed")
+	f.wantStored("status", `{"phase":"Ready"}`)
+}
+
 func TestSavingTwiceFromOneBefore(t *testing.T) {
 	r := newReconciler(t)
 	before := r.create(`"spec":{"size":1}`)

@@ -1,6 +1,7 @@
 package exact_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -311,6 +312,34 @@ func TestAnEditForTheOtherEndpointOutlastsACall(t *testing.T) {
 	if stored := r.live(); len(stored.Finalizers) != 1 || stored.Status.Restarts != 1 || stored.ResourceVersion != obj.ResourceVersion {
 		t.Errorf("stored %+v, and the caller holds %+v", stored, obj)
 	}
+}
+
+func TestAPendingEditOutlastsARivalAndATransform(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{}`)
+	r.rival(`"metadata":{"annotations":{"stripped":"yes"}}`)
+	obj := r.freeze()
+	stripping, err := client.New(r.config, client.Options{Scheme: scheme, Cache: &client.CacheOptions{Reader: withoutAnnotations{r.cache}}})
+	r.must(err)
+	obj.Annotations = nil
+	before := copyOf(obj)
+	obj.Finalizers = []string{"example.com/f"}
+	restart := func() error { obj.Status.Restarts++; return nil }
+	r.must(retryutil.UpdateStatus(t.Context(), stripping, obj, restart))
+	r.rival(`"metadata":{"labels":{"rival":"yes"}}`)
+	r.must(retryutil.UpdateStatus(t.Context(), stripping, obj, restart))
+	r.must(retryutil.UpdateStatus(t.Context(), stripping, obj, restart))
+	r.must(retryutil.Save(t.Context(), stripping, before, obj))
+	if m := r.live(); len(m.Finalizers) != 1 || len(m.Annotations) != 1 || len(m.Labels) != 1 || m.Status.Restarts != 3 {
+		t.Errorf("stored %+v", m)
+	}
+}
+
+type withoutAnnotations struct{ client.Reader }
+
+func (r withoutAnnotations) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	defer obj.SetAnnotations(nil)
+	return r.Reader.Get(ctx, key, obj, opts...)
 }
 
 func TestADryRunCreateLeavesTheObjectFitToCreate(t *testing.T) {
