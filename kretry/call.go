@@ -87,7 +87,9 @@ func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err erro
 func (c *call) stackStores() {
 	turns := &heldTurns{}
 	c.editor.turns = turns
-	c.store = newLive(&c.target, turns)
+	requests := newLive(&c.target, turns)
+	requests.needsRead = c.mayShareWrite() // a call that leaves its batch has no object left to start from
+	c.store = requests
 	if !c.withoutTurns && !c.noWait && !c.options.dryRun() {
 		c.store = newQueued(c.store, &c.target, turns, &c.budget)
 	}
