@@ -86,9 +86,9 @@ func TestSoak(t *testing.T) {
 			})
 		}
 		running.Wait()
-		// A broken HTTP/2 connection stays on the heap until its idle timer fires,
-		// after 90 s, and on a fast machine those add up to many megabytes.
-		time.Sleep(2 * time.Minute)
+		// A broken HTTP/2 connection stays on the heap for 90 s, and kretry's memory of
+		// its own writes for five minutes.
+		time.Sleep(5*time.Minute + 10*time.Second)
 		var memory runtime.MemStats
 		runtime.GC()
 		runtime.GC() // the second empties the pools
