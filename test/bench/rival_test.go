@@ -16,7 +16,8 @@ import (
 // BenchmarkRival shows whether busy writers starve another process. rival-% is
 // how often one read and write of that process gets through.
 func BenchmarkRival(b *testing.B) {
-	l := load{writers: 8, latency: 10 * time.Millisecond, newRival: func(p *process, name string) rival {
+	// The loop behind the mutex sometimes loses all five of its attempts to the rival.
+	l := load{writers: 8, mayFail: true, latency: 10 * time.Millisecond, newRival: func(p *process, name string) rival {
 		return &hopefulRival{client: p.widgets, name: name}
 	}}
 	comparison{load: l, slice: time.Second, total: 18 * time.Second}.run(b, startServer(b), mutex, ours, oursCoalesced)
