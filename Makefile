@@ -53,7 +53,7 @@ test-slow: verify test-plugin demo ## Run the checks that are slow and rarely br
 test-plugin: ## Build golangci-lint with retry-vet's checks, and test it
 	cd test && $(GO_TEST) -tags golangci -run '^TestGolangciPlugin$$' ./vet -golangci-version=$(GOLANGCI_LINT_VERSION)
 
-soak: server ## Check 100,000 operations under faults, and memory and goroutines (20 minutes)
+soak: server ## Check 100,000 operations under faults, and memory and goroutines (17 minutes)
 	cd test && go test -count=1 -timeout 60m -run '^TestSoak$$' -v ./history -soak=100000
 
 bench: server ## Measure calls, the generator and retry-vet beside their peers; needs KUBEBUILDER_ASSETS (10 minutes)
