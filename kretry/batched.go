@@ -1,152 +1,159 @@
 package kretry
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/retry-gen/retry-gen/kretry/internal/batch"
 	"github.com/retry-gen/retry-gen/kretry/internal/deepcopy"
 )
 
-// After this many conflicts in batches, a call suspects that the cause is another
-// caller's change, which a webhook answers with 409.
-const maxBatchConflicts = 8
+// After this many batches that stored nothing, a call suspects that the cause is another
+// caller, as when a webhook answers that caller's change with 409.
+const maxFailedBatches = 8
 
-// batched shares a read and a write with the other calls of a Coalescer. A call that has the
-// Coalescer's turn to itself uses the next store.
+// batched shares a read and a write with the other calls of a Coalescer. A call that finds
+// the Coalescer's queue empty uses the next store.
 type batched struct {
 	store
 	*target
-	turns  *heldTurns
-	budget *budget
-	group  *batch.Group[batchKey, batchValue, batchReply]
-	key    batchKey
+	*budget
+	turns *heldTurns
+	key   batchKey
 
-	share *batch.Share[batchReply]
+	// open is the batch that the call has the turn for, and joined the one that it is a member of.
+	open, joined  *batch
+	arrival       uint64
+	sends         int
+	failedBatches int
 	// own is a write from a held object, which was put aside to join a batch.
-	own       *write
-	conflicts int
+	own *write
 	// alone says that the call joins no more batches.
 	alone bool
-	// cannotRead says that the role allows no read, which a batch needs. The call then takes only the
-	// object's turn. To wait for the Coalescer's while holding that one would stall both queues.
-	cannotRead bool
 }
 
 func newBatched(next store, t *target, turns *heldTurns, b *budget) *batched {
-	return &batched{store: next, target: t, turns: turns, budget: b, group: &b.coalescer.batches, key: batchKey{
+	return &batched{store: next, target: t, turns: turns, budget: b, key: batchKey{
 		client: t.client, objectType: t.objectType, kind: t.kind, namespace: t.namespace, name: t.name, subresource: t.subresource,
 		fieldManager: t.options.update.FieldManager, fieldValidation: t.options.update.FieldValidation, method: t.options.method,
 	}}
 }
 
-func (b *batched) prepare(ctx context.Context, e *editor) (draft, *failure) {
-	if b.alone && !b.cannotRead && b.turns.sole == nil {
-		if f := b.awaitSoleTurn(ctx); f != nil {
-			return draft{}, f
-		}
+func (b *batched) tryTurn() bool {
+	if b.turns.coalescer == nil {
+		b.turns.coalescer = b.coalescer.queues.Try(b.key, requestPatience)
 	}
-	if b.alone || b.trySoleTurn() {
+	return b.turns.coalescer != nil
+}
+
+func (b *batched) prepare(ctx context.Context, e *editor) (draft, *failure) {
+	if b.tryTurn() {
 		return b.store.prepare(ctx, e)
 	}
-	return b.join(ctx, e)
+	base, f := b.awaitTurn(ctx)
+	if f == nil && base == nil && !b.alone {
+		if b.open, base, f = b.openBatch(ctx); b.open != nil {
+			b.turns.coalescer.SetValue(b.open)
+		}
+	}
+	switch {
+	case f.isForbiddenRead() && b.own != nil:
+		return draft{write: b.own}, nil
+	case f != nil:
+		return draft{}, f
+	case b.alone:
+		return b.store.prepare(ctx, e)
+	case b.open == nil:
+		return e.edit(ctx, base)
+	}
+	return b.join(ctx, e, base)
 }
 
-func (b *batched) trySoleTurn() bool {
-	if b.turns.sole == nil {
-		b.turns.sole = b.group.TryAlone(b.key)
+// awaitTurn returns what the open batch offers. If there is none that the call can join,
+// it waits for the last one to end, and returns nil.
+func (b *batched) awaitTurn(ctx context.Context) (*state, *failure) {
+	arrived := time.Now()
+	defer func() { b.turns.began = time.Now() }()
+	b.arrival = b.coalescer.arrivals.Add(1)
+	var last *batch
+	if b.turns.coalescer, last = b.coalescer.queues.Wait(ctx, b.key, requestPatience, b.began, b.deadline()); b.turns.coalescer == nil {
+		if b.alone = true; b.lastFailure == nil || ctx.Err() != nil {
+			return nil, interrupted(ctx)
+		}
+		b.attempts-- // the time limit came before this retry could begin
+		f := *b.lastFailure
+		f.facts = facts{reason: f.reason, outOfTime: true}
+		return nil, &f
 	}
-	return b.turns.sole != nil
+	defer b.discountWait(arrived)
+	if last == nil {
+		return nil, nil
+	}
+	if base := last.offer(b.arrival); base != nil && !b.alone {
+		b.open = last
+		return base, nil
+	}
+	last.close(nil)
+	select {
+	case <-last.ended:
+	case <-ctx.Done():
+	case <-time.After(mutatePatience):
+	}
+	b.turns.expect(requestPatience)
+	return nil, interrupted(ctx)
 }
 
-func (b *batched) awaitSoleTurn(ctx context.Context) *failure {
-	joined := time.Now()
-	b.turns.sole = b.group.WaitAlone(ctx, b.key, b.budget.deadline())
-	b.turns.began = time.Now()
-	if b.turns.sole != nil {
-		b.budget.discountWait(joined)
-	} else if last := b.budget.lastFailure; last != nil && ctx.Err() == nil {
-		b.budget.attempts-- // the time limit came before this retry could begin
-		f := *last
-		f.facts = facts{reason: last.reason, outOfTime: true}
-		return &f
+// join edits the batch's object, and returns once the batch has closed.
+func (b *batched) join(ctx context.Context, e *editor, base *state) (draft, *failure) {
+	if e.uid != "" && e.uid != base.object.GetUID() {
+		return draft{}, b.goAlone() // the batch's context may lead to another cluster
 	}
-	return interrupted(ctx)
+	d, concluded := e.edit(ctx, base)
+	switch w := d.write; {
+	case w == nil && !base.unsaved:
+		return d, concluded
+	case w == nil:
+	case !w.plain && (slices.Contains(diff(base, w.edited).Sections, "stringData") || len(b.changedOutOfScope(base, w.edited)) > 0):
+		// The next mutate would see what a read would never show: a Secret's write-only
+		// field, or a change that the endpoint may drop.
+		return draft{}, b.goAlone()
+	default:
+		// mutate may have put its caller's own maps in the object, and a batch can outlive that caller.
+		w.edited = stateOf(clone(w.edited.object))
+		w.edited.live, w.edited.onWire, w.edited.unsaved = true, base.onWire, true
+	}
+	if !b.open.add(ctx, b.turns.coalescer.TimeLeft(), base, d.write) {
+		return draft{}, b.goAlone()
+	}
+	b.joined = b.open
+	b.passTurn()
+	switch {
+	case !b.joined.awaitClose(ctx):
+		b.countFailedBatch()
+		return draft{}, cmp.Or(interrupted(ctx), readAgain())
+	case d.write == nil:
+		return b.follow(ctx, d, concluded)
+	}
+	return d, nil
+}
+
+// passTurn leaves the open batch to the next caller, or closes it if there is none.
+func (b *batched) passTurn() {
+	if t := b.turns.coalescer; b.open == nil || t.Contended() && b.open.offer(b.arrival) != nil {
+		t.Done(0)
+	} else {
+		t.Expect(b.turns.requestPatience())
+		t.Detach()
+		b.open.close(t)
+	}
+	b.turns.coalescer, b.open = nil, nil
 }
 
 func (b *batched) goAlone() *failure {
 	b.alone = true
 	b.release()
 	return readAgain()
-}
-
-func (b *batched) join(ctx context.Context, e *editor) (d draft, f *failure) {
-	joined, withoutTurns := time.Now(), b.budget.withoutTurns
-	reached := sync.OnceFunc(func() { b.budget.discountWait(joined) })
-	newStore := func() batch.Store[batchValue, batchReply] { return newBatchStore(b.target, withoutTurns) }
-	action := batch.Follow
-	b.share = b.group.Join(ctx, b.key, b.budget.deadline(), newStore, func(v batchValue, unsaved bool) (batchValue, batch.Action) {
-		reached()
-		d, f = b.edit(ctx, e, &v)
-		switch {
-		case b.alone, d.write == nil && (!unsaved || v.create != nil && !e.mayCreate()):
-			action = batch.Leave
-		case d.write == nil:
-			action = batch.Follow
-		default:
-			action = batch.Change
-		}
-		return v, action
-	})
-	switch {
-	case action == batch.Leave:
-		return d, f
-	case b.share == nil:
-		return draft{}, b.goAlone()
-	case action == batch.Follow:
-		return b.follow(ctx, d, f)
-	}
-	return d, nil
-}
-
-// edit is the call's step in a batch. If it returns a write, that is in v.
-func (b *batched) edit(ctx context.Context, e *editor, v *batchValue) (draft, *failure) {
-	switch {
-	case v.readFailure.isForbiddenRead() && b.own != nil:
-		b.alone, b.cannotRead = true, true
-		return draft{write: b.own}, nil
-	case v.readFailure != nil:
-		own := *v.readFailure
-		return draft{}, &own
-	case e.uid != "" && (v.original.object == nil || v.original.object.GetUID() != e.uid), // the batch's context may lead to another cluster
-		v.original.object != nil && v.original.object.GetDeletionTimestamp() != nil:
-		b.alone = true
-		return draft{}, readAgain()
-	case v.create != nil && e.mayCreate():
-		return draft{}, readAgain() // once the create is over
-	}
-	d, f := e.edit(ctx, v.current)
-	w := d.write
-	if w == nil {
-		return d, f
-	}
-	if w.kind == updateRequest && !w.plain && (slices.Contains(diff(w.base, w.edited).Sections, "stringData") || len(b.changedOutOfScope(w.base, w.edited)) > 0) {
-		// The next mutate would see what a read would never show: a Secret's write-only
-		// field, or a change that the endpoint may drop.
-		b.alone = true
-		return draft{}, readAgain()
-	}
-	// mutate may have put its caller's own maps in the object, and a batch can outlive that caller.
-	w.edited = stateOf(clone(w.edited.object))
-	if w.kind == createRequest {
-		v.create = w
-	} else {
-		v.current = w.edited
-		v.current.live, v.current.onWire, v.current.unsaved = true, v.original.onWire, true
-	}
-	return d, nil
 }
 
 // plainFields gives, for an endpoint, the Go fields whose changes it stores as they are.
@@ -175,15 +182,15 @@ func (b *batched) follow(ctx context.Context, d draft, concluded *failure) (draf
 }
 
 func (b *batched) write(ctx context.Context, w *write) (*state, *failure) {
-	if b.share == nil {
-		if !w.resent && !b.alone && !b.trySoleTurn() {
+	if b.joined == nil {
+		if !w.resent && !b.alone && !b.tryTurn() {
 			b.own = w
 			return nil, readAgain()
 		}
 		return b.store.write(ctx, w)
 	}
 	answer, f := b.send(ctx)
-	if f == nil || w.resent || w.kind == createRequest || f.mayBeStored() {
+	if f == nil || w.resent || f.mayBeStored() {
 		return answer, f
 	}
 	return nil, b.judge(f)
@@ -191,11 +198,14 @@ func (b *batched) write(ctx context.Context, w *write) (*state, *failure) {
 
 // send returns the caller's own copy of the batch's reply.
 func (b *batched) send(ctx context.Context) (*state, *failure) {
-	r, err := b.share.Send(ctx)
-	switch {
-	case err != nil:
-		return nil, b.turns.failedRequest(updateRequest, ReasonOutcomeUnknown, err)
-	case r.failure != nil:
+	r := b.joined.request(b.sends)
+	b.sends++
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+		return nil, b.turns.failedRequest(updateRequest, ReasonOutcomeUnknown, ctx.Err())
+	}
+	if r.failure != nil {
 		own := *r.failure
 		return nil, &own
 	}
@@ -208,18 +218,23 @@ func (b *batched) send(ctx context.Context) (*state, *failure) {
 // write of its own can show whose change was at fault.
 func (b *batched) judge(f *failure) *failure {
 	switch {
-	case f.reason == ReasonConflict && !f.unmoved:
-		b.conflicts++
-		b.alone = b.conflicts >= maxBatchConflicts
+	case f.reason == ReasonConflict && !f.unmoved && !f.stale:
+		b.countFailedBatch()
 	case f.refused(), f.request == noRequest, f.reason == ReasonNoSubresource:
 		return b.goAlone()
 	}
 	return f
 }
 
+func (b *batched) countFailedBatch() {
+	b.failedBatches++
+	b.alone = b.failedBatches >= maxFailedBatches
+}
+
 func (b *batched) release() {
 	b.store.release()
-	b.turns.sole.Done(0)
-	b.share.Done()
-	b.turns.sole, b.share, b.own = nil, nil, nil
+	if b.passTurn(); b.joined != nil {
+		b.joined.members.Done()
+	}
+	b.joined, b.sends, b.own = nil, 0, nil
 }

@@ -54,13 +54,13 @@ func typed[T Object](obj Object, err error) (T, error) {
 var errPanicked = errors.New("the call panicked")
 
 func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err error) {
-	started := time.Now()
+	c.budget.began = time.Now()
 	c.configure(ctx, opts)
 	ctx = c.observeStart(ctx)
 	failure := failed(ReasonMutateFailed, nil, errPanicked) // for the observers
 	defer func() {
 		err = c.finish(failure)
-		c.observeEnd(ctx, err, time.Since(started))
+		c.observeEnd(ctx, err, time.Since(c.budget.began))
 	}()
 	switch {
 	case c.invalid != nil:

@@ -1,11 +1,10 @@
 package kretry
 
 import (
-	"context"
 	"reflect"
-	"time"
+	"sync/atomic"
 
-	"github.com/retry-gen/retry-gen/kretry/internal/batch"
+	"github.com/retry-gen/retry-gen/kretry/internal/turn"
 )
 
 // A Coalescer lets concurrent calls to one object share a write. Make one for each
@@ -29,7 +28,10 @@ import (
 // takes over a second. The shared requests carry the context values of the call
 // that came first, and are canceled when the last call leaves.
 type Coalescer struct {
-	batches batch.Group[batchKey, batchValue, batchReply]
+	// Each queue passes its latest batch from one caller to the next.
+	queues turn.Queues[batchKey, *batch]
+	// arrivals numbers the callers that wait, to tell who came before a read.
+	arrivals atomic.Uint64
 }
 
 // NewCoalescer returns a Coalescer that is ready for concurrent use.
@@ -47,67 +49,3 @@ type batchKey struct {
 func (c *call) mayShareWrite() bool {
 	return c.coalescer != nil && c.verb != verbDelete && c.generation == nil && c.ifUnchanged == nil && !c.options.dryRun() && isComparable(c.client)
 }
-
-// batchValue passes from each caller in a batch to the next.
-type batchValue struct {
-	// original is what was read, and current holds the earlier callers' changes too.
-	original, current *state
-	readFailure       *failure
-	// create is the write of the first caller that creates a missing object.
-	create *write
-}
-
-type batchReply struct {
-	answer  *state
-	failure *failure
-}
-
-// batchStore makes a batch's requests, with the client of its first caller.
-type batchStore struct {
-	live   *live
-	queued *queued // nil under WithoutTurns
-	store  store
-	write  *write
-}
-
-// newBatchStore runs on the batch's goroutine, and uses only what never changes in a call.
-func newBatchStore(t *target, withoutTurns bool) *batchStore {
-	b := &batchStore{live: newLive(t, &heldTurns{})}
-	b.live.needsRead = true
-	// A webhook may answer one caller's change with 409.
-	b.live.doubtsConflicts, b.store = true, b.live
-	if !withoutTurns {
-		b.queued = newQueued(b.live, t, b.live.turns, &budget{settings: &settings{}})
-		b.store = b.queued
-	}
-	return b
-}
-
-func (b *batchStore) Load(ctx context.Context) batchValue {
-	b.live.turns.began = time.Now()
-	read, f := b.live.read(ctx)
-	if f == nil && read.object != nil && b.queued != nil {
-		if last, _ := b.queued.await(ctx, read.object); last.supersedes(read.object) {
-			read, f = b.live.read(ctx)
-		}
-	}
-	return batchValue{original: read, current: read, readFailure: f}
-}
-
-func (b *batchStore) Save(ctx context.Context, v batchValue) (r batchReply) {
-	switch {
-	case b.write != nil:
-		b.write.resent, b.live.turns.began = true, time.Now()
-	case v.create != nil:
-		b.write = &write{kind: createRequest, base: v.create.base, edited: v.create.edited}
-	default:
-		if _, err := v.current.snapshot(); err != nil {
-			return batchReply{failure: b.live.turns.failedRequest(updateRequest, ReasonRejected, err)}
-		}
-		b.write = &write{kind: updateRequest, base: v.original, edited: v.current}
-	}
-	r.answer, r.failure = b.store.write(ctx, b.write)
-	return r
-}
-
-func (b *batchStore) Close() { b.store.release() }

@@ -3,7 +3,10 @@ package kretry_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -89,8 +92,7 @@ func TestLeavingBeforeTheSendRunsTheOthersAgain(t *testing.T) {
 			c.release()
 			c.want(kretry.ReasonCanceled, queued, leaver)
 			c.wantSuccess(bystander, last)
-			c.wantRequests("get put")
-			c.wantStored("ac")
+			c.wantStoredInAnyOrder("ac")
 			if queued.runs != 0 || !bystander.report.Written || last.report.Attempts != 1 {
 				t.Errorf("%d runs; %+v; %+v", queued.runs, bystander.report, last.report)
 			}
@@ -222,5 +224,42 @@ func TestACanceledNoOpDoesNotVouchForAnothersUnstoredChange(t *testing.T) {
 		c.release()
 		c.want(kretry.ReasonRejected, author)
 		c.want(kretry.ReasonCanceled, bystander)
+	})
+}
+
+func TestAChangeIsStoredOnceOrItsCallerIsTold(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		const callers, calls = 30, 15
+		f.withRequestsOf(time.Millisecond)
+		var reasons sync.Map
+		var running sync.WaitGroup
+		opts := coalescing()
+		for seed := range uint64(callers) {
+			running.Go(func() {
+				random := rand.New(rand.NewPCG(seed, 1))
+				for call := range calls {
+					token := fmt.Sprintf("(%d.%d)", seed, call)
+					ctx, cancel := []timeout{context.WithTimeout, canceledAfter}[call%2](t.Context(), time.Duration(random.IntN(12_000))*time.Microsecond)
+					_, err := kretry.Update(ctx, f, name, slowly(time.Duration(random.IntN(50))*time.Microsecond, add(token)), opts...)
+					reasons.Store(token, kretry.ReasonFor(err))
+					cancel()
+				}
+			})
+		}
+		running.Wait()
+		synctest.Wait()
+		stored, successes := tokens(f.live()), 0
+		for token, reason := range reasons.Range {
+			n := strings.Count(stored, token.(string))
+			if reason == kretry.ReasonNone {
+				successes++
+			}
+			if n > 1 || reason != kretry.ReasonOutcomeUnknown && (n == 1) != (reason == kretry.ReasonNone) {
+				t.Errorf("%s was stored %d times; its call ended with %q", token, n, reason)
+			}
+		}
+		if successes == callers*calls || successes < 2*f.count("put") {
+			t.Errorf("%d successes in %d writes; some callers should leave, and the rest should share", successes, f.count("put"))
+		}
 	})
 }

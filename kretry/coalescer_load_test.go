@@ -99,10 +99,12 @@ func TestASharedRequestThatNeverReturnsIsNoSuccess(t *testing.T) {
 	})
 	withQueue(t, func(_ *testing.T, c *queuedCalls) {
 		c.reads.next = []hook{exit}
-		a, b := c.queue(add("a")), c.queue(add("b"))
+		reader, next := c.queue(add("a")), c.queue(add("b"))
 		c.release()
-		c.wantSuccess(a, b)
-		c.wantStoredInAnyOrder("ab")
+		c.wantSuccess(next)
+		if c.wantStored("b"); !reader.ended() || reader.object != nil {
+			t.Error("the read should have ended its own caller's goroutine")
+		}
 	})
 }
 

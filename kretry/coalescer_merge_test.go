@@ -49,7 +49,7 @@ func TestALoneCallerNeverWaits(t *testing.T) {
 
 func TestCallersWhoComeStraightBackStayInOneBatch(t *testing.T) {
 	withQueue(t, func(_ *testing.T, c *queuedCalls) {
-		c.writes.always = after(func() { time.Sleep(10 * time.Millisecond) }, pass)
+		c.withLatency()
 		twice := func(ctx context.Context, mutate func(*appsv1.Deployment) error, opts ...kretry.CallOption) (*appsv1.Deployment, error) {
 			if _, err := c.updateMethod(ctx, mutate, opts...); err != nil {
 				return nil, err
@@ -59,6 +59,7 @@ func TestCallersWhoComeStraightBackStayInOneBatch(t *testing.T) {
 		}
 		calls := []*pending{c.queueCall(c.ctx, twice, add("a")), c.queueCall(c.ctx, twice, add("a"))}
 		c.release()
+		time.Sleep(latency * 3 / 2) // the first write is under way
 		calls = append(calls, c.queue(add("b")), c.queue(add("b")))
 		c.wantSuccess(calls...)
 		c.wantRequests("get put get put")
@@ -160,11 +161,11 @@ func TestWhatIsNotMerged(t *testing.T) {
 func TestACreateIsNotMerged(t *testing.T) {
 	withQueue(t, func(t *testing.T, c *queuedCalls) {
 		c.delete()
+		updater := c.queue(add("u"))
 		var creators []*pending
 		for _, token := range strings.Fields("a b c") {
 			creators = append(creators, c.queueCall(c.ctx, c.createOrUpdateMethod, add(token)))
 		}
-		updater := c.queue(add("u"))
 		c.release()
 		c.wantSuccess(creators...)
 		c.want(kretry.ReasonGone, updater)

@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/retry-gen/retry-gen/kretry/internal/batch"
 	"github.com/retry-gen/retry-gen/kretry/internal/change"
 	"github.com/retry-gen/retry-gen/kretry/internal/deepcopy"
 )
@@ -158,7 +157,7 @@ func (e *editor) run(ctx context.Context, base *state) (*state, *failure) {
 	if f := interrupted(ctx); f != nil {
 		return nil, f
 	}
-	e.turns.expect(batch.EditPatience + 2*e.firstRun)
+	e.turns.expect(mutatePatience + 2*e.firstRun)
 	began := time.Now()
 	edited, f := e.change(base)
 	if e.firstRun == 0 {

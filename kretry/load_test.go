@@ -104,6 +104,7 @@ func TestOneSlowWriteIsOvercomeWithinTwoSeconds(t *testing.T) {
 		opts    []kretry.CallOption
 	}{
 		{"turns", latency / 5, context.WithTimeout, nil},
+		{"turns, without deadlines", latency / 5, canceledAfter, nil},
 		{"a Coalescer", latency, context.WithTimeout, coalescing()},
 		{"a Coalescer, without deadlines", latency, canceledAfter, coalescing()},
 	} {
@@ -125,11 +126,21 @@ func TestAnOverloadedCoalescerKeepsWorking(t *testing.T) {
 		withFixture(t, func(t *testing.T, f *fixture) {
 			f.withRequestsOf(latency)
 			// There is time for 100 runs of mutate in a second.
-			if got := f.offer(150, 8, within, 10*time.Millisecond, coalescing()...); sum(got[4:]) < 4*60 {
-				t.Errorf("successes in each second: %v, want 60 on average in the last four", got)
+			if got := f.offer(150, 8, within, 10*time.Millisecond, coalescing()...); sum(got[4:]) < 4*80 {
+				t.Errorf("successes in each second: %v, want 80 on average in the last four", got)
 			}
 		})
 	}
+}
+
+func TestOverloadedTurnsKeepWorkingForCallersWithoutDeadlines(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.withRequestsOf(latency)
+		// There is time for 50 runs of mutate and writes in a second.
+		if got := f.offer(75, 8, canceledAfter, 10*time.Millisecond); sum(got[4:]) < 4*40 {
+			t.Errorf("successes in each second: %v, want 40 on average in the last four", got)
+		}
+	})
 }
 
 func TestUnderOverloadTurnsDoNoWorseThanNone(t *testing.T) {

@@ -7,11 +7,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/retry-gen/retry-gen/kretry/internal/batch"
 	"github.com/retry-gen/retry-gen/kretry/internal/turn"
 )
 
 const (
+	// The next caller in a queue waits this long for a mutate and for a request. The first
+	// frees a call that is nested in the mutate that it waits for.
+	mutatePatience  = time.Second
+	requestPatience = 10 * time.Second
+
 	// Writes that follow each other at once leave another process no time to read
 	// and write. So after every few, the queue pauses for a write and a half.
 	writesPerGap = 4
@@ -46,21 +50,21 @@ func (l lastWrite) supersedes(obj Object) bool { return isOlder(versionOf(obj), 
 // patience grows with its earlier steps, since a queue that is slow, as under a rate limit,
 // is not stuck.
 type heldTurns struct {
-	// object is the turn to write the object, and sole is a Coalescer's turn for a call
-	// that is in no batch. Either may be nil.
-	object *turn.Turn[lastWrite]
-	sole   *turn.Turn[struct{}]
+	// object is the turn to write the object, and coalescer the turn in a Coalescer's
+	// queue. Either may be nil.
+	object    *turn.Turn[lastWrite]
+	coalescer *turn.Turn[*batch]
 
 	// began is the start of the current step, not counting the wait for a turn.
 	began       time.Time
 	lastRequest time.Duration
 }
 
-func (h *heldTurns) requestPatience() time.Duration { return batch.RequestPatience + 2*h.lastRequest }
+func (h *heldTurns) requestPatience() time.Duration { return requestPatience + 2*h.lastRequest }
 
 func (h *heldTurns) expect(patience time.Duration) {
 	h.object.Expect(patience)
-	h.sole.Expect(patience)
+	h.coalescer.Expect(patience)
 }
 
 // queued lets the goroutines that write one object through one client take turns, and each
@@ -125,7 +129,7 @@ func (q *queued) await(ctx context.Context, obj Object) (last lastWrite, waited 
 	}
 	q.turns.expect(patience)
 	// The limit starts anew, since the read may have spent it behind the same calls in a rate limiter.
-	if q.turns.object, last = objectQueues.Wait(ctx, key, patience, q.budget.limitFrom(joined)); q.turns.object != nil {
+	if q.turns.object, last = objectQueues.Wait(ctx, key, patience, q.budget.began, q.budget.limitFrom(joined)); q.turns.object != nil {
 		q.budget.discountWait(joined)
 	}
 	q.turns.began, q.writesSinceGap = time.Now(), last.writesSinceGap

@@ -12,16 +12,16 @@ import (
 type budget struct {
 	*settings
 	attempts int
-	// started is put off by the time spent in queues that move.
-	started time.Time
-	backOff backoff.BackOff
-	waits   int
+	// started is began, put off by the time spent in queues that move.
+	began, started time.Time
+	backOff        backoff.BackOff
+	waits          int
 	// lastFailure led to the latest backoff.
 	lastFailure *failure
 }
 
 func (b *budget) start() error {
-	b.started = time.Now()
+	b.started = b.began
 	if b.newBackOff == nil {
 		return nil
 	}

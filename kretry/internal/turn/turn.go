@@ -2,7 +2,7 @@
 // first served.
 //
 // The exception is a waiter whose context would end during its turn. Under overload
-// the oldest waiter is always such a one, so those that can still finish go first.
+// the oldest waiter is always such a one, so the one with the most time left goes first.
 //
 // A turn is not a lock. A holder says how long its next step may take, and if it
 // overruns, the next waiter goes on without it. So a holder that hangs, or that
@@ -13,7 +13,10 @@
 package turn
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -38,7 +41,8 @@ type queue[V any] struct {
 	overrun *time.Timer
 	// turnLength is the longest of the recent turns.
 	turnLength time.Duration
-	pausedAt   time.Time
+	// movedAt is the start of the current turn.
+	movedAt, pausedAt time.Time
 }
 
 // A Turn is one goroutine's place in a queue. Its methods do nothing on a nil
@@ -48,10 +52,11 @@ type Turn[V any] struct {
 	patience time.Duration
 	// granted is closed when the waiter may go on.
 	granted chan struct{}
-	// expires is the deadline of the waiter's context, or zero.
-	expires time.Time
-	// began is the start of the turn, and due is when its current step should have ended.
-	began, due time.Time
+	// ctx is the waiter's, or nil. expires is its deadline, a guess at its end, or zero.
+	ctx            context.Context
+	began, expires time.Time
+	// due is when the holder's current step should have ended.
+	due time.Time
 }
 
 // Try returns the turn for key if nobody holds it, and otherwise nil. The
@@ -66,12 +71,12 @@ func (qs *Queues[K, V]) try(key K, patience time.Duration) *Turn[V] {
 	if qs.queues[key] != nil {
 		return nil
 	}
-	q := &queue[V]{mu: &qs.mu, forget: func() {
+	q := &queue[V]{mu: &qs.mu, movedAt: time.Now(), forget: func() {
 		if delete(qs.queues, key); len(qs.queues) == 0 {
 			qs.queues = nil // a map keeps its buckets
 		}
 	}}
-	q.holder = &Turn[V]{queue: q, began: time.Now(), due: time.Now().Add(patience)}
+	q.holder = &Turn[V]{queue: q, due: time.Now().Add(patience)}
 	if qs.queues == nil {
 		qs.queues = map[K]*queue[V]{}
 	}
@@ -79,25 +84,25 @@ func (qs *Queues[K, V]) try(key K, patience time.Duration) *Turn[V] {
 	return q.holder
 }
 
-// Wait is like [Queues.Try], but waits for the turn. It also returns the value
-// that was last left in the queue. The turn is nil if ctx ends first, or if
+// Wait is like [Queues.Try], but waits for the turn, for work that began at that time. It also
+// returns the value that was last left in the queue. The turn is nil if ctx ends first, or if
 // deadline is not zero and passes first. Whenever the turn changes hands, the deadline
 // is put off to leave as much time as at first, since a queue that moves is no failure.
-func (qs *Queues[K, V]) Wait(ctx context.Context, key K, patience time.Duration, deadline time.Time) (*Turn[V], V) {
+func (qs *Queues[K, V]) Wait(ctx context.Context, key K, patience time.Duration, began, deadline time.Time) (*Turn[V], V) {
 	qs.mu.Lock()
 	if t := qs.try(key, patience); t != nil {
 		defer qs.mu.Unlock()
 		return t, t.queue.value
 	}
 	q := qs.queues[key]
-	t := &Turn[V]{queue: q, patience: patience, granted: make(chan struct{})}
+	t := &Turn[V]{queue: q, patience: patience, granted: make(chan struct{}), ctx: ctx, began: began}
 	t.expires, _ = ctx.Deadline()
 	if q.waiters = append(q.waiters, t); len(q.waiters) == 1 {
 		q.watchHolder()
 	}
 	qs.mu.Unlock()
 
-	granted := qs.await(ctx, key, t, deadline)
+	granted := t.await(ctx, deadline)
 
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
@@ -115,37 +120,34 @@ func (qs *Queues[K, V]) Len() int {
 	return len(qs.queues)
 }
 
-// After is [time.After] for a deadline. For the zero time it never fires.
-func After(deadline time.Time) <-chan time.Time {
-	if deadline.IsZero() {
-		return nil
-	}
-	return time.After(time.Until(deadline))
-}
-
-// LastMove returns when the current turn for key began, or the zero time.
-func (qs *Queues[K, V]) LastMove(key K) time.Time {
-	qs.mu.Lock()
-	defer qs.mu.Unlock()
-	if q := qs.queues[key]; q != nil {
-		return q.holder.began
-	}
-	return time.Time{}
-}
-
-func (qs *Queues[K, V]) await(ctx context.Context, key K, t *Turn[V], deadline time.Time) (granted bool) {
+func (t *Turn[V]) await(ctx context.Context, deadline time.Time) (granted bool) {
 	for limit := time.Until(deadline); ; {
+		var passed <-chan time.Time
+		if !deadline.IsZero() {
+			passed = time.After(time.Until(deadline))
+		}
 		select {
 		case <-t.granted:
 			return true
 		case <-ctx.Done():
 			return false
-		case <-After(deadline):
-			if deadline = qs.LastMove(key).Add(limit); !deadline.After(time.Now()) {
+		case <-passed:
+			t.queue.mu.Lock()
+			deadline = t.queue.movedAt.Add(limit)
+			t.queue.mu.Unlock()
+			if !deadline.After(time.Now()) {
 				return false
 			}
 		}
 	}
+}
+
+// TimeLeft returns how long the context that waited for the turn is expected to last.
+func (t *Turn[V]) TimeLeft() time.Duration {
+	if left := time.Until(t.expires); left > 0 {
+		return left
+	}
+	return math.MaxInt64
 }
 
 // Expect says that the holder has made progress, and that its next step may take
@@ -168,6 +170,11 @@ func (t *Turn[V]) SetValue(value V) {
 	t.whileHolding(func(q *queue[V]) { q.value = value })
 }
 
+// Detach is for a turn that outlives the context that waited for it.
+func (t *Turn[V]) Detach() {
+	t.whileHolding(func(*queue[V]) { t.ctx = nil })
+}
+
 // Done passes the turn on. The next waiter, if there is one, goes on after pause.
 // Most pauses are left out while waiters are running out of time.
 func (t *Turn[V]) Done(pause time.Duration) {
@@ -187,6 +194,13 @@ func (t *Turn[V]) whileHolding(do func(*queue[V])) {
 
 // remove takes t out of the queue, wherever it is.
 func (q *queue[V]) remove(t *Turn[V], pause time.Duration) {
+	if t.ctx != nil && errors.Is(t.ctx.Err(), context.Canceled) {
+		// Callers that have no deadline, as when an HTTP client hangs up, tend to be equally patient.
+		lasted := time.Since(t.began)
+		for _, w := range q.waiters {
+			w.expires = cmp.Or(w.expires, w.began.Add(lasted))
+		}
+	}
 	switch {
 	case q.holder != t:
 		q.waiters = slices.DeleteFunc(q.waiters, func(other *Turn[V]) bool { return other == t })
@@ -201,14 +215,14 @@ func (q *queue[V]) remove(t *Turn[V], pause time.Duration) {
 
 func (q *queue[V]) handOver(pause time.Duration) {
 	now := time.Now()
-	q.turnLength = max(now.Sub(q.holder.began), q.turnLength*3/4)
-	next := q.nextWaiter(now.Add(pause + 2*q.turnLength))
+	q.turnLength = max(now.Sub(q.movedAt), q.turnLength*3/4)
+	next := q.nextWaiter(pause + 2*q.turnLength)
 	if next > 0 && now.Sub(q.pausedAt) < workPerPause*pause {
 		pause = 0
 	}
 	t := q.waiters[next]
 	q.holder, q.waiters = t, slices.Delete(q.waiters, next, next+1)
-	t.began, t.due = now.Add(pause), now.Add(pause+t.patience)
+	q.movedAt, t.due = now.Add(pause), now.Add(pause+t.patience)
 	if pause == 0 {
 		close(t.granted)
 		return
@@ -217,18 +231,13 @@ func (q *queue[V]) handOver(pause time.Duration) {
 	time.AfterFunc(pause, func() { close(t.granted) })
 }
 
-// nextWaiter returns the index of the first waiter whose context outlasts end or,
-// if there is none, of the one that has the most time left.
-func (q *queue[V]) nextWaiter(end time.Time) (index int) {
-	for i, w := range q.waiters {
-		if w.expires.IsZero() || w.expires.After(end) {
-			return i
-		}
-		if w.expires.After(q.waiters[index].expires) {
-			index = i
-		}
+// nextWaiter returns 0 if the first waiter has the time that it needs, and otherwise
+// the index of the one that has the most.
+func (q *queue[V]) nextWaiter(needed time.Duration) int {
+	if q.waiters[0].TimeLeft() > needed {
+		return 0
 	}
-	return index
+	return slices.Index(q.waiters, slices.MaxFunc(q.waiters, func(a, b *Turn[V]) int { return cmp.Compare(a.TimeLeft(), b.TimeLeft()) }))
 }
 
 func (q *queue[V]) watchHolder() {

@@ -26,7 +26,7 @@ func enqueue(ctx context.Context, qs *queues, deadline time.Time) *waiter {
 	w := &waiter{done: make(chan struct{})}
 	go func() {
 		defer close(w.done)
-		w.turn, w.value = qs.Wait(ctx, key, patience, deadline)
+		w.turn, w.value = qs.Wait(ctx, key, patience, time.Now(), deadline)
 	}()
 	synctest.Wait()
 	return w
@@ -152,7 +152,7 @@ func TestOneHolderAtATimeWhoeverLeaves(t *testing.T) {
 				millis := func(n int) time.Duration { return time.Duration(random.IntN(n)) * time.Millisecond }
 				for range 20 {
 					ctx, cancel := context.WithTimeout(t.Context(), millis(100))
-					if held, _ := qs.Wait(ctx, key, patience, time.Now().Add(millis(100))); held != nil {
+					if held, _ := qs.Wait(ctx, key, patience, time.Now(), time.Now().Add(millis(100))); held != nil {
 						if holders, served = holders+1, served+1; holders != 1 {
 							t.Errorf("%d holders", holders)
 						}
