@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/retry-gen/retry-gen/kretry/internal/change"
 	"github.com/retry-gen/retry-gen/kretry/internal/deepcopy"
 )
 
@@ -123,7 +122,7 @@ func (e *editor) draftOf(base, edited *state) (draft, *failure) {
 func noOp(base *state) draft { return draft{result: stateOf(clone(base.object))} }
 
 func (e *editor) editNew(ctx context.Context, missing *state) (draft, *failure) {
-	obj := e.createFrom
+	obj := cmp.Or(e.createFrom, e.passed)
 	if obj == nil {
 		obj = e.newObject()
 	}
@@ -133,6 +132,7 @@ func (e *editor) editNew(ctx context.Context, missing *state) (draft, *failure) 
 	}
 	obj = clone(obj)
 	obj.SetName(e.name)
+	obj.SetResourceVersion("")
 	if !e.namespaceUnknown {
 		obj.SetNamespace(e.namespace)
 	}
@@ -198,11 +198,7 @@ func normalized(obj Object) (Object, error) {
 	if !isUnstructured(obj) {
 		return obj, nil
 	}
-	snapshot, err := change.Take(obj)
-	if err != nil {
-		return nil, err
-	}
-	return objectOf(snapshot)
+	return throughJSON(obj)
 }
 
 func (e *editor) changedIdentity(base, edited Object) string {

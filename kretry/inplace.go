@@ -23,7 +23,7 @@ func (p InPlace[T]) UpdateStatus(ctx context.Context, mutate func(T) error, opts
 	return p.update(ctx, p.Binding.statusEndpoint(), []string{"status"}, mutate, opts)
 }
 
-// CreateOrUpdate is the binding's CreateOrUpdateWithRetry.
+// CreateOrUpdate is the binding's CreateOrUpdateWithRetry, and creates from Object.
 func (p InPlace[T]) CreateOrUpdate(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
 	return p.update(ctx, p.Binding.createOrUpdateEndpoint(), metadataParts, mutate, opts)
 }

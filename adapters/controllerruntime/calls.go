@@ -1,6 +1,7 @@
 package controllerruntime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -45,10 +46,7 @@ func UpdateScale(ctx context.Context, c *Client, parent client.Object, mutate fu
 		key = client.ObjectKeyFromObject(parent)
 		opts = append([]kretry.CallOption{kretry.WithUID(parent.GetUID())}, opts...)
 	}
-	if !c.isSetUp() {
-		return notSetUp(reflect.TypeOf(parent), key).ScaleBinding().UpdateWithRetry(ctx, key.Name, mutate, opts...)
-	}
-	return c.connection.Resource(ctx, parent, key.Namespace).ScaleBinding().UpdateWithRetry(ctx, key.Name, mutate, opts...)
+	return c.orZero().connection.Resource(ctx, parent, key.Namespace).ScaleBinding().UpdateWithRetry(ctx, key.Name, mutate, opts...)
 }
 
 func call[T client.Object](ctx context.Context, c *Client, run resource.Method, key client.ObjectKey, mutate func(T) error, opts []kretry.CallOption) (T, error) {
@@ -56,7 +54,7 @@ func call[T client.Object](ctx context.Context, c *Client, run resource.Method, 
 	if mutate != nil {
 		erased = func(obj client.Object) error { return mutate(obj.(T)) }
 	}
-	result, err := run(c.resourceOf(ctx, reflect.TypeFor[T](), key).Binding(), ctx, key.Name, erased, opts...)
+	result, err := run(c.orZero().resourceOf(ctx, reflect.TypeFor[T](), key).Binding(), ctx, key.Name, erased, opts...)
 	typed, _ := result.(T)
 	return typed, err
 }
@@ -66,10 +64,7 @@ func (c *Client) resourceOf(ctx context.Context, objectType reflect.Type, key cl
 	refuse := func(why string) *resource.Resource {
 		return c.connection.Refused(objectType, key.Namespace, errors.New(why))
 	}
-	switch {
-	case !c.isSetUp():
-		return notSetUp(objectType, key)
-	case objectType.Kind() != reflect.Pointer:
+	if objectType.Kind() != reflect.Pointer {
 		return refuse("mutate's parameter does not tell the kind; make it a pointer to an API type, or use retryutil")
 	}
 	sample := reflect.New(objectType.Elem()).Interface().(client.Object)
@@ -85,8 +80,5 @@ func (c *Client) resourceOf(ctx context.Context, objectType reflect.Type, key cl
 	return c.connection.Resource(ctx, sample, key.Namespace)
 }
 
-func (c *Client) isSetUp() bool { return c != nil && c.connection.Client != nil }
-
-func notSetUp(objectType reflect.Type, key client.ObjectKey) *resource.Resource {
-	return resource.Connection{}.Refused(objectType, key.Namespace, errors.New("the Client is not set up; make it with New, For or NewUncached"))
-}
+// orZero lets a nil Client fail as one without a client does.
+func (c *Client) orZero() *Client { return cmp.Or(c, &Client{}) }

@@ -231,9 +231,9 @@ func TestRefusalsReachObservers(t *testing.T) {
 		err    error
 		remedy string
 	}{
-		{refusal[*appsv1.Deployment](ctx, nil, web), "make it with New"},
-		{refusal[*appsv1.Deployment](ctx, &ctrlretry.Client{}, web), "make it with New"},
-		{refusal[*appsv1.Deployment](ctx, ctrlretry.NewUncached(nil), web), "make it with New"},
+		{refusal[*appsv1.Deployment](ctx, nil, web), "make a Client with New"},
+		{refusal[*appsv1.Deployment](ctx, &ctrlretry.Client{}, web), "make a Client with New"},
+		{refusal[*appsv1.Deployment](ctx, ctrlretry.NewUncached(nil), web), "make a Client with New"},
 		{refusal[*appsv1.Deployment](ctx, c, client.ObjectKey{Name: "web"}), "set the key's Namespace"},
 		{refusal[*appsv1.Deployment](ctx, c, client.ObjectKey{Namespace: "shop"}), "the name is empty"},
 		{refusal[client.Object](ctx, c, web), "pointer to an API type"},
@@ -242,7 +242,7 @@ func TestRefusalsReachObservers(t *testing.T) {
 		{refusal[*unregistered](ctx, c, web), "add the type to the client's scheme"},
 		{nilMutate, "mutate is nil"},
 		{nilParent, "the object is nil"},
-		{nilClient, "make it with New"},
+		{nilClient, "make a Client with New"},
 	} {
 		if !errors.Is(tc.err, kretry.ErrInvalidOption) || !strings.Contains(tc.err.Error(), tc.remedy) || !slices.Contains(observed, tc.err) {
 			t.Errorf("got %v, want observers to see ErrInvalidOption and %q", tc.err, tc.remedy)

@@ -1,7 +1,6 @@
 package retryutil
 
 import (
-	"maps"
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -47,25 +46,5 @@ func plain(obj client.Object) client.Object {
 	if u, ok := obj.(runtime.Unstructured); ok {
 		return &unstructured.Unstructured{Object: u.UnstructuredContent()}
 	}
-	return obj
-}
-
-// template returns obj as it is to be created: in namespace, which is empty for a
-// cluster-scoped kind, and without a resourceVersion.
-func template(obj client.Object, namespace string) client.Object {
-	obj = plain(obj)
-	if obj.GetResourceVersion() == "" && obj.GetNamespace() == namespace {
-		return obj
-	}
-	if u, ok := obj.(*unstructured.Unstructured); ok {
-		// DeepCopy would panic on a value such as an int, which the engine accepts.
-		metadata, _ := u.Object["metadata"].(map[string]any)
-		u.Object = maps.Clone(u.Object)
-		u.Object["metadata"] = maps.Clone(metadata)
-	} else {
-		obj = obj.DeepCopyObject().(client.Object)
-	}
-	obj.SetResourceVersion("")
-	obj.SetNamespace(namespace)
 	return obj
 }

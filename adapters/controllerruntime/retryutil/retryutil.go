@@ -60,9 +60,6 @@ func CreateOrUpdate(ctx context.Context, c client.Client, obj client.Object, mut
 		mutate = func() error { return nil }
 	}
 	call := newCall(ctx, c, obj)
-	if call.Binding.Invalid == nil {
-		opts = append([]kretry.CallOption{kretry.CreateFrom(template(obj, call.Binding.Namespace))}, opts...)
-	}
 	stored, report, err := call.CreateOrUpdate(ctx, call.editing(mutate), opts...)
 	switch call.keep(stored); {
 	case err != nil || !report.Written:

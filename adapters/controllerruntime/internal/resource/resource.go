@@ -72,7 +72,7 @@ func (c Connection) Resource(ctx context.Context, sample client.Object, namespac
 func (r *Resource) findKind(sample client.Object) (err error) {
 	switch {
 	case r.Client == nil:
-		return errors.New("the client is nil; pass a manager's, or a fake")
+		return errors.New("the client is nil; pass a manager's or a fake, and make a Client with New, For or NewUncached")
 	case IsNil(sample):
 		return errors.New("the object is nil; pass one that has a name")
 	}
