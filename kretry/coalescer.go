@@ -26,7 +26,7 @@ import (
 // given a new generation, and admission and watchers see only the net change. If
 // the server refuses it, the calls go one by one. So does a call whose mutate
 // takes over a second. The shared requests carry the context values of the call
-// that came first, and are canceled when the last call leaves.
+// that came first. The write is canceled only when the last call leaves.
 type Coalescer struct {
 	// Each queue passes its latest batch from one caller to the next.
 	queues turn.Queues[batchKey, *batch]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -66,19 +67,11 @@ func (e *endpoint) isComplete() bool {
 
 type getFunc func(ctx context.Context, name string) (Object, error)
 
-func (b Binding[T]) updateEndpoint() *endpoint { return b.endpoint(verbUpdate, "", b.Update) }
-
-func (b Binding[T]) statusEndpoint() *endpoint {
-	return b.endpoint(verbUpdate, statusSubresource, b.UpdateStatus)
-}
-
-func (b Binding[T]) createOrUpdateEndpoint() *endpoint {
-	return b.endpoint(verbCreateOrUpdate, "", b.Update)
-}
-
-func (b Binding[T]) deleteEndpoint() *endpoint { return b.endpoint(verbDelete, "", nil) }
-
-func (b Binding[T]) endpoint(verb, subresource string, put func(context.Context, T, metav1.UpdateOptions) (T, error)) *endpoint {
+func (b Binding[T]) endpoint(verb, subresource string) *endpoint {
+	put := b.Update
+	if subresource != "" {
+		put = b.UpdateStatus
+	}
 	e := &endpoint{
 		verb: verb, kind: b.Kind, namespace: b.Namespace, subresource: subresource,
 		objectType: reflect.TypeFor[T](), client: b.Client,
@@ -112,27 +105,22 @@ func (b Binding[T]) endpoint(verb, subresource string, put func(context.Context,
 	}
 	if b.Patch != nil {
 		e.patch = func(ctx context.Context, name string, patchType types.PatchType, data []byte, opts metav1.PatchOptions) (Object, error) {
-			if subresource == "" {
-				return erase(b.Patch(ctx, name, patchType, data, opts))
-			}
-			return erase(b.Patch(ctx, name, patchType, data, opts, subresource))
+			return erase(b.Patch(ctx, name, patchType, data, opts, strings.Fields(subresource)...))
 		}
 	}
 	return e
 }
 
 func (b SubresourceBinding[P, S]) endpoint() *endpoint {
-	e := b.Parent.endpoint(verbUpdate, b.Name, nil)
+	e := b.Parent.endpoint(verbUpdate, b.Name)
 	if own := reflect.TypeFor[S](); own != e.objectType || e.get == nil {
 		e.parentIsBuiltIn = e.get != nil && e.refusal == nil && change.IsBuiltIn(e.newObject())
 		e.hasOwnType, e.objectType, e.getParent = true, own, e.get
 		e.patch, e.cached, e.json = nil, nil, nil
 	}
 	e.get = eraseGet(b.Get)
-	if b.Update != nil {
-		e.put = eraseWrite(func(ctx context.Context, obj S, opts metav1.UpdateOptions) (S, error) {
-			return b.Update(ctx, obj.GetName(), obj, opts)
-		})
+	e.put = func(ctx context.Context, obj Object, opts metav1.UpdateOptions) (Object, error) {
+		return erase(b.Update(ctx, obj.GetName(), obj.(S), opts))
 	}
 	return e
 }

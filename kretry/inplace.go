@@ -15,17 +15,17 @@ type InPlace[T Object] struct {
 
 // Update is the binding's UpdateWithRetry.
 func (p InPlace[T]) Update(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
-	return p.update(ctx, p.Binding.updateEndpoint(), metadataParts, mutate, opts)
+	return p.update(ctx, p.Binding.endpoint(verbUpdate, ""), metadataParts, mutate, opts)
 }
 
 // UpdateStatus is the binding's UpdateStatusWithRetry.
 func (p InPlace[T]) UpdateStatus(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
-	return p.update(ctx, p.Binding.statusEndpoint(), []string{"status"}, mutate, opts)
+	return p.update(ctx, p.Binding.endpoint(verbUpdate, statusSubresource), []string{"status"}, mutate, opts)
 }
 
 // CreateOrUpdate is the binding's CreateOrUpdateWithRetry, and creates from Object.
 func (p InPlace[T]) CreateOrUpdate(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
-	return p.update(ctx, p.Binding.createOrUpdateEndpoint(), metadataParts, mutate, opts)
+	return p.update(ctx, p.Binding.endpoint(verbCreateOrUpdate, ""), metadataParts, mutate, opts)
 }
 
 func (p InPlace[T]) update(ctx context.Context, e *endpoint, watched []string, mutate func(T) error, opts []CallOption) (none T, _ Report, _ error) {
@@ -61,19 +61,19 @@ func (c *call) keepPendingEdits(result Object) (Object, error) {
 
 // Delete is like the function of that name.
 func (p InPlace[T]) Delete(ctx context.Context, check func(T) error, opts ...CallOption) (deleted bool, err error) {
-	c := newUpdate(p.Binding.deleteEndpoint(), nameOf(p.Object), check)
+	c := newUpdate(p.Binding.endpoint(verbDelete, ""), nameOf(p.Object), check)
 	c.pass(p.Object)
 	return c.runDelete(ctx, opts)
 }
 
 // Save is like the function of that name. The object keeps its own status.
 func (p InPlace[T]) Save(ctx context.Context, before T, opts ...CallOption) (T, error) {
-	return p.save(ctx, p.Binding.updateEndpoint(), before, opts)
+	return p.save(ctx, p.Binding.endpoint(verbUpdate, ""), before, opts)
 }
 
 // SaveStatus is like the function of that name. The object keeps its other edits.
 func (p InPlace[T]) SaveStatus(ctx context.Context, before T, opts ...CallOption) (T, error) {
-	return p.save(ctx, p.Binding.statusEndpoint(), before, opts)
+	return p.save(ctx, p.Binding.endpoint(verbUpdate, statusSubresource), before, opts)
 }
 
 func (p InPlace[T]) save(ctx context.Context, e *endpoint, before T, opts []CallOption) (none T, _ error) {

@@ -81,14 +81,14 @@ type typedClientIdentity struct {
 }
 
 func endpointOfClient[T Object](client getter[T], verb, subresource string, put func(context.Context, T, metav1.UpdateOptions) (T, error)) *endpoint {
-	b := Binding[T]{Kind: kindOf(reflect.TypeFor[T]()), Client: client, Get: client.Get}
+	b := Binding[T]{Kind: kindOf(reflect.TypeFor[T]()), Client: client, Get: client.Get, Update: put, UpdateStatus: put}
 	if p, ok := client.(patcher[T]); ok {
 		b.Patch = p.Patch
 	}
 	if described, ok := client.(describe.Describer); ok {
 		b.Client = described.Describe().Inner
 	}
-	e := b.endpoint(verb, subresource, put)
+	e := b.endpoint(verb, subresource)
 	switch known := client.(type) {
 	case describe.Describer:
 		d := known.Describe()

@@ -73,12 +73,12 @@ func (w *Writer[T]) Get(namespace, name string) (T, error) {
 
 // Update applies mutate to the object that obj names.
 func (w *Writer[T]) Update(ctx context.Context, obj T, mutate func(T) error, opts ...CallOption) (T, error) {
-	return typed[T](w.newCall(Binding[T].updateEndpoint, obj, mutate).run(ctx, opts))
+	return typed[T](w.newCall(verbUpdate, "", obj, mutate).run(ctx, opts))
 }
 
 // UpdateStatus is like Update, but writes to the status subresource.
 func (w *Writer[T]) UpdateStatus(ctx context.Context, obj T, mutate func(T) error, opts ...CallOption) (T, error) {
-	return typed[T](w.newCall(Binding[T].statusEndpoint, obj, mutate).run(ctx, opts))
+	return typed[T](w.newCall(verbUpdate, statusSubresource, obj, mutate).run(ctx, opts))
 }
 
 // SetStatus is UpdateStatus with [IfUnchanged] of obj.
@@ -107,24 +107,24 @@ func (w *Writer[T]) asRead(obj T, set func(T) error) Object {
 
 // CreateOrUpdate is like Update, but creates a missing object from desired.
 func (w *Writer[T]) CreateOrUpdate(ctx context.Context, desired T, mutate func(T) error, opts ...CallOption) (T, error) {
-	return typed[T](w.newCall(Binding[T].createOrUpdateEndpoint, desired, mutate).run(ctx, append(slices.Clip(opts), CreateFrom(desired))))
+	return typed[T](w.newCall(verbCreateOrUpdate, "", desired, mutate).run(ctx, append(slices.Clip(opts), CreateFrom(desired))))
 }
 
 // Delete is like the function of that name, but check first sees what Get returns.
 func (w *Writer[T]) Delete(ctx context.Context, obj T, check func(T) error, opts ...CallOption) (deleted bool, err error) {
-	return w.newCall(Binding[T].deleteEndpoint, obj, check).runDelete(ctx, opts)
+	return w.newCall(verbDelete, "", obj, check).runDelete(ctx, opts)
 }
 
-func (w *Writer[T]) newCall(endpointOf func(Binding[T]) *endpoint, obj T, mutate func(T) error) *call {
+func (w *Writer[T]) newCall(verb, subresource string, obj T, mutate func(T) error) *call {
 	if isNil(obj) {
-		c := newUpdate(endpointOf(w.binding.Bind("")), "", mutate)
+		c := newUpdate(w.binding.Bind("").endpoint(verb, subresource), "", mutate)
 		c.refuse(errors.New("the object is nil; pass the one that Get returned"))
 		return c
 	}
 	b := w.binding.Bind(obj.GetNamespace())
 	b.Invalid = w.invalid
 	b.Cached = func(_ context.Context, name string) (T, error) { return w.binding.Lister(b.Namespace, name) }
-	e := endpointOf(b)
+	e := b.endpoint(verb, subresource)
 	e.client, e.ownMemory, e.writerDefaults = w, w.memory, w.defaults
 	c := newUpdate(e, obj.GetName(), mutate)
 	c.pass(obj)
