@@ -74,7 +74,6 @@ func (p *plan) planTyped(cs *input, group *clientset.Group) {
 	for _, kind := range data.Kinds {
 		planned.declare(kind.Declares)
 	}
-	p.count(filter(group.Kinds, p.wants))
 	p.planWriters(planned, source.WritersFile, group, writersData{Defaults: p.opts.inPlaceDefaults()})
 	planned.addMethods(data)
 	p.warnOfLostEmbeds(planned)

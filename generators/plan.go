@@ -75,7 +75,6 @@ func (p *plan) planWriters(planned *packagePlan, filename string, group *clients
 		planned.declare(data.DefaultsFunc)
 	}
 	addFile(planned, filename, "writers.tmpl", data)
-	p.result.Writers += len(data.Writers)
 }
 
 func (p *plan) refuse(obstacle error) {
@@ -84,13 +83,6 @@ func (p *plan) refuse(obstacle error) {
 
 func (p *plan) warn(warning error) {
 	p.result.Warnings = append(p.result.Warnings, warning.Error())
-}
-
-func (p *plan) count(kinds []*clientset.Kind) {
-	p.result.Kinds += len(kinds)
-	for _, kind := range kinds {
-		p.result.Methods += len(kind.Methods)
-	}
 }
 
 func (p *packagePlan) declare(names ...string) {

@@ -8,10 +8,6 @@ import (
 
 // A Result is what a run would do. The tree is untouched until [Result.Apply].
 type Result struct {
-	// Kinds is the number of kinds that get methods, and Methods their number.
-	Kinds, Methods int
-	// Writers is the number of kinds that get a writer.
-	Writers int
 	// Write and Remove are the absolute paths of the files that must change.
 	Write, Remove []string
 	// Edit lists those of Write that are hand-written. See [Options.EditExpansions].

@@ -42,7 +42,6 @@ func (p *plan) planWrapper(ctx context.Context, cs *input) error {
 		writers := writersData{Group: group.Getter, Defaults: "New(nil).defaults"}
 		// Only the client of a wrapped group can carry the options that were given to New.
 		if kinds := p.wrappedKinds(group); len(kinds) > 0 {
-			p.count(kinds)
 			planned.wrapGroup(group, kinds)
 			writers.DefaultsFunc = "defaultsOf" + group.Getter
 			writers.Defaults = writers.DefaultsFunc + "(client)"

@@ -5,10 +5,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
-	"strings"
+	"slices"
 
 	_ "github.com/retry-gen/retry-gen/cmd/retry-gen/internal/quiet"
 	"github.com/retry-gen/retry-gen/generators"
@@ -16,10 +17,11 @@ import (
 )
 
 const (
-	exitOK    = 0
 	exitStale = 1
 	exitError = 2
 )
+
+var errStale = errors.New("out of date; run it again without --verify")
 
 const firstInPlace = `note: the clientset's interfaces have gained methods. That affects other code:
   - they bypass a decorator that embeds an interface and overrides Update, such as a dry-run guard
@@ -28,104 +30,70 @@ const firstInPlace = `note: the clientset's interfaces have gained methods. That
   To avoid all three, undo this with --clean, and write a wrapper with --output-dir DIR.`
 
 func main() {
-	status, err := run(context.Background(), os.Args[1:])
-	if err != nil {
-		log(err.Error())
-		status = exitError
+	err := run(os.Args[1:])
+	if err == nil {
+		return
 	}
-	os.Exit(status)
+	fmt.Fprintln(os.Stderr, err)
+	if errors.Is(err, errStale) {
+		os.Exit(exitStale)
+	}
+	os.Exit(exitError)
 }
 
-func run(ctx context.Context, args []string) (status int, err error) {
+func run(args []string) error {
 	cmd, err := parseFlags(args)
 	switch {
 	case err != nil:
-		return exitError, err
 	case cmd.help:
-		return succeed(cmd.usage)
+		_, err = fmt.Println(cmd.usage)
 	case cmd.version:
-		return succeed("retry-gen " + version())
+		_, err = fmt.Println("retry-gen", version())
+	default:
+		err = cmd.generate()
 	}
+	return err
+}
 
-	result, err := generators.Generate(ctx, cmd.options)
+func (c *command) generate() error {
+	result, err := generators.Generate(context.Background(), c.options)
 	if err != nil {
-		return exitError, err
+		return err
 	}
-	if cmd.verbose {
-		log(result.Notes...)
+	if c.verbose {
+		for _, note := range result.Notes {
+			fmt.Fprintln(os.Stderr, note)
+		}
 	}
 	for _, warning := range result.Warnings {
-		log("warning: " + warning)
+		fmt.Fprintln(os.Stderr, "warning:", warning)
 	}
-
-	if stale := len(result.Write) + len(result.Remove); cmd.verify && stale > 0 {
-		err := result.Diff(os.Stdout)
-		log(fmt.Sprintf("retry-gen: %s out of date; run it again without --verify", count(stale, "file is", "files are")))
-		return exitStale, err
+	changed := slices.Concat(result.Write, result.Remove)
+	if c.verify && len(changed) > 0 {
+		return cmp.Or(result.Diff(os.Stdout), fmt.Errorf("retry-gen: %s %w", countFiles(len(changed)), errStale))
 	}
 	if err := result.Apply(); err != nil {
-		return exitError, err
-	}
-	if cmd.verbose {
-		log(listFiles("wrote", result.Write)...)
-		log(listFiles("removed", result.Remove)...)
+		return err
 	}
 	if result.FirstInPlace {
-		log(firstInPlace)
+		fmt.Fprintln(os.Stderr, firstInPlace)
 	}
-	return succeed(append(listFiles("edited", result.Edit), "retry-gen: "+summary(result, cmd.options.Clean))...)
+	for _, path := range changed {
+		if slices.Contains(result.Edit, path) {
+			fmt.Println("edited", problem.Path(path))
+		} else if c.verbose {
+			fmt.Println("changed", problem.Path(path))
+		}
+	}
+	_, err = fmt.Println("retry-gen:", countFiles(len(changed)), "changed")
+	return err
 }
 
-// succeed prints the last lines of a successful run.
-func succeed(lines ...string) (status int, err error) {
-	_, err = fmt.Println(strings.Join(lines, "\n"))
-	return exitOK, err
-}
-
-func log(lines ...string) {
-	for _, line := range lines {
-		fmt.Fprintln(os.Stderr, line)
-	}
-}
-
-func listFiles(verb string, paths []string) []string {
-	var lines []string
-	for _, path := range paths {
-		lines = append(lines, verb+" "+problem.Path(path))
-	}
-	return lines
-}
-
-func summary(result *generators.Result, clean bool) string {
-	var done []string
-	if n := len(result.Write); n > 0 && clean {
-		done = append(done, "restored "+count(n, "file", "files"))
-	} else if n > 0 {
-		done = append(done, "wrote "+count(n, "file", "files"))
-	}
-	if n := len(result.Remove); n > 0 {
-		done = append(done, "removed "+count(n, "file", "files"))
-	}
-	switch {
-	case clean && done == nil:
-		return "nothing to remove"
-	case clean:
-		return strings.Join(done, ", ")
-	case done == nil:
-		done = []string{"up to date"}
-	}
-	generated := count(result.Methods, "method", "methods") + " on " + count(result.Kinds, "kind", "kinds")
-	if result.Writers > 0 {
-		generated += ", " + count(result.Writers, "writer", "writers")
-	}
-	return fmt.Sprintf("%s (%s)", strings.Join(done, ", "), generated)
-}
-
-func count(n int, one, many string) string {
+func countFiles(n int) string {
 	if n == 1 {
-		return "1 " + one
+		return "1 file"
 	}
-	return fmt.Sprint(n, " ", many)
+	return fmt.Sprint(n, " files")
 }
 
 // version is that of the module which the go command built this program from.

@@ -3,7 +3,6 @@ package generator
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -53,15 +52,14 @@ func TestRealClientsets(t *testing.T) {
 			t.Parallel()
 			dir := projectLike(t, template, nil)
 			var subjects []gentest.Subject
-			summaries := map[string]string{}
 			for i, cs := range clientsets {
 				wrapper := fmt.Sprint("wrapper", i)
-				summaries[cs.path] = gentest.Run(t, dir, retryGen(t), "--writers", "--output-dir", wrapper, cs.path)
+				gentest.Run(t, dir, retryGen(t), "--writers", "--output-dir", wrapper, cs.path)
 				subjects = append(subjects, gentest.Subject{Name: cs.path, Clientset: cs.path, Wrapper: gentest.ProjectModule + "/" + wrapper})
 			}
 			gentest.Files{"uses/uses.go": wrapperUses}.Write(t, dir)
 			calls := gentest.CallAll(t, dir, gentest.ProjectModule, subjects...)
-			for _, cs := range clientsets {
+			for i, cs := range clientsets {
 				methods, writers := 0, map[string]bool{}
 				for _, call := range calls[cs.path] {
 					if name, _, _ := strings.Cut(call, "."); strings.HasSuffix(name, "Writer") {
@@ -73,15 +71,19 @@ func TestRealClientsets(t *testing.T) {
 						methods++
 					}
 				}
-				if !regexp.MustCompile(fmt.Sprintf(`\(%d methods on \d+ kinds, %d writers\)`, methods, len(writers))).MatchString(summaries[cs.path]) {
-					t.Errorf("%s: called %d methods and %d writers after %q", cs.path, methods, len(writers), summaries[cs.path])
+				var wantMethods, wantWriters int
+				for _, content := range gentest.Snapshot(t, filepath.Join(dir, fmt.Sprint("wrapper", i))) {
+					wantMethods += strings.Count(content, "WithRetry implements ")
+					wantWriters += strings.Count(content, "Writer struct {")
+				}
+				if methods != wantMethods || len(writers) != wantWriters {
+					t.Errorf("%s: called %d of %d methods and %d of %d writers", cs.path, methods, wantMethods, len(writers), wantWriters)
 				}
 				for _, want := range cs.calls {
 					if !slices.Contains(calls[cs.path], want) {
 						t.Errorf("%s: missing %s", cs.path, want)
 					}
 				}
-				t.Logf("%s: %s", cs.path, summaries[cs.path])
 			}
 		})
 	}
