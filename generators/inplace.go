@@ -39,9 +39,7 @@ func (p *plan) planInPlace(ctx context.Context, clientsets []*input) {
 		}
 	}
 	for _, cs := range clientsets {
-		root := filepath.Join(cs.Location.Dir, clientset.TypedDir)
-		p.result.roots = append(p.result.roots, root)
-		dirs, err := locate.Directories(root)
+		dirs, err := locate.Directories(filepath.Join(cs.Location.Dir, clientset.TypedDir))
 		p.refuse(err)
 		for _, dir := range dirs {
 			if !seen[dir] {

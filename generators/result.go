@@ -18,13 +18,11 @@ type Result struct {
 	FirstInPlace bool
 
 	changes []tree.Change
-	// roots are the directories below which emptied ones are removed.
-	roots []string
 }
 
 // Apply changes the files. If it fails, each is either as it was or complete.
 func (r *Result) Apply() error {
-	return tree.Apply(r.changes, r.roots)
+	return tree.Apply(r.changes)
 }
 
 // Diff writes what Apply would change, as a unified diff.

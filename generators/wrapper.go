@@ -3,8 +3,6 @@ package generators
 import (
 	"context"
 	"go/token"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 
@@ -76,11 +74,6 @@ func (p *plan) planWrapperRemoval(ctx context.Context) error {
 		return err
 	}
 	p.addPackage(&syntax.Package{Package: &types.Package{}, Source: dir}, &input{})
-	// Removing the directory behind a link would leave the link dangling.
-	given, _ := filepath.Abs(p.opts.OutputDir) // findOutputDir has resolved it.
-	if info, err := os.Lstat(given); err == nil && info.Mode().Type() != fs.ModeSymlink {
-		p.result.roots = []string{filepath.Dir(path)}
-	}
 	return nil
 }
 

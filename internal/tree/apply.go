@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/retry-gen/retry-gen/internal/problem"
 	"github.com/retry-gen/retry-gen/internal/source"
@@ -14,8 +13,8 @@ import (
 
 const maxRestagings = 10
 
-// Apply makes the changes, and removes the directories below roots that they empty.
-func Apply(changes []Change, roots []string) error {
+// Apply makes the changes.
+func Apply(changes []Change) error {
 	if err := write(slices.DeleteFunc(slices.Clone(changes), Change.IsRemoval)); err != nil {
 		return err
 	}
@@ -25,9 +24,6 @@ func Apply(changes []Change, roots []string) error {
 		}
 		if err := os.Remove(change.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return unwritable(change.Path, "removed", err)
-		}
-		for _, root := range roots {
-			removeEmpty(root, filepath.Dir(change.Path))
 		}
 	}
 	return nil
@@ -82,14 +78,6 @@ func stage(change Change) (string, error) {
 		err = file.Chmod(old.Mode().Perm())
 	}
 	return temp, errors.Join(err, file.Close())
-}
-
-// removeEmpty removes dir if it is empty, and then each parent that this
-// empties, up to but not including root.
-func removeEmpty(root, dir string) {
-	for strings.HasPrefix(dir, root+string(filepath.Separator)) && os.Remove(dir) == nil {
-		dir = filepath.Dir(dir)
-	}
 }
 
 func unwritable(path, verb string, err error) error {

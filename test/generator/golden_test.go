@@ -252,5 +252,8 @@ func apply(t testing.TB, opts generators.Options) *generators.Result {
 	t.Helper()
 	result := generate(t, opts)
 	gentest.Must(t, result.Apply())
+	if opts.Clean && opts.OutputDir != "" {
+		_ = os.Remove(opts.OutputDir) // --clean leaves the directory, and this fails unless it is empty.
+	}
 	return result
 }
