@@ -95,12 +95,8 @@ func (p *packagePlan) declare(names ...string) {
 func (p *packagePlan) checkNames() error {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(p.names)) {
-		pos, taken := p.ImportNames[name]
 		if decl := p.Decls[name]; decl != nil {
-			pos, taken = decl.Pos, true
-		}
-		if taken {
-			errs = append(errs, problem.At(pos, "%s is a name that retry-gen would declare; rename it, leave its kind out with --exclude, "+
+			errs = append(errs, problem.At(decl.Pos, "%s is a name that retry-gen would declare; rename it, leave its kind out with --exclude, "+
 				"or write a wrapper into another --output-dir", name))
 		} else if p.names[name] > 1 {
 			errs = append(errs, problem.In(p.Dir, "two groups or kinds would both need the name %s; leave one out with --exclude", name))

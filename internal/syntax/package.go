@@ -39,8 +39,6 @@ type Package struct {
 	Decls map[string]*Decl
 	// Receivers lists, by a method's name, the concrete types that have it.
 	Receivers map[string][]*types.Type
-	// ImportNames has the names that the files give to their imports.
-	ImportNames map[string]token.Position
 	// ExpansionsFile is client-gen's generated_expansion.go, under whatever name
 	// it has, or nil.
 	ExpansionsFile *source.File
@@ -75,11 +73,10 @@ func LoadDir(universe types.Universe, importPath, path string) (*Package, error)
 // not parse. It reads the files of all platforms, so that output is the same on each.
 func Load(universe types.Universe, importPath string, dir *source.Dir) (*Package, error) {
 	pkg := &Package{
-		Package:     universe.Package(importPath),
-		Source:      dir,
-		Decls:       map[string]*Decl{},
-		Receivers:   map[string][]*types.Type{},
-		ImportNames: map[string]token.Position{},
+		Package:   universe.Package(importPath),
+		Source:    dir,
+		Decls:     map[string]*Decl{},
+		Receivers: map[string][]*types.Type{},
 	}
 	pkg.Dir = dir.Path
 	var expansions *file

@@ -101,7 +101,7 @@ func (f *file) readImports() {
 			f.assumedImports[match[1]] = importPath
 		}
 		if spec.Name != nil || f.imports[name] == "" {
-			f.imports[name], f.pkg.ImportNames[name] = importPath, f.position(spec)
+			f.imports[name] = importPath
 		}
 	}
 }
