@@ -56,14 +56,14 @@ func hasOutput(dir *source.Dir) bool {
 func (p *plan) planTyped(cs *input, group *clientset.Group) {
 	planned := p.addPackage(group.Package, cs)
 	data := methodsData{}
-	var unhooked []string
+	unhooked := hookedKinds(group.Package)
 	for _, kind := range group.Kinds {
 		if p.wants(kind) {
 			data.Kinds = append(data.Kinds, p.bind(planned, kind))
 			p.refuse(p.planHook(planned, kind))
+			unhooked = slices.DeleteFunc(unhooked, func(name string) bool { return name == kind.Name })
 			continue
 		}
-		unhooked = append(unhooked, kind.Name)
 		// The user's code may still embed our interface. --clean removes it all the same.
 		if ours := kind.Name + expansion.RetrySuffix; !p.opts.Clean && planned.Decls[ours] == nil && planned.Embeds(kind.Interface.Name.Name, ours) {
 			data.Kinds = append(data.Kinds, kindData{Kind: &clientset.Kind{Name: kind.Name}, Declares: ours})
