@@ -16,68 +16,67 @@ import (
 
 const runtimePackage = "github.com/retry-gen/retry-gen/kretry"
 
-// The data of the templates. Each Defaults is an expression for the policy, or empty.
-type (
-	methodsData struct {
-		Kinds    []kindData
-		Fake     bool
-		Defaults string
-	}
+// fileData is what a template needs for a file about some kinds of a group.
+type fileData struct {
+	*clientset.Group
+	Kinds []kindData
+	Fake  bool
+	// Prefix starts the names of a wrapper's writers, and is empty in place.
+	Prefix string
+	// Defaults is an expression for the policy, and DefaultsFunc a function to declare for it. Each may be empty.
+	Defaults, DefaultsFunc string
+}
 
-	groupData struct {
-		*clientset.Group
-		Wrapped []kindData
-	}
+type kindData struct {
+	*clientset.Kind
+	// Declares is the writer, or else the interface with the methods that Client implements.
+	Declares string
+	Client   *clientset.Client
+	Defaults string
+}
 
-	kindData struct {
-		*clientset.Kind
-		// Declares is the interface that has the methods, and Client implements them.
-		Declares string
-		Client   *clientset.Client
-		Defaults string
-	}
-
-	writersData struct {
-		Writers []writerData
-		// Group is the group's getter in a wrapper, and empty in place.
-		Group string
-		// DefaultsFunc is a function to declare for Defaults, or empty.
-		Defaults, DefaultsFunc string
-	}
-
-	writerData struct {
-		*clientset.Kind
-		Type string
-		// Client names client-gen's interface with the kind's getter, if there is one.
-		Client, Defaults string
-	}
-)
-
-var parsedTemplates = template.Must(template.New("").Funcs(goFile[struct{}]{}.funcs()).ParseFS(templates.FS, "*.tmpl"))
+var parsedTemplates = template.Must(template.New("").Funcs(goFile{}.funcs()).ParseFS(templates.FS, "*.tmpl"))
 
 // A goFile is the gengo generator of one file, which imports what its template names.
-type goFile[Data any] struct {
+type goFile struct {
 	generator.GoGenerator
-	pkg      *packagePlan
+	*target
 	imports  *namer.DefaultImportTracker
 	template string
-	data     Data
+	data     any
 }
 
-func addFile[Data any](pkg *packagePlan, filename, template string, data Data) {
-	pkg.generators = append(pkg.generators, goFile[Data]{generator.GoGenerator{OutputFilename: filename}, pkg, newImportTracker(pkg), template, data})
+func (t *target) addFile(filename, template string, data any) {
+	t.generators = append(t.generators, goFile{generator.GoGenerator{OutputFilename: filename}, t, newImportTracker(t.pkg), template, data})
 }
 
-func (f goFile[Data]) Init(_ *generator.Context, w io.Writer) error {
+// addKinds adds a file unless it would have no kinds.
+func (t *target) addKinds(filename, template string, data fileData) {
+	if len(data.Kinds) > 0 {
+		t.addFile(filename, template, data)
+	}
+}
+
+// addWriters adds a file with the writers of data's group.
+func (t *target) addWriters(filename string, data fileData) {
+	for _, kind := range data.Group.Kinds {
+		if kind.Writer != nil {
+			data.Kinds = append(data.Kinds, kindData{Kind: kind, Declares: data.Prefix + kind.Name + "Writer", Defaults: data.Defaults})
+		}
+	}
+	t.addKinds(filename, "writers.tmpl", data)
+}
+
+func (f goFile) Init(_ *generator.Context, w io.Writer) error {
 	return template.Must(parsedTemplates.Clone()).Funcs(f.funcs()).ExecuteTemplate(w, f.template, f.data)
 }
 
-func (f goFile[Data]) Imports(*generator.Context) []string {
+func (f goFile) Imports(*generator.Context) []string {
 	return f.imports.ImportLines()
 }
 
 // funcs spell packages and types as the file must spell them.
-func (f goFile[Data]) funcs() template.FuncMap {
+func (f goFile) funcs() template.FuncMap {
 	return template.FuncMap{
 		"import": f.use,
 		"kretry": func() string { return f.use(runtimePackage) },
@@ -87,28 +86,27 @@ func (f goFile[Data]) funcs() template.FuncMap {
 }
 
 // use imports a package, and returns its name in the file.
-func (f goFile[Data]) use(importPath string) string {
+func (f goFile) use(importPath string) string {
 	f.imports.AddSymbol(types.Name{Package: importPath})
 	return f.imports.LocalNameOf(importPath)
 }
 
 // policy returns the calls, such as WithMaxAttempts(5), that the flags ask for.
-func (f goFile[Data]) policy() (calls []string) {
-	opts := f.pkg.opts
-	if initial, limit, ok := opts.intervals(); ok {
-		calls = append(calls, fmt.Sprintf("WithInterval(%s, %s)", f.duration(initial), f.duration(limit)))
+func (f goFile) policy() (calls []string) {
+	if f.given("initial-interval") || f.given("max-interval") {
+		calls = append(calls, fmt.Sprintf("WithInterval(%s, %s)", f.duration(f.initialInterval), f.duration(f.maxInterval)))
 	}
-	if opts.MaxAttempts != nil {
-		calls = append(calls, fmt.Sprintf("WithMaxAttempts(%d)", *opts.MaxAttempts))
+	if f.given("max-attempts") {
+		calls = append(calls, fmt.Sprintf("WithMaxAttempts(%d)", f.maxAttempts))
 	}
-	if opts.MaxElapsed != nil {
-		calls = append(calls, fmt.Sprintf("WithMaxElapsed(%s)", f.duration(*opts.MaxElapsed)))
+	if f.given("max-elapsed") {
+		calls = append(calls, fmt.Sprintf("WithMaxElapsed(%s)", f.duration(f.maxElapsed)))
 	}
 	return calls
 }
 
 // duration spells d in the largest unit that leaves no remainder.
-func (f goFile[Data]) duration(d time.Duration) string {
+func (f goFile) duration(d time.Duration) string {
 	if d == 0 {
 		return "0"
 	}

@@ -12,6 +12,8 @@ import (
 
 	"k8s.io/gengo/v2/namer"
 	"k8s.io/gengo/v2/types"
+
+	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
 // knownPackages are named after their directories, so they need no alias.
@@ -25,13 +27,14 @@ var apiVersion = regexp.MustCompile(`^(v\d+((alpha|beta)\d*)?|versioned)$`)
 // newImportTracker names imports as Kubernetes does, "appsv1" and "appsv1client".
 // Unlike gengo's default, it avoids the names that the package declares: the
 // client of a kind Context may well be a struct called context.
-func newImportTracker(pkg *packagePlan) *namer.DefaultImportTracker {
+// retry-gen's own names have a capital letter, so they cannot clash with an import.
+func newImportTracker(pkg *syntax.Package) *namer.DefaultImportTracker {
 	tracker := namer.NewDefaultImportTracker(types.Name{Package: pkg.Path})
 	tracker.IsInvalidType = func(*types.Type) bool { return false }
 	tracker.LocalName = func(symbol types.Name) string {
 		preferred := preferredAlias(symbol.Package)
 		for alias, n := preferred, 2; ; alias, n = preferred+strconv.Itoa(n), n+1 {
-			if _, imported := tracker.PathOf(alias); !imported && pkg.names[alias] == 0 && pkg.Decls[alias] == nil && !isReserved(alias) {
+			if _, imported := tracker.PathOf(alias); !imported && pkg.Decls[alias] == nil && !isReserved(alias) {
 				return alias
 			}
 		}

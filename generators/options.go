@@ -7,41 +7,46 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/mod/module"
 )
 
-// Options are retry-gen's arguments and flags, and errors call them so.
+// Options are retry-gen's arguments, and the flags that [Options.AddFlags] describes.
 // Relative paths start from the working directory.
 type Options struct {
 	// Clientsets are import paths, directories, or patterns that end in "...".
 	Clientsets []string
-	// OutputDir, if set, gets a wrapper package; otherwise methods are written
-	// in place. OutputPackage is its import path, which gives it its name.
-	OutputDir, OutputPackage string
-	// HeaderFile replaces the licence header that the clientset carries.
-	HeaderFile string
-	// Include and Exclude select kinds: "Widget", "apps/v1.Deployment", "apps/v1.*".
-	Include, Exclude []string
-	// Writers also generates a writer for each kind, which joins its client to a lister.
-	Writers bool
-	// EditExpansions allows a run in place to embed the generated interfaces in
-	// hand-written expansions. Without it, one that lacks them is an error.
-	EditExpansions bool
-	// Clean removes earlier output and generates nothing.
-	Clean bool
 
-	// The policy to build into the output. Nil leaves the runtime's default.
-	InitialInterval, MaxInterval, MaxElapsed *time.Duration
-	MaxAttempts                              *int
+	OutputDir, OutputPackage, HeaderFile string
+	Include, Exclude                     []string
+	Writers, EditExpansions, Clean       bool
+
+	// Only the parts of the policy whose flags were given are built into the output.
+	initialInterval, maxInterval, maxElapsed time.Duration
+	maxAttempts                              int
+	given                                    func(flag string) bool
 }
 
-// The runtime's defaults, which complete a pair of which one half was given.
-const (
-	defaultInitialInterval = 10 * time.Millisecond
-	defaultMaxInterval     = time.Second
-)
+// AddFlags binds the options to flags, and must come before any other use of them.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.given = flags.Changed
+	flags.StringVar(&o.OutputDir, "output-dir", "", "write a wrapper package into `DIR` instead of writing in place")
+	flags.StringVar(&o.OutputPackage, "output-pkg", "", "the wrapper's import `PATH`, whose last element names the package (default: DIR's name)")
+	flags.StringVar(&o.HeaderFile, "go-header-file", "", "start each file with the text in `FILE` (default: the clientset's licence header)")
+	flags.StringSliceVar(&o.Include, "include", nil, "generate only for these `KINDS`: Widget, apps/v1.Deployment, apps/v1.*")
+	flags.StringSliceVar(&o.Exclude, "exclude", nil, "do not generate for these `KINDS`")
+	flags.BoolVar(&o.Writers, "writers", false, "also generate a writer for each kind, which joins its client to a lister")
+	flags.BoolVar(&o.EditExpansions, "edit-expansions", false, "embed the methods in hand-written expansions that lack them, and list those files")
+	flags.DurationVar(&o.initialInterval, "initial-interval", 10*time.Millisecond, "the shortest backoff interval")
+	flags.DurationVar(&o.maxInterval, "max-interval", time.Second, "the longest backoff interval")
+	flags.DurationVar(&o.maxElapsed, "max-elapsed", 30*time.Second, "give up after this long, or never if 0")
+	flags.IntVar(&o.maxAttempts, "max-attempts", 0, "give up after `N` attempts, or never if 0 (default 0)")
+	flags.BoolVar(&o.Clean, "clean", false, "remove retry-gen's files and restore client-gen's")
+}
 
-func (o *Options) validate() error {
+// complete refuses options that cannot work. If only one interval was given, it
+// moves the other as far as needed to keep them in order.
+func (o *Options) complete() error {
 	var errs []error
 	refuse := func(broken bool, format string, args ...any) {
 		if broken {
@@ -60,42 +65,26 @@ func (o *Options) validate() error {
 	refuse(o.Clean && len(o.Include)+len(o.Exclude) > 0,
 		"--clean removes the methods of every kind; drop --include and --exclude, or drop --clean to remove only those of unselected kinds")
 
-	if d := o.InitialInterval; d != nil {
-		refuse(*d <= 0, "--initial-interval is %v; it must be above zero", *d)
+	refuse(o.initialInterval <= 0, "--initial-interval is %v; it must be above zero", o.initialInterval)
+	refuse(o.maxInterval <= 0, "--max-interval is %v; it must be above zero", o.maxInterval)
+	if !o.given("max-interval") {
+		o.maxInterval = max(o.initialInterval, o.maxInterval)
+	} else if !o.given("initial-interval") {
+		o.initialInterval = min(o.initialInterval, o.maxInterval)
 	}
-	if d := o.MaxInterval; d != nil {
-		refuse(*d <= 0, "--max-interval is %v; it must be above zero", *d)
-	}
-	if initial, limit := o.InitialInterval, o.MaxInterval; initial != nil && limit != nil {
-		refuse(*limit > 0 && *initial > *limit, "--initial-interval %v is longer than --max-interval %v; shorten the one or lengthen the other", *initial, *limit)
-	}
-	if d := o.MaxElapsed; d != nil {
-		refuse(*d < 0, "--max-elapsed is %v; give a time above zero, or 0 for no limit", *d)
-	}
-	if n := o.MaxAttempts; n != nil {
-		// The output must compile where an int has 32 bits.
-		refuse(*n < 0 || *n > math.MaxInt32, "--max-attempts is %d; give a number from 1 to %d, or 0 for no limit", *n, math.MaxInt32)
-	}
+	refuse(o.maxInterval > 0 && o.initialInterval > o.maxInterval,
+		"--initial-interval %v is longer than --max-interval %v; shorten the one or lengthen the other", o.initialInterval, o.maxInterval)
+	refuse(o.maxElapsed < 0, "--max-elapsed is %v; give a time above zero, or 0 for no limit", o.maxElapsed)
+	// The output must compile where an int has 32 bits.
+	refuse(o.maxAttempts < 0 || o.maxAttempts > math.MaxInt32,
+		"--max-attempts is %d; give a number from 1 to %d, or 0 for no limit", o.maxAttempts, math.MaxInt32)
 	return errors.Join(errs...)
-}
-
-// intervals returns the arguments of kretry.WithInterval, if a flag asks for it.
-func (o *Options) intervals() (initial, limit time.Duration, ok bool) {
-	switch {
-	case o.InitialInterval != nil && o.MaxInterval != nil:
-		return *o.InitialInterval, *o.MaxInterval, true
-	case o.InitialInterval != nil:
-		return *o.InitialInterval, max(*o.InitialInterval, defaultMaxInterval), true
-	case o.MaxInterval != nil:
-		return min(*o.MaxInterval, defaultInitialInterval), *o.MaxInterval, true
-	}
-	return 0, 0, false
 }
 
 // inPlaceDefaults names the variable that holds the built-in policy, or is "" if there is none.
 func (o *Options) inPlaceDefaults() string {
-	if o.InitialInterval == nil && o.MaxInterval == nil && o.MaxElapsed == nil && o.MaxAttempts == nil {
-		return ""
+	if slices.ContainsFunc([]string{"initial-interval", "max-interval", "max-elapsed", "max-attempts"}, o.given) {
+		return "retryDefaults"
 	}
-	return "retryDefaults"
+	return ""
 }

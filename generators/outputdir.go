@@ -1,7 +1,6 @@
 package generators
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,7 +19,7 @@ var notADirectory = regexp.MustCompile(`^([~$%][^/]*|[^./]+\.[^/]+/)`)
 
 // findOutputDir returns the directory of a wrapper, which need not exist. It refuses
 // one that nothing could import, or where another tool or run would undo the work.
-func findOutputDir(ctx context.Context, given string) (string, error) {
+func findOutputDir(given string) (string, error) {
 	if first := notADirectory.FindString(filepath.ToSlash(given)); first != "" && !locate.Exists(first) {
 		return "", fmt.Errorf("--output-dir %s: looks like an import path, or like something for a shell to expand; "+
 			"give a directory, or write ./%[1]s if it is one", given)
@@ -35,7 +34,7 @@ func findOutputDir(ctx context.Context, given string) (string, error) {
 	switch info, err := os.Stat(dir); {
 	case err == nil && !info.IsDir():
 		return "", problem.In(dir, "is a file; give --output-dir a directory")
-	case root == "" || locate.ManagedPlace(ctx, dir) != "" || strings.Contains(inModule+"/", "/vendor/"):
+	case root == "" || locate.ManagedPlace(dir) != "" || strings.Contains(inModule+"/", "/vendor/"):
 		return "", problem.In(dir, "is outside any module, in vendor/ or in the module cache; give --output-dir a directory in your own module")
 	case module.CheckImportPath(inModule) != nil:
 		return "", problem.In(dir, "could not be imported; give --output-dir a directory with a plain name, such as pkg/kube")

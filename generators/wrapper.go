@@ -1,13 +1,13 @@
 package generators
 
 import (
-	"context"
+	"fmt"
 	"go/token"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"k8s.io/gengo/v2/namer"
-	"k8s.io/gengo/v2/types"
 
 	"github.com/retry-gen/retry-gen/internal/clientset"
 	"github.com/retry-gen/retry-gen/internal/locate"
@@ -16,13 +16,16 @@ import (
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
-func (p *plan) planWrapper(ctx context.Context, cs *input) error {
-	dir, err := findOutputDir(ctx, p.opts.OutputDir)
+func (r *run) planWrapper(clientsets []input) error {
+	if len(clientsets) > 1 {
+		return fmt.Errorf("--output-dir holds the wrapper of one clientset, not of %d; run retry-gen once for each", len(clientsets))
+	}
+	cs := clientsets[0]
+	dir, err := findOutputDir(r.OutputDir)
 	if err != nil {
 		return err
 	}
-	importPath := locate.InModule(ctx, dir).ImportPath
-	if cs.Universe[importPath] != nil && importPath != "" {
+	if importPath := locate.InModule(dir).ImportPath; cs.Universe[importPath] != nil && importPath != "" {
 		return problem.In(dir, "is the clientset or is imported by it, so a wrapper there would be an import cycle; give --output-dir a directory of its own")
 	}
 	pkg, err := syntax.LoadDir(cs.Universe, dir, dir) // Nothing here imports it, so any unique path will do.
@@ -30,71 +33,57 @@ func (p *plan) planWrapper(ctx context.Context, cs *input) error {
 		return err
 	}
 	if pkg.Name == "" {
-		pkg.Name = p.opts.wrapperName()
+		pkg.Name = r.wrapperName()
 	}
-
-	planned := p.addPackage(pkg, cs)
-	planned.declare("Clientset", "New")
-	addFile(planned, source.MethodsFile, "wrapper clientset", cs.Interface)
+	t := r.addTarget(pkg, cs)
+	t.addFile(source.MethodsFile, "wrapper clientset", cs.Interface)
 	for _, group := range cs.Groups {
-		writers := writersData{Group: group.Getter, Defaults: "New(nil).defaults"}
-		// Only the client of a wrapped group can carry the options that were given to New.
-		if kinds := p.wrappedKinds(group); len(kinds) > 0 {
-			planned.wrapGroup(group, kinds)
-			writers.DefaultsFunc = "defaultsOf" + group.Getter
-			writers.Defaults = writers.DefaultsFunc + "(client)"
-		}
-		p.planWriters(planned, source.GroupFile(group.ID+"/writers"), group, writers)
+		t.wrapGroup(group)
 	}
 	return nil
 }
 
-// wrapGroup adds the group's file. All groups share the package, so names start with the group's.
-func (p *packagePlan) wrapGroup(group *clientset.Group, kinds []*clientset.Kind) {
-	data := groupData{Group: group}
-	p.declare(group.Getter+"Client", "Clientset."+group.Getter)
-	for _, kind := range kinds {
-		wrapped := kindData{
-			Kind: kind, Declares: group.Getter + kind.Interface.Name.Name, Defaults: "c.clientset.defaults",
-			Client: &clientset.Client{Name: namer.IL(group.Getter) + kind.Getter, Namespace: "namespace", Identity: "clientset.Interface"},
+// wrapGroup adds the group's files. All groups share the package, so names start with the group's.
+func (t *target) wrapGroup(group *clientset.Group) {
+	data := fileData{Group: group}
+	for _, kind := range group.Kinds {
+		// A method that the original has is only a warning: the user may not own the clientset.
+		kind.Methods = slices.DeleteFunc(kind.Methods, func(method clientset.Method) bool {
+			decl := group.Package.Decls[kind.Interface.Name.Name+"."+method.Name]
+			if decl != nil {
+				t.warn(problem.At(decl.Pos, "%s already has %s, so the wrapper passes that through instead of declaring its own; "+
+					"for retry-gen's behaviour, call the functions of package kretry", kind.Interface.Name.Name, method.Name))
+			}
+			return decl != nil
+		})
+		if len(kind.Methods) > 0 {
+			data.Kinds = append(data.Kinds, kindData{
+				Kind: kind, Declares: group.Getter + kind.Interface.Name.Name, Defaults: "c.clientset.defaults",
+				Client: &clientset.Client{Name: namer.IL(group.Getter) + kind.Getter, Namespace: "namespace", Identity: "clientset.Interface"},
+			})
 		}
-		p.declare(wrapped.Declares, wrapped.Client.Name, group.Getter+"Client."+kind.Getter)
-		data.Wrapped = append(data.Wrapped, wrapped)
 	}
-	addFile(p, source.GroupFile(group.ID), "wrapper group", data)
+	t.addKinds(source.GroupFile(group.ID), "wrapper group", data)
+
+	writers := fileData{Group: group, Prefix: group.Getter, Defaults: "New(nil).defaults"}
+	// Only the client of a wrapped group can carry the options that were given to New.
+	if len(data.Kinds) > 0 {
+		writers.DefaultsFunc = "defaultsOf" + group.Getter
+		writers.Defaults = writers.DefaultsFunc + "(client)"
+	}
+	t.addWriters(source.GroupFile(group.ID+"/writers"), writers)
 }
 
-func (p *plan) planWrapperRemoval(ctx context.Context) error {
-	path, err := findOutputDir(ctx, p.opts.OutputDir)
+func (r *run) removeWrapper() error {
+	path, err := findOutputDir(r.OutputDir)
 	if err != nil {
 		return err
 	}
 	dir, err := source.ReadDir(path)
-	if err != nil {
-		return err
+	if err == nil {
+		r.Changes, err = dir.Changes("")
 	}
-	p.addPackage(&syntax.Package{Package: &types.Package{}, Source: dir}, &input{})
-	return nil
-}
-
-// wrappedKinds returns copies of the group's selected kinds, less the methods that
-// the original interface has. That is only a warning: the user may not own the clientset.
-func (p *plan) wrappedKinds(group *clientset.Group) []*clientset.Kind {
-	var kinds []*clientset.Kind
-	for _, kind := range filter(group.Kinds, p.wants) {
-		wrapped := *kind
-		wrapped.Methods = nil
-		for _, method := range kind.Methods {
-			if decl := group.Package.Decls[kind.Interface.Name.Name+"."+method.Name]; decl != nil {
-				p.warn(problem.At(decl.Pos, "%s already has %s, so the wrapper passes that through instead of declaring its own; "+
-					"for retry-gen's behaviour, call the functions of package kretry", kind.Interface.Name.Name, method.Name))
-			} else {
-				wrapped.Methods = append(wrapped.Methods, method)
-			}
-		}
-		kinds = append(kinds, &wrapped)
-	}
-	return filter(kinds, hasMethods)
+	return err
 }
 
 // wrapperName returns the package name of a wrapper that has its directory to itself.

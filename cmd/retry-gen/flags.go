@@ -52,24 +52,12 @@ type command struct {
 
 func parseFlags(args []string) (*command, error) {
 	cmd := &command{}
-	opts := &cmd.options
 	flags := pflag.NewFlagSet("retry-gen", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.SetOutput(io.Discard)
 
-	flags.StringVar(&opts.OutputDir, "output-dir", "", "write a wrapper package into `DIR` instead of writing in place")
-	flags.StringVar(&opts.OutputPackage, "output-pkg", "", "the wrapper's import `PATH`, whose last element names the package (default: DIR's name)")
-	flags.StringVar(&opts.HeaderFile, "go-header-file", "", "start each file with the text in `FILE` (default: the clientset's licence header)")
-	flags.StringSliceVar(&opts.Include, "include", nil, "generate only for these `KINDS`: Widget, apps/v1.Deployment, apps/v1.*")
-	flags.StringSliceVar(&opts.Exclude, "exclude", nil, "do not generate for these `KINDS`")
-	flags.BoolVar(&opts.Writers, "writers", false, "also generate a writer for each kind, which joins its client to a lister")
-	flags.BoolVar(&opts.EditExpansions, "edit-expansions", false, "embed the methods in hand-written expansions that lack them, and list those files")
-	initialInterval := flags.Duration("initial-interval", 0, "the shortest backoff interval (default 10ms)")
-	maxInterval := flags.Duration("max-interval", 0, "the longest backoff interval (default 1s)")
-	maxElapsed := flags.Duration("max-elapsed", 0, "give up after this long, or never if 0 (default 30s)")
-	maxAttempts := flags.Int("max-attempts", 0, "give up after `N` attempts, or never if 0 (default 0)")
+	cmd.options.AddFlags(flags)
 	flags.BoolVar(&cmd.verify, "verify", false, "write nothing; print a diff and exit 1 if a file is changed, missing or orphaned")
-	flags.BoolVar(&opts.Clean, "clean", false, "remove retry-gen's files and restore client-gen's")
 	flags.BoolVarP(&cmd.verbose, "verbose", "v", false, "list the files that change, and the kinds and methods passed over")
 	flags.BoolVar(&cmd.version, "version", false, "print the version")
 	flags.BoolVarP(&cmd.help, "help", "h", false, "print this text")
@@ -78,17 +66,8 @@ func parseFlags(args []string) (*command, error) {
 		return nil, fmt.Errorf("%w; see --help", err)
 	}
 	cmd.usage = fmt.Sprintf(usageFormat, flags.FlagUsagesWrapped(100))
-	opts.Clientsets = flags.Args()
-	opts.InitialInterval, opts.MaxInterval = ifGiven(flags, "initial-interval", initialInterval), ifGiven(flags, "max-interval", maxInterval)
-	opts.MaxElapsed, opts.MaxAttempts = ifGiven(flags, "max-elapsed", maxElapsed), ifGiven(flags, "max-attempts", maxAttempts)
+	cmd.options.Clientsets = flags.Args()
 	return cmd, cmd.check(flags)
-}
-
-func ifGiven[T any](flags *pflag.FlagSet, name string, value *T) *T {
-	if !flags.Changed(name) {
-		return nil
-	}
-	return value
 }
 
 // check refuses a command line that parses, but would do something other than was meant.

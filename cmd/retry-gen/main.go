@@ -4,16 +4,15 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
-	"slices"
 
 	_ "github.com/retry-gen/retry-gen/cmd/retry-gen/internal/quiet"
 	"github.com/retry-gen/retry-gen/generators"
 	"github.com/retry-gen/retry-gen/internal/problem"
+	"github.com/retry-gen/retry-gen/internal/tree"
 )
 
 const (
@@ -56,7 +55,7 @@ func run(args []string) error {
 }
 
 func (c *command) generate() error {
-	result, err := generators.Generate(context.Background(), c.options)
+	result, err := generators.Generate(c.options)
 	if err != nil {
 		return err
 	}
@@ -68,24 +67,24 @@ func (c *command) generate() error {
 	for _, warning := range result.Warnings {
 		fmt.Fprintln(os.Stderr, "warning:", warning)
 	}
-	changed := slices.Concat(result.Write, result.Remove)
-	if c.verify && len(changed) > 0 {
-		return cmp.Or(result.Diff(os.Stdout), fmt.Errorf("retry-gen: %s %w", countFiles(len(changed)), errStale))
+	if c.verify && len(result.Changes) > 0 {
+		fmt.Print(tree.Diff(result.Changes))
+		return fmt.Errorf("retry-gen: %s %w", countFiles(len(result.Changes)), errStale)
 	}
-	if err := result.Apply(); err != nil {
+	if err := tree.Apply(result.Changes); err != nil {
 		return err
 	}
 	if result.FirstInPlace {
 		fmt.Fprintln(os.Stderr, firstInPlace)
 	}
-	for _, path := range changed {
-		if slices.Contains(result.Edit, path) {
-			fmt.Println("edited", problem.Path(path))
+	for _, file := range result.Changes {
+		if file.IsEdited {
+			fmt.Println("edited", problem.Path(file.Path))
 		} else if c.verbose {
-			fmt.Println("changed", problem.Path(path))
+			fmt.Println("changed", problem.Path(file.Path))
 		}
 	}
-	_, err = fmt.Println("retry-gen:", countFiles(len(changed)), "changed")
+	_, err = fmt.Println("retry-gen:", countFiles(len(result.Changes)), "changed")
 	return err
 }
 

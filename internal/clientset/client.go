@@ -26,7 +26,7 @@ func FindGetter(pkg *syntax.Package, kind *Kind) *syntax.Decl {
 	for _, receiver := range pkg.Receivers[kind.Getter] {
 		results := receiver.Methods[kind.Getter].Signature.Results
 		decl := pkg.Decls[receiver.Name.Name+"."+kind.Getter]
-		if len(results) == 1 && results[0].Type == kind.Interface && (found == nil || decl.ByClientGen && !found.ByClientGen) {
+		if len(results) == 1 && results[0].Type == kind.Interface && (found == nil || decl.File.ByClientGen && !found.File.ByClientGen) {
 			found = decl
 		}
 	}

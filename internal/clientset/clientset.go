@@ -32,12 +32,14 @@ var ErrNotAClientset = errors.New("is not a clientset")
 
 // A Clientset is the package that has Interface, with a getter for each group.
 type Clientset struct {
-	Location  locate.Package
-	Package   *syntax.Package
-	Universe  types.Universe
+	locate.Package
+	// Decl is the declaration of Interface.
+	*syntax.Decl
 	Interface *types.Type
-	Pos       token.Position
+	Universe  types.Universe
 	Groups    []*Group
+	// Kinds has the kinds of all groups.
+	Kinds []*Kind
 
 	packages map[string]*syntax.Package
 }
@@ -67,10 +69,13 @@ type Kind struct {
 	Verbs []string
 	// Methods lists the methods to generate.
 	Methods []Method
-	// Writer is nil until [Clientset.ReadWriter] finds that the kind can have one.
+	// Writer is nil until [Kind.ReadWriter] finds that the kind can have one.
 	Writer *Writer
 	// Notes say what was passed over, and why.
 	Notes []string
+
+	clientset *Clientset
+	group     *Group
 }
 
 // HasLayout reports whether dir is laid out like a clientset.
@@ -81,13 +86,13 @@ func HasLayout(dir string) bool {
 
 // Read reads the clientset at a location.
 func Read(location locate.Package) (*Clientset, error) {
-	cs := &Clientset{Location: location, Universe: types.Universe{}, packages: map[string]*syntax.Package{}}
-	var err error
-	if cs.Package, err = cs.load(location.ImportPath); err != nil {
+	cs := &Clientset{Package: location, Universe: types.Universe{}, packages: map[string]*syntax.Package{}}
+	pkg, err := cs.load(location.ImportPath)
+	if err != nil {
 		return nil, err
 	}
-	if cs.Interface = cs.Package.Type(InterfaceSuffix); cs.Package.IsInterface(cs.Interface) {
-		cs.Pos = cs.Package.Decls[InterfaceSuffix].Pos
+	if cs.Interface = pkg.Type(InterfaceSuffix); pkg.IsInterface(cs.Interface) {
+		cs.Decl = pkg.Decls[InterfaceSuffix]
 		if err := cs.findGroups(); err != nil {
 			return nil, err
 		}
@@ -111,20 +116,11 @@ func (cs *Clientset) load(importPath string) (*syntax.Package, error) {
 	if pkg := cs.packages[importPath]; pkg != nil {
 		return pkg, nil
 	}
-	location, err := cs.Location.Import(importPath)
+	location, err := cs.Import(importPath)
 	if err == nil {
 		cs.packages[importPath], err = syntax.LoadDir(cs.Universe, importPath, location.Dir)
 	}
 	return cs.packages[importPath], err
-}
-
-// Kinds returns the kinds of all groups.
-func (cs *Clientset) Kinds() []*Kind {
-	var kinds []*Kind
-	for _, group := range cs.Groups {
-		kinds = append(kinds, group.Kinds...)
-	}
-	return kinds
 }
 
 func (cs *Clientset) findGroups() error {
@@ -163,26 +159,23 @@ func (cs *Clientset) findKinds(group *Group) error {
 	}
 	decl := pkg.Decls[group.Interface.Name.Name]
 	for _, embedded := range decl.Embeds {
-		if embedded.Name.Package == pkg.Path && pkg.Decls[embedded.Name.Name] == nil {
-			return problem.At(decl.Pos, "%s embeds %s, which is not declared; run client-gen again", group.Interface.Name.Name, embedded.Name.Name)
+		if pkg.Decls[embedded] == nil {
+			return problem.At(decl.Pos, "%s embeds %s, which is not declared; run client-gen again", group.Interface.Name.Name, embedded)
 		}
 	}
-	seen := map[*types.Type]bool{}
 	var errs []error
 	for _, getter := range slices.Sorted(maps.Keys(group.Interface.Methods)) {
-		kind := kindOf(group, getter)
-		if kind == nil || seen[kind.Interface] {
-			continue
+		kind := cs.kindOf(group, getter)
+		if kind != nil && !slices.ContainsFunc(group.Kinds, func(other *Kind) bool { return other.Interface == kind.Interface }) {
+			group.Kinds, cs.Kinds = append(group.Kinds, kind), append(cs.Kinds, kind)
+			errs = append(errs, kind.findMethods())
 		}
-		seen[kind.Interface] = true
-		group.Kinds = append(group.Kinds, kind)
-		errs = append(errs, cs.findMethods(pkg, kind))
 	}
 	return errors.Join(errs...)
 }
 
 // kindOf returns nil if the group's method is not the getter of a kind.
-func kindOf(group *Group, getter string) *Kind {
+func (cs *Clientset) kindOf(group *Group, getter string) *Kind {
 	signature := group.Interface.Methods[getter].Signature
 	namespaced := len(signature.Parameters) == 1 && signature.Parameters[0].Type == types.String
 	if !token.IsExported(getter) || len(signature.Results) != 1 || len(signature.Parameters) > 0 && !namespaced {
@@ -195,8 +188,13 @@ func kindOf(group *Group, getter string) *Kind {
 	}
 	return &Kind{
 		Name: name, ID: group.ID + "." + name, Getter: getter, Namespaced: namespaced, Interface: result,
-		Pos: group.Package.Decls[result.Name.Name].Pos,
+		Pos: group.Package.Decls[result.Name.Name].Pos, clientset: cs, group: group,
 	}
+}
+
+// Has reports whether all of verbs are among the kind's Verbs.
+func (k *Kind) Has(verbs ...string) bool {
+	return !slices.ContainsFunc(verbs, func(verb string) bool { return !slices.Contains(k.Verbs, verb) })
 }
 
 func (k *Kind) note(pos token.Position, format string, args ...any) {

@@ -9,7 +9,6 @@ import (
 	"k8s.io/gengo/v2/types"
 
 	"github.com/retry-gen/retry-gen/internal/problem"
-	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
 const (
@@ -43,17 +42,6 @@ var verbs = []struct {
 	{"Update", updateParams},
 	{"UpdateStatus", updateParams},
 	{"Patch", patchParams},
-}
-
-// standardMethods are the methods of kretry.Binding, and what each needs
-// besides Get.
-var standardMethods = []struct {
-	name  string
-	needs []string
-}{
-	{"UpdateWithRetry", []string{"Update"}},
-	{"UpdateStatusWithRetry", []string{"UpdateStatus"}},
-	{"CreateOrUpdateWithRetry", []string{"Create", "Update"}},
 }
 
 // A Method is a method to generate.
@@ -98,73 +86,82 @@ func hasSignature(method, object *types.Type, params []string, results ...string
 
 // findMethods decides what a kind gets from its interface alone: the struct
 // behind it has UpdateStatus whether or not the kind has a status.
-func (cs *Clientset) findMethods(pkg *syntax.Package, kind *Kind) error {
-	offered := kind.Interface.Methods
-	positionOf := func(method string) token.Position { return pkg.Decls[kind.Interface.Name.Name+"."+method].Pos }
-	kind.Object = objectOf(offered["Get"], getParams)
+func (k *Kind) findMethods() error {
+	offered := k.Interface.Methods
+	k.Object = objectOf(offered["Get"], getParams)
 	for _, verb := range verbs {
 		switch object := objectOf(offered[verb.name], verb.params); {
-		case object != nil && object == kind.Object:
-			kind.Verbs = append(kind.Verbs, verb.name)
+		case object != nil && object == k.Object:
+			k.Verbs = append(k.Verbs, verb.name)
 		case offered[verb.name] == nil:
 		case verb.name == "UpdateStatus" && objectOf(offered[verb.name], updateSubresourceParams) != nil:
 			// It has the signature of a subresource, and is treated as one below.
-		case object == nil || kind.Object != nil:
-			kind.note(positionOf(verb.name), "%s: %s is passed over: it does not have client-gen's signature", kind.ID, verb.name)
+		case object == nil || k.Object != nil:
+			k.passOver(verb.name, "it does not have client-gen's signature")
 		}
 	}
-	for _, method := range standardMethods {
-		if !slices.ContainsFunc(method.needs, func(verb string) bool { return !kind.Has(verb) }) {
-			kind.Methods = append(kind.Methods, Method{Name: method.name, Object: kind.Object})
-		}
-	}
+	k.addMethod("UpdateWithRetry", "Update")
+	k.addMethod("UpdateStatusWithRetry", "UpdateStatus")
+	k.addMethod("CreateOrUpdateWithRetry", "Create", "Update")
 
 	for _, update := range slices.Sorted(maps.Keys(offered)) {
 		if suffix, ok := strings.CutPrefix(update, "Update"); !ok || !token.IsExported(suffix) || strings.HasSuffix(update, retrySuffix) {
 			continue
 		}
-		method, obstacle, err := cs.subresourceMethod(pkg, kind, update)
-		switch {
-		case err != nil:
-			return problem.At(positionOf(update), "the type that %s takes cannot be read: %w", update, err)
-		case obstacle == "":
-			kind.Methods = append(kind.Methods, method)
-		case update != "UpdateStatus": // The loop over verbs has reported on UpdateStatus.
-			kind.note(positionOf(update), "%s: %s is passed over: %s", kind.ID, update, obstacle)
+		if obstacle, err := k.addSubresource(update); err != nil {
+			return problem.At(k.positionOf(update), "the type that %s takes cannot be read: %w", update, err)
+		} else if obstacle != "" && update != "UpdateStatus" { // The loop over verbs has reported on UpdateStatus.
+			k.passOver(update, obstacle)
 		}
 	}
 
-	if len(kind.Methods) == 0 {
-		kind.note(kind.Pos, "%s gets no methods: it cannot be both read and updated", kind.ID)
-	} else if kind.Object == nil {
-		kind.Object = kind.Methods[0].Object
+	if len(k.Methods) == 0 {
+		k.note(k.Pos, "%s gets no methods: it cannot be both read and updated", k.ID)
+	} else if k.Object == nil {
+		k.Object = k.Methods[0].Object
 	}
 	return nil
 }
 
-// subresourceMethod returns the method that retries update, or why there is none.
-func (cs *Clientset) subresourceMethod(pkg *syntax.Package, kind *Kind, update string) (method Method, obstacle string, err error) {
-	object := objectOf(kind.Interface.Methods[update], updateSubresourceParams)
+// addMethod adds a method of kretry.Binding, if the kind has what it needs besides Get.
+func (k *Kind) addMethod(name string, needs ...string) {
+	if k.Has(needs...) {
+		k.Methods = append(k.Methods, Method{Name: name, Object: k.Object})
+	}
+}
+
+// addSubresource adds the method that retries update, or says why there is none.
+func (k *Kind) addSubresource(update string) (obstacle string, _ error) {
+	object := objectOf(k.Interface.Methods[update], updateSubresourceParams)
 	if object == nil {
-		return Method{}, "its signature is not (ctx, name, *T, UpdateOptions) (*T, error)", nil
+		return "its signature is not (ctx, name, *T, UpdateOptions) (*T, error)", nil
 	}
 	suffix := strings.TrimPrefix(update, "Update")
 	subresource := &Subresource{Segment: strings.ToLower(suffix), Get: "Get" + suffix, Update: update}
-	if objectOf(kind.Interface.Methods[subresource.Get], getParams) != object {
-		if object != kind.Object {
-			return Method{}, "neither Get nor " + subresource.Get + " returns its type", nil
+	if objectOf(k.Interface.Methods[subresource.Get], getParams) != object {
+		if object != k.Object {
+			return "neither Get nor " + subresource.Get + " returns its type", nil
 		}
 		subresource.Get = "Get"
 	}
-	if object != kind.Object {
-		if ok, err := cs.isObject(object.Elem); err != nil || !ok {
-			return Method{}, object.Elem.Name.Name + " is not an API object with metadata, so it has no resourceVersion to check", err
+	if object != k.Object {
+		if ok, err := k.clientset.isObject(object.Elem); err != nil || !ok {
+			return object.Elem.Name.Name + " is not an API object with metadata, so it has no resourceVersion to check", err
 		}
 	}
-	if client := FindClient(pkg, kind); client != nil {
-		if decl := pkg.Decls[client.Name+"."+update]; decl != nil && decl.Body.Subresource != "" {
+	if client := FindClient(k.group.Package, k); client != nil {
+		if decl := k.group.Package.Decls[client.Name+"."+update]; decl != nil && decl.Body.Subresource != "" {
 			subresource.Segment = decl.Body.Subresource
 		}
 	}
-	return Method{Name: update + retrySuffix, Object: object, Subresource: subresource}, "", nil
+	k.Methods = append(k.Methods, Method{Name: update + retrySuffix, Object: object, Subresource: subresource})
+	return "", nil
+}
+
+func (k *Kind) positionOf(method string) token.Position {
+	return k.group.Package.Decls[k.Interface.Name.Name+"."+method].Pos
+}
+
+func (k *Kind) passOver(method, why string) {
+	k.note(k.positionOf(method), "%s: %s is passed over: %s", k.ID, method, why)
 }

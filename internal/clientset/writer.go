@@ -11,9 +11,12 @@ import (
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
-// A Writer says which methods a kind's writer has besides Get.
+// A Writer has what a kind's writer needs to know besides its Verbs.
 type Writer struct {
-	Update, CreateOrUpdate, Delete bool
+	// Delete reports whether the client has that method.
+	Delete bool
+	// HasGetterInterface reports whether client-gen declared an interface such as WidgetsGetter.
+	HasGetterInterface bool
 	// Status is nil if the writer has neither UpdateStatus nor SetStatus.
 	Status *Status
 }
@@ -28,40 +31,38 @@ type Status struct {
 }
 
 // ReadWriter sets the kind's Writer. For a kind with a status, that takes reading its API package.
-func (cs *Clientset) ReadWriter(kind *Kind) (err error) {
-	writer := &Writer{Update: kind.Has("Update"), CreateOrUpdate: kind.Has("Update") && kind.Has("Create")}
-	writer.Delete = hasSignature(kind.Interface.Methods["Delete"], kind.Object, deleteParams, errorType)
+func (k *Kind) ReadWriter() (err error) {
+	pkg, getter := k.group.Package, k.Getter+"Getter"
+	writer := &Writer{
+		Delete:             hasSignature(k.Interface.Methods["Delete"], k.Object, deleteParams, errorType),
+		HasGetterInterface: pkg.Embeds(k.group.Interface.Name.Name, getter) && pkg.Decls[getter+"."+k.Getter] != nil,
+	}
 	noStatus := "the client has no UpdateStatus"
-	if kind.Has("UpdateStatus") {
-		if writer.Status, noStatus, err = cs.statusOf(kind.Object.Elem); err != nil {
-			return problem.At(kind.Pos, "the status of %s cannot be read: %w", kind.ID, err)
+	if k.Has("UpdateStatus") {
+		if writer.Status, noStatus, err = k.clientset.statusOf(k.Object.Elem); err != nil {
+			return problem.At(k.Pos, "the status of %s cannot be read: %w", k.ID, err)
 		}
 	}
 	switch {
-	case !kind.Has("Get"):
-		kind.note(kind.Pos, "%s gets no writer: the client has no Get", kind.ID)
+	case !k.Has("Get"):
+		k.note(k.Pos, "%s gets no writer: the client has no Get", k.ID)
 		return nil
-	case !writer.Update && writer.Status == nil:
-		kind.note(kind.Pos, "%s gets no writer: the client has no Update, and %s", kind.ID, noStatus)
+	case !k.Has("Update") && writer.Status == nil:
+		k.note(k.Pos, "%s gets no writer: the client has no Update, and %s", k.ID, noStatus)
 		return nil
-	case !writer.Update:
-		kind.note(kind.Pos, "%s: the writer has no Update or CreateOrUpdate: the client has no Update", kind.ID)
-	case !writer.CreateOrUpdate:
-		kind.note(kind.Pos, "%s: the writer has no CreateOrUpdate: the client has no Create", kind.ID)
+	case !k.Has("Update"):
+		k.note(k.Pos, "%s: the writer has no Update or CreateOrUpdate: the client has no Update", k.ID)
+	case !k.Has("Create"):
+		k.note(k.Pos, "%s: the writer has no CreateOrUpdate: the client has no Create", k.ID)
 	}
 	if writer.Status == nil {
-		kind.note(kind.Pos, "%s: the writer has no UpdateStatus or SetStatus: %s", kind.ID, noStatus)
+		k.note(k.Pos, "%s: the writer has no UpdateStatus or SetStatus: %s", k.ID, noStatus)
 	}
 	if !writer.Delete {
-		kind.note(kind.Pos, "%s: the writer has no Delete: the client has none with client-gen's signature", kind.ID)
+		k.note(k.Pos, "%s: the writer has no Delete: the client has none with client-gen's signature", k.ID)
 	}
-	kind.Writer = writer
+	k.Writer = writer
 	return nil
-}
-
-// Has reports whether verb is among the kind's Verbs.
-func (k *Kind) Has(verb string) bool {
-	return slices.Contains(k.Verbs, verb)
 }
 
 // statusOf returns the Status field of an API type, or why a writer cannot use it.

@@ -8,7 +8,6 @@ package locate
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -31,7 +30,6 @@ type Package struct {
 
 // A finder resolves import paths as the go command does in workDir.
 type finder struct {
-	ctx     context.Context
 	workDir string
 	// modulePath is empty outside a module.
 	modulePath, moduleDir string
@@ -47,8 +45,8 @@ type listedPackage struct {
 
 // InModule returns the package in dir, which is canonical and need not exist.
 // Its ImportPath is empty if no go.mod gives it one.
-func InModule(ctx context.Context, dir string) Package {
-	f := &finder{ctx: ctx, workDir: dir, moduleDir: Enclosing(dir, "go.mod"), listed: map[string]listedPackage{}}
+func InModule(dir string) Package {
+	f := &finder{workDir: dir, moduleDir: Enclosing(dir, "go.mod"), listed: map[string]listedPackage{}}
 	goMod, _ := os.ReadFile(filepath.Join(f.moduleDir, "go.mod")) // If it cannot be read, go list says why.
 	if f.moduleDir == "" || modfile.ModulePath(goMod) == "" {
 		return Package{Dir: dir, finder: f}
@@ -61,12 +59,12 @@ func InModule(ctx context.Context, dir string) Package {
 // Argument finds the packages that a directory, an import path or a pattern
 // names. A pattern gives only those whose directories match. Unlike the go
 // command, one such as ./... looks into nested modules too.
-func Argument(ctx context.Context, arg string, matches func(dir string) bool) ([]Package, error) {
+func Argument(arg string, matches func(dir string) bool) ([]Package, error) {
 	wd, err := problem.WorkingDir()
 	if err != nil {
 		return nil, err
 	}
-	here := InModule(ctx, wd).finder
+	here := InModule(wd).finder
 	root, isPattern := strings.CutSuffix(arg, "...")
 	info, err := os.Stat(filepath.Clean(root))
 	switch own := here.ownDir(arg); {
@@ -90,9 +88,9 @@ func Argument(ctx context.Context, arg string, matches func(dir string) bool) ([
 	}
 	var found []Package
 	for _, dir := range dirs {
-		pkg := InModule(ctx, dir)
+		pkg := InModule(dir)
 		packages := []Package{pkg}
-		if ManagedPlace(ctx, dir) != "" {
+		if ManagedPlace(dir) != "" {
 			packages, err = here.list(dir) // The user's module resolves a dependency's imports.
 		} else if pkg.ImportPath == "" {
 			packages, err = pkg.finder.list(dir)
@@ -136,7 +134,7 @@ func (f *finder) ownDir(importPath string) string {
 // list finds the packages that match pattern, and remembers all that they import.
 func (f *finder) list(pattern string) ([]Package, error) {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(f.ctx, "go", "list", "-e", "-deps", "-json=ImportPath,Dir,DepOnly,Error", "--", pattern)
+	cmd := exec.Command("go", "list", "-e", "-deps", "-json=ImportPath,Dir,DepOnly,Error", "--", pattern)
 	cmd.Dir, cmd.Stderr = f.workDir, &stderr
 	out, err := cmd.Output()
 	if err != nil {

@@ -1,7 +1,6 @@
 package locate
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -71,13 +70,13 @@ func Exists(path string) bool {
 
 // ManagedPlace names the place that dir is in, if it is one whose content the
 // go command manages. Otherwise it returns "".
-func ManagedPlace(ctx context.Context, dir string) string {
+func ManagedPlace(dir string) string {
 	if filepath.Base(Enclosing(dir, "modules.txt")) == "vendor" {
 		return "a vendor directory"
 	}
 	if strings.Contains(dir, "@v") { // Every module in the cache has its version in its path.
 		// If the go command fails here, go list does too, and says why.
-		out, _ := exec.CommandContext(ctx, "go", "env", "GOMODCACHE").Output()
+		out, _ := exec.Command("go", "env", "GOMODCACHE").Output()
 		if cache, err := filepath.EvalSymlinks(strings.TrimSpace(string(out))); err == nil && IsWithin(cache, dir) {
 			return "the module cache"
 		}

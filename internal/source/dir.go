@@ -1,5 +1,5 @@
-// Package source reads the Go files of a directory, and works out which of them
-// are retry-gen's. Every later step relies on this one reading.
+// Package source reads the Go files of a directory, works out which of them are
+// retry-gen's, and holds what a run makes of each until it is written.
 package source
 
 import (
@@ -18,18 +18,22 @@ import (
 // MaxSize is the size of the largest Go file that is read or written.
 const MaxSize = 16 << 20
 
-// A File is a file as it was when its directory was read.
+// A File is a file before and after a run.
 type File struct {
-	Path    string
-	Content []byte
+	Path string
+	// Old is the content that was read, and New what the run leaves. Nil means no file.
+	// New starts as Old, but as nil for output, which stays only if it is generated again.
+	Old, New []byte
 	// IsOutput reports whether the file is retry-gen's to replace or remove. That goes
 	// by its name alone, but for a stub, whose name a user's expansion has too.
 	IsOutput bool
-	// IsLink reports whether Path is a symbolic link.
-	IsLink bool
+	// ByClientGen marks client-gen's files, and IsEdited a hand-written one that the run changes.
+	ByClientGen, IsEdited bool
+
+	isLink bool
 }
 
-// A Dir holds the files that the go command would build, in the order of their names.
+// A Dir holds the files that the go command would build.
 type Dir struct {
 	Path  string
 	Files []*File
@@ -41,6 +45,40 @@ type Dir struct {
 // does not on some file systems, nor to the go command.
 func (d *Dir) File(name string) *File {
 	return d.byLowerName[strings.ToLower(name)]
+}
+
+// Open is like File, but adds a missing file as output.
+func (d *Dir) Open(name string) *File {
+	if d.File(name) == nil {
+		d.add(&File{Path: filepath.Join(d.Path, name), IsOutput: true})
+	}
+	return d.File(name)
+}
+
+func (d *Dir) add(file *File) {
+	d.Files = append(d.Files, file)
+	d.byLowerName[strings.ToLower(filepath.Base(file.Path))] = file
+}
+
+// HasOutput reports whether any of the files is retry-gen's.
+func (d *Dir) HasOutput() bool {
+	return slices.ContainsFunc(d.Files, func(file *File) bool { return file.IsOutput })
+}
+
+// Changes returns the files that must be written or removed, or what that would lose. A file
+// that differs only as a Windows checkout would is left as it is. next is the run's header.
+func (d *Dir) Changes(next header.Header) (changes []*File, _ error) {
+	var errs []error
+	for _, file := range d.Files {
+		if file.Old != nil && file.New != nil && bytes.Equal(UnixLines(file.Old), UnixLines(file.New)) {
+			continue
+		}
+		if file.isLink && file.New != nil {
+			errs = append(errs, problem.In(file.Path, "is a symbolic link, which writing would replace; put a plain file there"))
+		}
+		changes, errs = append(changes, file), append(errs, d.checkStub(file, next))
+	}
+	return changes, errors.Join(errs...)
 }
 
 // ReadDir reads the files in a directory, which need not exist.
@@ -56,13 +94,17 @@ func ReadDir(path string) (*Dir, error) {
 		if !hasOwnName(name) && (!isGoFile(name) || entry.IsDir()) {
 			continue
 		}
-		file := &File{Path: filepath.Join(path, name), IsLink: entry.Type() == fs.ModeSymlink}
-		switch file.Content, err = read(file.Path); {
+		file := &File{Path: filepath.Join(path, name), isLink: entry.Type() == fs.ModeSymlink}
+		switch file.Old, err = read(file.Path); {
 		case err == nil:
-			file.IsOutput = hasOwnName(name) || hasStubName(name) && slices.Contains(header.Comments(file.Content), header.Marker)
-			dir.Files = append(dir.Files, file)
-			dir.byLowerName[strings.ToLower(name)] = file
-		case errors.Is(err, fs.ErrNotExist) && !file.IsLink:
+			comments := header.Comments(file.Old)
+			file.ByClientGen = slices.Contains(comments, header.ClientGenMarker)
+			file.IsOutput = hasOwnName(name) || hasStubName(name) && slices.Contains(comments, header.Marker)
+			if !file.IsOutput {
+				file.New = file.Old
+			}
+			dir.add(file)
+		case errors.Is(err, fs.ErrNotExist) && !file.isLink:
 			// Another run has just renamed or removed it.
 		default:
 			errs = append(errs, err)

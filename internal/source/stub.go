@@ -17,14 +17,14 @@ var (
 	packageClause = regexp.MustCompile(`^package [\pL\pN_]+$`)
 )
 
-// CheckStub returns an error if f has a stub's name and the marker, but holds what
+// checkStub returns an error if f has a stub's name and the marker, but holds what
 // retry-gen did not write. next is the header that this run writes.
-func (d *Dir) CheckStub(f *File, next header.Header) error {
+func (d *Dir) checkStub(f *File, next header.Header) error {
 	const remedy = `delete its "Code generated" line to make the file yours`
-	if !f.IsOutput || !hasStubName(filepath.Base(f.Path)) {
+	if f.Old == nil || !f.IsOutput || !hasStubName(filepath.Base(f.Path)) {
 		return nil
 	}
-	text := string(UnixLines(f.Content))
+	text := string(UnixLines(f.Old))
 	kind := stubKind.FindStringSubmatch(text)
 	if kind == nil || d.File(StubFile(kind[1])) != f {
 		return problem.In(f.Path, "retry-gen did not write this file, and this run would lose it; "+remedy)
@@ -34,7 +34,7 @@ func (d *Dir) CheckStub(f *File, next header.Header) error {
 	// header is from a run with another one, perhaps on another branch.
 	head, _, _ := strings.Cut(text, header.Marker)
 	if methods := d.File(MethodsFile); methods != nil {
-		if written, _, marked := strings.Cut(string(UnixLines(methods.Content)), header.Marker); marked && strings.Contains(head, written) {
+		if written, _, marked := strings.Cut(string(UnixLines(methods.Old)), header.Marker); marked && strings.Contains(head, written) {
 			head = written
 		}
 	}

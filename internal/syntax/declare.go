@@ -2,7 +2,6 @@ package syntax
 
 import (
 	"go/ast"
-	"go/token"
 
 	"k8s.io/gengo/v2/types"
 )
@@ -24,18 +23,19 @@ func (f *file) declare() {
 	}
 }
 
-func (f *file) position(node ast.Node) token.Position {
-	return f.fset.PositionFor(node.Pos(), false)
-}
-
 // add returns nil if the name is taken.
 func (f *file) add(name string, at ast.Node) *Decl {
-	if f.pkg.Decls[name] != nil {
-		return nil
+	decl := &Decl{Pos: f.fset.PositionFor(at.Pos(), false), File: f.src}
+	switch first := f.pkg.Decls[name]; {
+	case first == nil || name == "_":
+		f.pkg.Decls[name] = decl
+		return decl
+	case f.src.IsOutput:
+		f.pkg.Clashes[name] = first
+	case first.File.IsOutput:
+		f.pkg.Clashes[name] = decl
 	}
-	decl := &Decl{Pos: f.position(at), ByClientGen: f.byClientGen}
-	f.pkg.Decls[name] = decl
-	return decl
+	return nil
 }
 
 func (f *file) declareSpecs(group *ast.GenDecl) {
@@ -47,7 +47,6 @@ func (f *file) declareSpecs(group *ast.GenDecl) {
 			}
 		case *ast.TypeSpec:
 			if decl := f.add(spec.Name.Name, spec.Name); decl != nil {
-				decl.Placeholder = f.src == f.pkg.ExpansionsFile && f.isPlaceholder(group)
 				decl.IsAlias, decl.IsGeneric = spec.Assign.IsValid(), spec.TypeParams != nil
 				f.declareType(spec, decl)
 			}
@@ -63,8 +62,8 @@ func (f *file) declareType(spec *ast.TypeSpec, decl *Decl) {
 		for _, field := range expr.Methods.List {
 			if signature, ok := field.Type.(*ast.FuncType); ok && len(field.Names) == 1 {
 				f.declareMethod(t, field.Names[0], signature)
-			} else {
-				decl.Embeds = append(decl.Embeds, f.typeOf(field.Type))
+			} else if embedded := f.typeOf(field.Type).Name; embedded.Package == f.pkg.Path {
+				decl.Embeds = append(decl.Embeds, embedded.Name)
 			}
 		}
 	case *ast.StructType:

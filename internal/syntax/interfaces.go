@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -23,13 +24,9 @@ func (p *Package) Embeds(outer, inner string) bool {
 func (p *Package) withEmbedded(outer string) []string {
 	names, seen := []string{outer}, map[string]bool{outer: true}
 	for i := 0; i < len(names); i++ {
-		decl := p.Decls[names[i]]
-		if decl == nil {
-			continue
-		}
-		for _, embedded := range decl.Embeds {
-			if name := embedded.Name; name.Package == p.Path && !seen[name.Name] {
-				names, seen[name.Name] = append(names, name.Name), true
+		for _, embedded := range cmp.Or(p.Decls[names[i]], &Decl{}).Embeds {
+			if !seen[embedded] {
+				names, seen[embedded] = append(names, embedded), true
 			}
 		}
 	}

@@ -28,7 +28,7 @@ import (
 const protobufFile = "generated.pb.go"
 
 // A Package is a package of the Universe, with the facts that gengo does not record.
-// Its Name is empty if it has no files but retry-gen's, which are not parsed.
+// Its Name is empty if it has no files but retry-gen's.
 type Package struct {
 	*types.Package
 
@@ -37,23 +37,21 @@ type Package struct {
 	// Decls has the top-level names, "Widget", and the fields and methods of
 	// types, "Widget.Name".
 	Decls map[string]*Decl
+	// Clashes has the other declaration of each name that retry-gen's output declares too.
+	Clashes map[string]*Decl
 	// Receivers lists, by a method's name, the concrete types that have it.
 	Receivers map[string][]*types.Type
 	// ExpansionsFile is client-gen's generated_expansion.go, under whatever name
-	// it has, or nil.
+	// it has, or nil. Its placeholders come and go with the stubs, so they are not in Decls.
 	ExpansionsFile *source.File
 }
 
 // A Decl is a declaration.
 type Decl struct {
-	Pos token.Position
-	// ByClientGen reports whether client-gen wrote the file.
-	ByClientGen bool
-	// Embeds lists the types that an interface embeds directly.
-	Embeds []*types.Type
-	// Placeholder marks an empty declaration in the ExpansionsFile, which
-	// retry-gen may remove.
-	Placeholder bool
+	Pos  token.Position
+	File *source.File
+	// Embeds names the types of its own package that an interface embeds directly.
+	Embeds []string
 	// IsAlias marks "type A = B", and IsGeneric a type with type parameters.
 	IsAlias, IsGeneric bool
 	// Body is set for a function or a concrete method.
@@ -69,38 +67,33 @@ func LoadDir(universe types.Universe, importPath, path string) (*Package, error)
 	return Load(universe, importPath, dir)
 }
 
-// Load parses the package in dir into the universe, and reports every file that does
+// Load parses the new content of dir into the universe, and reports every file that does
 // not parse. It reads the files of all platforms, so that output is the same on each.
 func Load(universe types.Universe, importPath string, dir *source.Dir) (*Package, error) {
 	pkg := &Package{
 		Package:   universe.Package(importPath),
 		Source:    dir,
 		Decls:     map[string]*Decl{},
+		Clashes:   map[string]*Decl{},
 		Receivers: map[string][]*types.Type{},
 	}
 	pkg.Dir = dir.Path
-	var expansions *file
 	var errs []error
 	for _, src := range dir.Files {
-		name, comments := filepath.Base(src.Path), header.Comments(src.Content)
-		if src.IsOutput || name == protobufFile || slices.ContainsFunc(comments, needsIgnoreTag) {
+		name := filepath.Base(src.Path)
+		if src.New == nil || name == protobufFile || slices.ContainsFunc(header.Comments(src.New), needsIgnoreTag) {
 			continue
 		}
-		f := &file{pkg: pkg, universe: universe, src: src, fset: token.NewFileSet(), byClientGen: slices.Contains(comments, header.ClientGenMarker)}
-		switch err := f.parse(); {
-		case err != nil:
+		f := &file{pkg: pkg, universe: universe, src: src, fset: token.NewFileSet()}
+		if err := f.parse(); err != nil {
 			errs = append(errs, err)
-		// Some projects rename client-gen's files, so content counts as well as name.
-		case expansions == nil && (name == source.ExpansionsFile || f.byClientGen && f.holdsOnlyPlaceholders()):
-			pkg.ExpansionsFile, expansions = src, f
-		default:
-			f.declare()
+			continue
 		}
-	}
-	// This file comes last, so that a user's declaration hides the placeholder
-	// that client-gen has yet to remove.
-	if expansions != nil {
-		expansions.declare()
+		// Some projects rename client-gen's files, so content counts as well as name.
+		if pkg.ExpansionsFile == nil && (name == source.ExpansionsFile || src.ByClientGen && f.holdsOnlyPlaceholders()) {
+			pkg.ExpansionsFile, f.ast.Decls = src, slices.DeleteFunc(f.ast.Decls, f.isPlaceholder)
+		}
+		f.declare()
 	}
 	pkg.flattenInterfaces()
 	return pkg, errors.Join(errs...)
@@ -113,13 +106,13 @@ func needsIgnoreTag(comment string) bool {
 }
 
 func (f *file) parse() (err error) {
-	f.ast, err = parser.ParseFile(f.fset, f.src.Path, f.src.Content, parser.SkipObjectResolution|parser.ParseComments)
+	f.ast, err = parser.ParseFile(f.fset, f.src.Path, f.src.New, parser.SkipObjectResolution|parser.ParseComments)
 	var list scanner.ErrorList
 	if !errors.As(err, &list) {
 		return err
 	}
 	remedy := "correct it"
-	if f.byClientGen || filepath.Base(f.src.Path) == source.ExpansionsFile {
+	if f.src.ByClientGen || filepath.Base(f.src.Path) == source.ExpansionsFile {
 		remedy = "run client-gen again"
 	}
 	// What follows a file's first syntax error is mostly noise.
@@ -133,17 +126,16 @@ func (f *file) holdsOnlyPlaceholders() bool {
 }
 
 func (f *file) isPlaceholder(decl ast.Decl) bool {
-	return expansion.PlaceholderKind(f.src.Content, f.ast, decl) != ""
+	return expansion.PlaceholderKind(f.src.New, f.ast, decl) != ""
 }
 
 // A file is a parsed file on its way into the Universe.
 type file struct {
-	pkg         *Package
-	universe    types.Universe
-	src         *source.File
-	fset        *token.FileSet
-	ast         *ast.File
-	byClientGen bool
+	pkg      *Package
+	universe types.Universe
+	src      *source.File
+	fset     *token.FileSet
+	ast      *ast.File
 	// imports maps the names that qualify types to import paths, and assumedImports is its fallback.
 	imports, assumedImports map[string]string
 }

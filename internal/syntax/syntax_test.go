@@ -11,7 +11,7 @@ import (
 )
 
 func read(src string) (*Package, error) {
-	return Load(types.Universe{}, "example.com/p", &source.Dir{Path: "dir", Files: []*source.File{{Path: "dir/file.go", Content: []byte(src)}}})
+	return Load(types.Universe{}, "example.com/p", &source.Dir{Path: "dir", Files: []*source.File{{Path: "dir/file.go", New: []byte(src)}}})
 }
 
 var signatures = []struct{ imports, param, want string }{

@@ -1,3 +1,4 @@
+// Package tree shows and makes changes to files. It is the only package that writes.
 package tree
 
 import (
@@ -13,13 +14,13 @@ import (
 
 const maxRestagings = 10
 
-// Apply makes the changes.
-func Apply(changes []Change) error {
-	if err := write(slices.DeleteFunc(slices.Clone(changes), Change.IsRemoval)); err != nil {
+// Apply writes the files that have new content, and then removes the others.
+func Apply(changes []*source.File) error {
+	if err := write(slices.DeleteFunc(slices.Clone(changes), func(file *source.File) bool { return file.New == nil })); err != nil {
 		return err
 	}
 	for _, change := range changes {
-		if !change.IsRemoval() {
+		if change.New != nil {
 			continue
 		}
 		if err := os.Remove(change.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -32,7 +33,7 @@ func Apply(changes []Change) error {
 // write first stages all new content beside its destination, so that a full disk
 // or a directory that cannot be written stops the run before any file changes. Each
 // file is then renamed into place, so that a killed run leaves it old or new.
-func write(changes []Change) error {
+func write(changes []*source.File) error {
 	staged := map[string]string{}
 	defer func() {
 		for _, temp := range staged {
@@ -62,7 +63,7 @@ func write(changes []Change) error {
 }
 
 // stage writes the new content under a name that the go command ignores.
-func stage(change Change) (string, error) {
+func stage(change *source.File) (string, error) {
 	dir := filepath.Dir(change.Path)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return "", err

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/retry-gen/retry-gen/generators"
 	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
@@ -53,7 +52,7 @@ func TestClientGenAgrees(t *testing.T) {
 			recorded := gentest.FromArchive(archive)
 			dir := gentest.NewProject(t, recorded)
 			// Some placeholders go and some stay, so that their order counts.
-			opts := generators.Options{Clientsets: []string{filepath.Join(dir, "versioned")}, Include: []string{"[A-GSW]*"}}
+			opts := parseOptions(t, "--include", "[A-GSW]*", filepath.Join(dir, "versioned"))
 			apply(t, opts)
 			generated := gentest.Snapshot(t, dir)
 
@@ -66,9 +65,7 @@ func TestClientGenAgrees(t *testing.T) {
 			if diff := generated.Diff(gentest.Snapshot(t, dir)); diff != "" {
 				t.Errorf("client-gen writes something else (go test -rerecord, if it is new):\n%s", diff)
 			}
-			if result := generate(t, opts); len(result.Write)+len(result.Remove) > 0 {
-				t.Errorf("after client-gen, retry-gen writes %v and removes %v", result.Write, result.Remove)
-			}
+			expectUpToDate(t, opts)
 		})
 	}
 }

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/spf13/pflag"
 	"golang.org/x/tools/txtar"
 
 	"github.com/retry-gen/retry-gen/generators"
+	"github.com/retry-gen/retry-gen/internal/tree"
 	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
@@ -79,7 +79,7 @@ func (g *golden) parse(t *testing.T) {
 			}
 			g.input[words[1]] = strings.Replace(g.input[words[1]], from, to, 1)
 		case words[0] == "retry-gen":
-			g.runs = append(g.runs, parseOptions(t, words[1:]))
+			g.runs = append(g.runs, parseOptions(t, words[1:]...))
 		default:
 			t.Fatalf("unknown step %q", line)
 		}
@@ -98,29 +98,11 @@ func matchesAny(patterns []string, name string) bool {
 	})
 }
 
-func parseOptions(t *testing.T, args []string) generators.Options {
+func parseOptions(t testing.TB, args ...string) generators.Options {
 	var opts generators.Options
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.StringVar(&opts.OutputDir, "output-dir", "", "")
-	flags.StringVar(&opts.OutputPackage, "output-pkg", "", "")
-	flags.StringVar(&opts.HeaderFile, "go-header-file", "", "")
-	flags.StringSliceVar(&opts.Include, "include", nil, "")
-	flags.StringSliceVar(&opts.Exclude, "exclude", nil, "")
-	flags.BoolVar(&opts.Writers, "writers", false, "")
-	for name, field := range map[string]**time.Duration{
-		"initial-interval": &opts.InitialInterval, "max-interval": &opts.MaxInterval, "max-elapsed": &opts.MaxElapsed,
-	} {
-		flags.Func(name, "", func(value string) error {
-			d, err := time.ParseDuration(value)
-			*field = &d
-			return err
-		})
-	}
-	maxAttempts := flags.Int("max-attempts", 0, "")
+	opts.AddFlags(flags)
 	gentest.Must(t, flags.Parse(args))
-	if flags.Changed("max-attempts") {
-		opts.MaxAttempts = maxAttempts
-	}
 	opts.Clientsets = flags.Args()
 	return opts
 }
@@ -133,12 +115,12 @@ func (g *golden) generate(t *testing.T) {
 	var messages []string
 	failed := false
 	for _, opts := range g.runs {
-		result, err := generators.Generate(t.Context(), opts)
+		result, err := generators.Generate(opts)
 		if err != nil {
 			messages, failed = append(messages, "error: "+err.Error()), true
 			continue
 		}
-		gentest.Must(t, result.Apply())
+		gentest.Must(t, tree.Apply(result.Changes))
 		for _, warning := range result.Warnings {
 			messages = append(messages, "warning: "+warning)
 		}
@@ -147,9 +129,7 @@ func (g *golden) generate(t *testing.T) {
 				messages = append(messages, "note: "+note)
 			}
 		}
-		if again := generate(t, opts); len(again.Write)+len(again.Remove) > 0 {
-			t.Errorf("a second run writes %v and removes %v", again.Write, again.Remove)
-		}
+		expectUpToDate(t, opts)
 	}
 	if len(messages) > 0 {
 		g.got["want/messages"] = filepath.ToSlash(strings.ReplaceAll(strings.Join(messages, "\n"), dir, "$WORK")) + "\n"
@@ -173,7 +153,8 @@ func (g *golden) generate(t *testing.T) {
 		}
 	}
 	for _, opts := range slices.Backward(g.runs) {
-		apply(t, generators.Options{Clientsets: opts.Clientsets, OutputDir: opts.OutputDir, Clean: true})
+		opts.Include, opts.Exclude, opts.Clean = nil, nil, true
+		apply(t, opts)
 	}
 	if diff := before.Diff(gentest.Snapshot(t, dir)); diff != "" {
 		t.Errorf("--clean does not give back the input:\n%s", diff)
@@ -243,15 +224,22 @@ func (g *golden) compare(t *testing.T) {
 
 func generate(t testing.TB, opts generators.Options) *generators.Result {
 	t.Helper()
-	result, err := generators.Generate(t.Context(), opts)
+	result, err := generators.Generate(opts)
 	gentest.Must(t, err)
 	return result
+}
+
+func expectUpToDate(t testing.TB, opts generators.Options) {
+	t.Helper()
+	if changes := generate(t, opts).Changes; len(changes) > 0 {
+		t.Errorf("another run changes:\n%s", tree.Diff(changes))
+	}
 }
 
 func apply(t testing.TB, opts generators.Options) *generators.Result {
 	t.Helper()
 	result := generate(t, opts)
-	gentest.Must(t, result.Apply())
+	gentest.Must(t, tree.Apply(result.Changes))
 	if opts.Clean && opts.OutputDir != "" {
 		_ = os.Remove(opts.OutputDir) // --clean leaves the directory, and this fails unless it is empty.
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/retry-gen/retry-gen/generators"
+	"github.com/retry-gen/retry-gen/internal/tree"
 	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
@@ -35,20 +36,18 @@ func newProject(t testing.TB, edit func(gentest.Files)) *project {
 	return p
 }
 
-func (p *project) inPlace() generators.Options {
-	return generators.Options{Clientsets: []string{filepath.Join(p.dir, "versioned")}}
+func (p *project) inPlace(t testing.TB) generators.Options {
+	return parseOptions(t, filepath.Join(p.dir, "versioned"))
 }
 
-func (p *project) wrapper() generators.Options {
-	opts := p.inPlace()
-	opts.OutputDir = filepath.Join(p.dir, "kube")
-	return opts
+func (p *project) wrapper(t testing.TB) generators.Options {
+	return parseOptions(t, "--output-dir", filepath.Join(p.dir, "kube"), filepath.Join(p.dir, "versioned"))
 }
 
 func (p *project) run(t testing.TB) {
 	t.Helper()
-	apply(t, p.inPlace())
-	apply(t, p.wrapper())
+	apply(t, p.inPlace(t))
+	apply(t, p.wrapper(t))
 }
 
 // written lists the files that the runs created or changed.
@@ -72,8 +71,8 @@ func (p *project) expect(t testing.TB, when string, want gentest.Files) {
 func TestEveryInterruptedRunIsMended(t *testing.T) {
 	p := newProject(t, nil)
 	inWrapper := func(name string) bool { return strings.HasPrefix(name, "kube/") }
-	p.interruptEverywhere(t, p.inPlace(), slices.DeleteFunc(p.written(), inWrapper))
-	p.interruptEverywhere(t, p.wrapper(), slices.DeleteFunc(p.written(), func(name string) bool { return !inWrapper(name) }))
+	p.interruptEverywhere(t, p.inPlace(t), slices.DeleteFunc(p.written(), inWrapper))
+	p.interruptEverywhere(t, p.wrapper(t), slices.DeleteFunc(p.written(), func(name string) bool { return !inWrapper(name) }))
 }
 
 // interruptEverywhere undoes each subset of the files that a run wrote, and runs it again.
@@ -101,7 +100,7 @@ func TestFilesUnderOurNamesAreReplaced(t *testing.T) {
 		for _, damaged := range []string{"", "package mine\n", "<<<<<<< HEAD\n" + content + "=======\n>>>>>>> other\n", content + "var added int\n"} {
 			gentest.Files{name: damaged}.Write(t, p.dir)
 			// Writers need the API packages, which go list must find behind the damaged one.
-			withWriters := p.inPlace()
+			withWriters := p.inPlace(t)
 			withWriters.Writers = true
 			generate(t, withWriters)
 			p.run(t)
@@ -119,7 +118,7 @@ func TestCleanRestoresLostPlaceholders(t *testing.T) {
 
 func (p *project) clean(t testing.TB) {
 	t.Helper()
-	for _, opts := range []generators.Options{p.inPlace(), p.wrapper()} {
+	for _, opts := range []generators.Options{p.inPlace(t), p.wrapper(t)} {
 		opts.Clean = true
 		apply(t, opts)
 	}
@@ -157,10 +156,10 @@ func TestUnchangedFilesAreNotTouchedAndModesAreKept(t *testing.T) {
 	long := time.Unix(1e9, 0)
 	gentest.Must(t, os.Chtimes(stub, long, long))
 	gentest.Must(t, os.Chmod(methods, 0o444))
-	opts := p.inPlace()
+	opts := p.inPlace(t)
 	opts.Include = []string{"Widget"}
-	if result := apply(t, opts); len(result.Write) != 3 || len(result.Remove) != 1 {
-		t.Errorf("wrote %v and removed %v", result.Write, result.Remove)
+	if result := apply(t, opts); len(result.Changes) != 4 {
+		t.Errorf("changed:\n%s", tree.Diff(result.Changes))
 	}
 	if info, err := os.Stat(stub); err != nil || !info.ModTime().Equal(long) {
 		t.Errorf("the stub was written again (%v)", err)
@@ -175,7 +174,7 @@ func TestYearFollowsWhatIsThere(t *testing.T) {
 	for _, tc := range []struct {
 		opts generators.Options
 		file string
-	}{{p.inPlace(), typed + "zz_generated.retry.go"}, {p.wrapper(), "kube/zz_generated.retry.go"}} {
+	}{{p.inPlace(t), typed + "zz_generated.retry.go"}, {p.wrapper(t), "kube/zz_generated.retry.go"}} {
 		tc.opts.HeaderFile = filepath.Join(p.dir, "header.txt")
 		firstLine := func(header string) string {
 			gentest.Files{"header.txt": header}.Write(t, p.dir)
@@ -207,7 +206,7 @@ func TestRefusedFiles(t *testing.T) {
 		p := &project{dir: gentest.NewProject(t, gentest.Clientset(t, "basic"))}
 		gentest.Files{typed + "nowhere.txt": ""}.Write(t, p.dir)
 		gentest.Must(t, tc.create(filepath.Join(p.dir, typed, tc.file)))
-		if _, err := generators.Generate(t.Context(), p.inPlace()); err == nil || !strings.Contains(err.Error(), tc.want) {
+		if _, err := generators.Generate(p.inPlace(t)); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("got %v, want %s", err, tc.want)
 		}
 	}
@@ -227,22 +226,20 @@ func FuzzGenerate(f *testing.F) {
 		gentest.Must(t, os.RemoveAll(filepath.Join(p.dir, "versioned")))
 		p.before.Under("versioned").Write(t, p.dir)
 		gentest.Files{names[int(file)%len(names)]: content}.Write(t, p.dir)
-		for _, opts := range []generators.Options{p.wrapper(), p.inPlace()} {
-			result, err := generators.Generate(t.Context(), opts)
+		for _, opts := range []generators.Options{p.wrapper(t), p.inPlace(t)} {
+			result, err := generators.Generate(opts)
 			if err != nil {
 				if !strings.Contains(err.Error(), p.dir) || strings.Contains(err.Error(), "bug") {
 					t.Fatalf("the error has no position, or is our own fault: %v", err)
 				}
 				continue
 			}
-			gentest.Must(t, result.Apply())
-			for _, path := range result.Write {
-				_, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+			gentest.Must(t, tree.Apply(result.Changes))
+			for _, file := range result.Changes {
+				_, err := parser.ParseFile(token.NewFileSet(), file.Path, nil, 0)
 				gentest.Must(t, err)
 			}
-			if again := generate(t, opts); len(again.Write)+len(again.Remove) > 0 {
-				t.Fatalf("a second run writes %v and removes %v", again.Write, again.Remove)
-			}
+			expectUpToDate(t, opts)
 		}
 	})
 }

@@ -23,7 +23,7 @@ func runAll(t *testing.T, files gentest.Files, adjust func(*generators.Options))
 	dir := gentest.NewProject(t, files)
 	t.Chdir(dir)
 	for _, run := range releasedRuns {
-		opts := parseOptions(t, strings.Fields(run))
+		opts := parseOptions(t, strings.Fields(run)...)
 		adjust(&opts)
 		apply(t, opts)
 	}

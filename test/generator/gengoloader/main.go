@@ -64,7 +64,9 @@ func facts(pkg *types.Package) map[string]string {
 				facts[name+"."+member.Name] = fmt.Sprint("field, embedded: ", member.Embedded)
 			}
 		case types.Interface:
-			facts[name] = "interface"
+			if len(t.Methods) > 0 { // retry-gen does not declare client-gen's empty placeholders.
+				facts[name] = "interface"
+			}
 			for method, m := range t.Methods {
 				facts[name+"."+method] = fmt.Sprint(list(m.Signature.Parameters), m.Signature.Variadic, list(m.Signature.Results))
 			}

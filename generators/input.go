@@ -1,0 +1,76 @@
+package generators
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/retry-gen/retry-gen/internal/clientset"
+	"github.com/retry-gen/retry-gen/internal/header"
+	"github.com/retry-gen/retry-gen/internal/locate"
+)
+
+// An input is a clientset, and the header for the files that are generated from it.
+type input struct {
+	*clientset.Clientset
+	header header.Header
+}
+
+func (o *Options) readClientsets() (inputs []input, err error) {
+	var given header.Header
+	if o.HeaderFile != "" {
+		given, err = header.ReadFile(o.HeaderFile)
+	}
+	errs := []error{err}
+	for _, arg := range o.Clientsets {
+		found, err := o.readArgument(arg)
+		errs = append(errs, err)
+		for _, cs := range found {
+			in := input{cs, given}
+			if o.HeaderFile == "" {
+				in.header, err = header.Licence(cs.File.Path, cs.File.Old)
+				errs = append(errs, err)
+			}
+			if !slices.ContainsFunc(inputs, func(other input) bool { return other.Dir == cs.Dir }) {
+				inputs = append(inputs, in)
+			}
+		}
+	}
+	return inputs, errors.Join(errs...)
+}
+
+// readArgument reads the clientset that arg names, or all that it covers as a pattern.
+func (o *Options) readArgument(arg string) (found []*clientset.Clientset, _ error) {
+	locations, err := locate.Argument(arg, clientset.HasLayout)
+	if err != nil {
+		return nil, err
+	}
+	for _, location := range locations {
+		if err := checkChangeable(location.ImportPath, location.Dir); err != nil && o.OutputDir == "" {
+			return nil, err
+		}
+		switch cs, err := clientset.Read(location); {
+		case err == nil:
+			found = append(found, cs)
+		case !errors.Is(err, clientset.ErrNotAClientset) || !strings.HasSuffix(arg, "..."):
+			return nil, err
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%s: covers no clientset; correct the pattern, or run client-gen first", arg)
+	}
+	if !o.Clean && !slices.ContainsFunc(found, func(cs *clientset.Clientset) bool { return anyMethods(cs.Kinds) }) {
+		return nil, fmt.Errorf("%s: has nothing to generate: no kind has both Get and Update, each with a context; "+
+			"check the +genclient tags and the version of client-gen, or remove earlier output with --clean", arg)
+	}
+	return found, nil
+}
+
+// checkChangeable refuses to write in place where the go command would undo it.
+func checkChangeable(importPath, dir string) error {
+	if place := locate.ManagedPlace(dir); place != "" {
+		return fmt.Errorf("%s: is in %s, so it cannot be changed in place; write a wrapper with --output-dir DIR", importPath, place)
+	}
+	return nil
+}
