@@ -38,8 +38,8 @@ func FindGetter(pkg *syntax.Package, kind *Kind) *syntax.Decl {
 // and fakes were renamed in client-go 0.32. It returns nil if it finds none.
 func FindClient(pkg *syntax.Package, kind *Kind) *Client {
 	var followed []*syntax.Decl
-	for decl := FindGetter(pkg, kind); decl != nil && !slices.Contains(followed, decl); decl = pkg.Decls[decl.Body.Returns] {
-		if t := pkg.Types[decl.Body.Returns]; t != nil && t.Kind == types.Struct {
+	for decl := FindGetter(pkg, kind); decl != nil && !slices.Contains(followed, decl); decl = pkg.Decls[decl.Returns] {
+		if t := pkg.Types[decl.Returns]; t != nil && t.Kind == types.Struct {
 			return describeClient(pkg, t)
 		}
 		followed = append(followed, decl)

@@ -11,93 +11,35 @@ import (
 	"github.com/retry-gen/retry-gen/internal/problem"
 )
 
-const (
-	metaV1      = "k8s.io/apimachinery/pkg/apis/meta/v1"
-	retrySuffix = "WithRetry"
-
-	contextType = "context.Context"
-	stringType  = "string"
-	errorType   = "error"
-	// objectType stands for the kind's or the subresource's own type.
-	objectType = "*T"
-)
-
-// The parameters of the methods that the runtime calls. All but Delete return (*T, error).
-var (
-	getParams               = []string{contextType, stringType, metaV1 + ".GetOptions"}
-	createParams            = []string{contextType, objectType, metaV1 + ".CreateOptions"}
-	updateParams            = []string{contextType, objectType, metaV1 + ".UpdateOptions"}
-	updateSubresourceParams = []string{contextType, stringType, objectType, metaV1 + ".UpdateOptions"}
-	deleteParams            = []string{contextType, stringType, metaV1 + ".DeleteOptions"}
-	patchParams             = []string{contextType, stringType, "k8s.io/apimachinery/pkg/types.PatchType", "[]byte", metaV1 + ".PatchOptions", "...string"}
-)
+const retrySuffix = "WithRetry"
 
 // verbs are the fields of kretry.Binding that generated methods use, in its order.
-var verbs = []struct {
-	name   string
-	params []string
-}{
-	{"Get", getParams},
-	{"Create", createParams},
-	{"Update", updateParams},
-	{"UpdateStatus", updateParams},
-	{"Patch", patchParams},
-}
+var verbs = []string{"Get", "Create", "Update", "UpdateStatus", "Patch"}
 
 // A Method is a method to generate.
 type Method struct {
 	Name string
 	// Object is the pointer type that mutate is given.
 	Object *types.Type
-	// Subresource is nil for the methods of kretry.Binding.
-	Subresource *Subresource
-}
-
-// A Subresource is read and written by two methods of a kind's interface.
-type Subresource struct {
-	// Segment ends its URL: "scale".
-	Segment     string
-	Get, Update string
-}
-
-// objectOf returns *T if method takes params and returns (*T, error), or nil.
-func objectOf(method *types.Type, params []string) *types.Type {
-	if method == nil || len(method.Signature.Results) == 0 {
-		return nil
-	}
-	object := method.Signature.Results[0].Type
-	if object.Kind != types.Pointer || object.Elem.Name.Package == "" || !hasSignature(method, object, params, objectType, errorType) {
-		return nil
-	}
-	return object
-}
-
-// hasSignature reports whether method takes params and returns results, in which objectType stands for object.
-func hasSignature(method, object *types.Type, params []string, results ...string) bool {
-	matches := func(got *types.ParamResult, want string) bool {
-		if got.Type == object {
-			return want == objectType
-		}
-		return got.Type.String() == strings.Replace(want, "...", "[]", 1)
-	}
-	return method != nil && method.Signature.Variadic == strings.HasPrefix(params[len(params)-1], "...") &&
-		slices.EqualFunc(method.Signature.Parameters, params, matches) && slices.EqualFunc(method.Signature.Results, results, matches)
+	// Subresource ends the URL that the client's methods Get and Update read and
+	// write: "scale". All three are empty for the methods of kretry.Binding.
+	Subresource, Get, Update string
 }
 
 // findMethods decides what a kind gets from its interface alone: the struct
 // behind it has UpdateStatus whether or not the kind has a status.
 func (k *Kind) findMethods() error {
 	offered := k.Interface.Methods
-	k.Object = objectOf(offered["Get"], getParams)
+	k.Object = objectOf(offered["Get"], "Get")
 	for _, verb := range verbs {
-		switch object := objectOf(offered[verb.name], verb.params); {
+		switch object := objectOf(offered[verb], verb); {
 		case object != nil && object == k.Object:
-			k.Verbs = append(k.Verbs, verb.name)
-		case offered[verb.name] == nil:
-		case verb.name == "UpdateStatus" && objectOf(offered[verb.name], updateSubresourceParams) != nil:
+			k.Verbs = append(k.Verbs, verb)
+		case offered[verb] == nil:
+		case verb == "UpdateStatus" && objectOf(offered[verb], "UpdateX") != nil:
 			// It has the signature of a subresource, and is treated as one below.
 		case object == nil || k.Object != nil:
-			k.passOver(verb.name, "it does not have client-gen's signature")
+			k.passOver(verb, "it does not have client-gen's signature")
 		}
 	}
 	k.addMethod("UpdateWithRetry", "Update")
@@ -132,17 +74,17 @@ func (k *Kind) addMethod(name string, needs ...string) {
 
 // addSubresource adds the method that retries update, or says why there is none.
 func (k *Kind) addSubresource(update string) (obstacle string, _ error) {
-	object := objectOf(k.Interface.Methods[update], updateSubresourceParams)
+	object := objectOf(k.Interface.Methods[update], "UpdateX")
 	if object == nil {
 		return "its signature is not (ctx, name, *T, UpdateOptions) (*T, error)", nil
 	}
 	suffix := strings.TrimPrefix(update, "Update")
-	subresource := &Subresource{Segment: strings.ToLower(suffix), Get: "Get" + suffix, Update: update}
-	if objectOf(k.Interface.Methods[subresource.Get], getParams) != object {
+	method := Method{Name: update + retrySuffix, Object: object, Subresource: strings.ToLower(suffix), Get: "Get" + suffix, Update: update}
+	if objectOf(k.Interface.Methods[method.Get], "Get") != object {
 		if object != k.Object {
-			return "neither Get nor " + subresource.Get + " returns its type", nil
+			return "neither Get nor " + method.Get + " returns its type", nil
 		}
-		subresource.Get = "Get"
+		method.Get = "Get"
 	}
 	if object != k.Object {
 		if ok, err := k.clientset.isObject(object.Elem); err != nil || !ok {
@@ -150,11 +92,11 @@ func (k *Kind) addSubresource(update string) (obstacle string, _ error) {
 		}
 	}
 	if client := FindClient(k.group.Package, k); client != nil {
-		if decl := k.group.Package.Decls[client.Name+"."+update]; decl != nil && decl.Body.Subresource != "" {
-			subresource.Segment = decl.Body.Subresource
+		if decl := k.group.Package.Decls[client.Name+"."+update]; decl != nil && decl.Subresource != "" {
+			method.Subresource = decl.Subresource
 		}
 	}
-	k.Methods = append(k.Methods, Method{Name: update + retrySuffix, Object: object, Subresource: subresource})
+	k.Methods = append(k.Methods, method)
 	return "", nil
 }
 

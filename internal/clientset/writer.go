@@ -32,9 +32,9 @@ type Status struct {
 
 // ReadWriter sets the kind's Writer. For a kind with a status, that takes reading its API package.
 func (k *Kind) ReadWriter() (err error) {
-	pkg, getter := k.group.Package, k.Getter+"Getter"
+	pkg, getter, remove := k.group.Package, k.Getter+"Getter", k.Interface.Methods["Delete"]
 	writer := &Writer{
-		Delete:             hasSignature(k.Interface.Methods["Delete"], k.Object, deleteParams, errorType),
+		Delete:             k.Has("Get") && remove != nil && signatureOf(remove, k.Object) == signatures["Delete"],
 		HasGetterInterface: pkg.Embeds(k.group.Interface.Name.Name, getter) && pkg.Decls[getter+"."+k.Getter] != nil,
 	}
 	noStatus := "the client has no UpdateStatus"

@@ -110,6 +110,6 @@ func (f *file) declareFunc(fn *ast.FuncDecl) {
 		}
 	}
 	if decl != nil {
-		decl.Body = summarize(fn)
+		decl.readBody(fn)
 	}
 }

@@ -54,8 +54,9 @@ type Decl struct {
 	Embeds []string
 	// IsAlias marks "type A = B", and IsGeneric a type with type parameters.
 	IsAlias, IsGeneric bool
-	// Body is set for a function or a concrete method.
-	Body Body
+	// Returns is T if a function returns &T{...}, and f if it returns f(...).
+	// Subresource is the literal that it passes to a method named SubResource.
+	Returns, Subresource string
 }
 
 // LoadDir is [Load] for a directory that has not been read.

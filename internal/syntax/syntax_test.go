@@ -59,7 +59,7 @@ func TestCyclicEmbedding(t *testing.T) {
 }
 
 func TestBodies(t *testing.T) {
-	for statements, want := range map[string]Body{
+	for statements, want := range map[string]Decl{
 		`return &t{func() *u { return &u{} }}`: {Returns: "t"},
 		`c := &t{}; c.x = 1; return c`:         {Returns: "t"},
 		`return newT(1)`:                       {Returns: "newT"},
@@ -70,7 +70,7 @@ func TestBodies(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := pkg.Decls["f"].Body; got != want {
+		if got := pkg.Decls["f"]; got.Returns != want.Returns || got.Subresource != want.Subresource {
 			t.Errorf("%s: got %+v, want %+v", statements, got, want)
 		}
 	}
