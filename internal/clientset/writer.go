@@ -17,82 +17,62 @@ type Writer struct {
 	Delete bool
 	// HasGetterInterface reports whether client-gen declared an interface such as WidgetsGetter.
 	HasGetterInterface bool
-	// Status is nil if the writer has neither UpdateStatus nor SetStatus.
-	Status *Status
-}
-
-// A Status describes the field of that name.
-type Status struct {
-	// Type is the field's type, or what it points to.
-	Type      *types.Type
-	IsPointer bool
-	// HasDeepCopyInto reports whether Type declares that method.
-	HasDeepCopyInto bool
+	// Status is the type of that field, or what it points to. It is nil if the
+	// writer has neither UpdateStatus nor SetStatus.
+	Status                                 *types.Type
+	StatusIsPointer, StatusHasDeepCopyInto bool
 }
 
 // ReadWriter sets the kind's Writer. For a kind with a status, that takes reading its API package.
-func (k *Kind) ReadWriter() (err error) {
-	pkg, getter, remove := k.group.Package, k.Getter+"Getter", k.Interface.Methods["Delete"]
-	writer := &Writer{
-		Delete:             k.Has("Get") && remove != nil && signatureOf(remove, k.Object) == signatures["Delete"],
-		HasGetterInterface: pkg.Embeds(k.group.Interface.Name.Name, getter) && pkg.Decls[getter+"."+k.Getter] != nil,
-	}
-	noStatus := "the client has no UpdateStatus"
+func (k *Kind) ReadWriter() error {
+	writer := &Writer{}
 	if k.Has("UpdateStatus") {
-		if writer.Status, noStatus, err = k.clientset.statusOf(k.Object.Elem); err != nil {
+		if err := k.readStatus(writer); err != nil {
 			return problem.At(k.Pos, "the status of %s cannot be read: %w", k.ID, err)
 		}
 	}
-	switch {
-	case !k.Has("Get"):
-		k.note(k.Pos, "%s gets no writer: the client has no Get", k.ID)
+	if !k.Has("Update") && writer.Status == nil {
+		k.note(k.Pos, "%s gets no writer: that needs Get, and either Update or a status to update", k.ID)
 		return nil
-	case !k.Has("Update") && writer.Status == nil:
-		k.note(k.Pos, "%s gets no writer: the client has no Update, and %s", k.ID, noStatus)
-		return nil
-	case !k.Has("Update"):
-		k.note(k.Pos, "%s: the writer has no Update or CreateOrUpdate: the client has no Update", k.ID)
-	case !k.Has("Create"):
-		k.note(k.Pos, "%s: the writer has no CreateOrUpdate: the client has no Create", k.ID)
 	}
-	if writer.Status == nil {
-		k.note(k.Pos, "%s: the writer has no UpdateStatus or SetStatus: %s", k.ID, noStatus)
-	}
-	if !writer.Delete {
-		k.note(k.Pos, "%s: the writer has no Delete: the client has none with client-gen's signature", k.ID)
+	pkg, getter, remove := k.group.Package, k.Getter+"Getter", k.Interface.Methods["Delete"]
+	writer.Delete = remove != nil && signatureOf(remove, k.Object) == signatures["Delete"]
+	writer.HasGetterInterface = pkg.Embeds(k.group.Interface.Name.Name, getter) && pkg.Decls[getter+"."+k.Getter] != nil
+	for _, verb := range []string{"Create", "Update", "UpdateStatus", "Delete"} {
+		if !k.Has(verb) && (verb != "Delete" || !writer.Delete) {
+			k.note(k.Pos, "%s: the writer has no method that needs %s: the client has none with client-gen's signature", k.ID, verb)
+		}
 	}
 	k.Writer = writer
 	return nil
 }
 
-// statusOf returns the Status field of an API type, or why a writer cannot use it.
-func (cs *Clientset) statusOf(object *types.Type) (status *Status, obstacle string, err error) {
+// readStatus describes the Status field of the kind's type, or notes why a writer cannot use it.
+func (k *Kind) readStatus(writer *Writer) error {
 	// Gateway API defines the kinds of one version as those of another.
-	definition, _, err := cs.resolve(object, func(*syntax.Decl) bool { return true })
+	definition, _, err := k.clientset.resolve(k.Object.Elem, func(*syntax.Decl) bool { return true })
 	if err != nil {
-		return nil, "", err
+		return err
 	}
 	i := slices.IndexFunc(definition.Members, func(field types.Member) bool { return field.Name == "Status" })
 	if i < 0 {
-		return nil, object.Name.Name + " has no field Status", nil
+		k.note(k.Pos, "%s gets no writer for its status: it has no field Status", k.ID)
+		return nil
 	}
 	field := definition.Members[i].Type
-	status = &Status{Type: syntax.Deref(field), IsPointer: field.Kind == types.Pointer}
-	if status.Type.Kind == types.Builtin {
-		return status, "", nil
-	}
+	status := syntax.Deref(field)
 	// A defined type has only the methods that are declared for it.
-	named, decl, err := cs.resolve(status.Type, func(decl *syntax.Decl) bool { return decl.IsAlias })
+	named, decl, err := k.clientset.resolve(status, func(decl *syntax.Decl) bool { return decl.IsAlias })
 	if err != nil {
-		return nil, "", err
+		return err
 	}
-	name := status.Type.Name
-	isInternal := name.Package != object.Name.Package && strings.Contains(name.Package+"/", "/internal/")
-	if decl == nil || decl.IsGeneric && named == status.Type || !token.IsExported(name.Name) || isInternal {
-		return nil, "the type of " + object.Name.Name + ".Status has no plain name that another package can use", nil
+	isInternal := status.Name.Package != k.Object.Elem.Name.Package && strings.Contains(status.Name.Package+"/", "/internal/")
+	if status.Kind != types.Builtin && (decl == nil || decl.IsGeneric && named == status || !token.IsExported(status.Name.Name) || isInternal) {
+		k.note(k.Pos, "%s gets no writer for its status: the field's type has no plain name that another package can use", k.ID)
+		return nil
 	}
-	status.HasDeepCopyInto = named.Methods["DeepCopyInto"] != nil
-	return status, "", nil
+	writer.Status, writer.StatusIsPointer, writer.StatusHasDeepCopyInto = status, field.Kind == types.Pointer, named.Methods["DeepCopyInto"] != nil
+	return nil
 }
 
 // resolve goes from A to B for each "type A B" or "type A = B" that follow accepts.
