@@ -116,9 +116,9 @@ func (cs *Clientset) load(importPath string) (*syntax.Package, error) {
 	if pkg := cs.packages[importPath]; pkg != nil {
 		return pkg, nil
 	}
-	location, err := cs.Import(importPath)
+	dir, err := cs.DirOf(importPath)
 	if err == nil {
-		cs.packages[importPath], err = syntax.LoadDir(cs.Universe, importPath, location.Dir)
+		cs.packages[importPath], err = syntax.LoadDir(cs.Universe, importPath, dir)
 	}
 	return cs.packages[importPath], err
 }

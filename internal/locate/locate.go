@@ -33,20 +33,14 @@ type finder struct {
 	workDir string
 	// modulePath is empty outside a module.
 	modulePath, moduleDir string
-	// listed has all that go list has reported so far, by import path.
-	listed map[string]listedPackage
-}
-
-type listedPackage struct {
-	ImportPath, Dir string
-	DepOnly         bool
-	Error           struct{ Err string }
+	// listed has the directories that go list has reported so far, by import path.
+	listed map[string]string
 }
 
 // InModule returns the package in dir, which is canonical and need not exist.
 // Its ImportPath is empty if no go.mod gives it one.
 func InModule(dir string) Package {
-	f := &finder{workDir: dir, moduleDir: Enclosing(dir, "go.mod"), listed: map[string]listedPackage{}}
+	f := &finder{workDir: dir, moduleDir: Enclosing(dir, "go.mod"), listed: map[string]string{}}
 	goMod, _ := os.ReadFile(filepath.Join(f.moduleDir, "go.mod")) // If it cannot be read, go list says why.
 	if f.moduleDir == "" || modfile.ModulePath(goMod) == "" {
 		return Package{Dir: dir, finder: f}
@@ -88,38 +82,34 @@ func Argument(arg string, matches func(dir string) bool) ([]Package, error) {
 	}
 	var found []Package
 	for _, dir := range dirs {
-		pkg := InModule(dir)
-		packages := []Package{pkg}
-		if ManagedPlace(dir) != "" {
-			packages, err = here.list(dir) // The user's module resolves a dependency's imports.
-		} else if pkg.ImportPath == "" {
-			packages, err = pkg.finder.list(dir)
-		}
-		if err != nil {
-			return nil, err
+		packages := []Package{InModule(dir)}
+		if packages[0].ImportPath == "" || ManagedPlace(dir) != "" {
+			// The user's module resolves a dependency's imports.
+			if packages, err = here.list(dir); err != nil {
+				return nil, err
+			}
 		}
 		found = append(found, packages...)
 	}
 	return found, nil
 }
 
-// Import finds a package that p imports, directly or not.
-func (p Package) Import(importPath string) (Package, error) {
+// DirOf finds a package that p imports, directly or not.
+func (p Package) DirOf(importPath string) (dir string, err error) {
 	f := p.finder
-	if dir := f.ownDir(importPath); dir != "" {
-		return f.found(listedPackage{ImportPath: importPath, Dir: dir})
+	if own := f.ownDir(importPath); own != "" {
+		return Canonical(own)
 	}
 	// Listing p finds all its imports at once. Where that fails, one alone may still be found.
-	var err error
 	for _, pattern := range []string{p.ImportPath, importPath} {
-		if _, ok := f.listed[importPath]; !ok {
+		if f.listed[importPath] == "" {
 			_, err = f.list(pattern)
 		}
 	}
-	if listed, ok := f.listed[importPath]; ok {
-		return f.found(listed)
+	if f.listed[importPath] == "" {
+		return "", cmp.Or(err, problem.In(importPath, "is not the import path of one package; correct it"))
 	}
-	return Package{}, cmp.Or(err, problem.In(importPath, "is not the import path of one package; correct it"))
+	return Canonical(f.listed[importPath])
 }
 
 // ownDir returns the directory of a package in the finder's own module, or "".
@@ -142,27 +132,27 @@ func (f *finder) list(pattern string) ([]Package, error) {
 	}
 	var found []Package
 	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
-		var listed listedPackage
-		if err := decoder.Decode(&listed); err != nil {
+		var pkg struct {
+			ImportPath, Dir string
+			DepOnly         bool
+			Error           struct{ Err string }
+		}
+		if err := decoder.Decode(&pkg); err != nil {
 			return nil, fmt.Errorf("reading the output of go list: %w", err)
 		}
-		if f.listed[listed.ImportPath] = listed; !listed.DepOnly {
-			pkg, err := f.found(listed)
-			if err != nil {
-				return nil, err
-			}
-			found = append(found, pkg)
+		if f.listed[pkg.ImportPath] = pkg.Dir; pkg.DepOnly {
+			continue
 		}
+		// If go list found the directory, its error is about the files, which this run may regenerate.
+		if pkg.Dir == "" {
+			return nil, problem.In(pkg.ImportPath, "no such package (%s); correct the name, run client-gen first, or import it and run go mod tidy",
+				strings.Join(strings.Fields(pkg.Error.Err), " "))
+		}
+		dir, err := Canonical(pkg.Dir)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, Package{ImportPath: pkg.ImportPath, Dir: dir, finder: f})
 	}
 	return found, nil
-}
-
-func (f *finder) found(listed listedPackage) (Package, error) {
-	// If go list found the directory, its error is about the files, which this run may regenerate.
-	if listed.Dir == "" {
-		return Package{}, problem.In(listed.ImportPath, "no such package (%s); correct the name, run client-gen first, or import it and run go mod tidy",
-			strings.Join(strings.Fields(listed.Error.Err), " "))
-	}
-	dir, err := Canonical(listed.Dir)
-	return Package{ImportPath: listed.ImportPath, Dir: dir, finder: f}, err
 }
