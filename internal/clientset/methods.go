@@ -87,7 +87,7 @@ func (k *Kind) addSubresource(update string) (obstacle string, _ error) {
 		method.Get = "Get"
 	}
 	if object != k.Object {
-		if ok, err := k.clientset.isObject(object.Elem); err != nil || !ok {
+		if ok, err := k.clientset.hasMetadata(object.Elem); err != nil || !ok {
 			return object.Elem.Name.Name + " is not an API object with metadata, so it has no resourceVersion to check", err
 		}
 	}
