@@ -153,14 +153,9 @@ func (cs *Clientset) findGroups() error {
 
 func (cs *Clientset) findKinds(group *Group) error {
 	pkg := group.Package
-	if !pkg.IsInterface(group.Interface) {
-		return problem.In(pkg.Dir, "does not declare the interface %s, which the clientset's %s returns; run client-gen again",
-			group.Interface.Name.Name, group.Getter)
-	}
-	decl := pkg.Decls[group.Interface.Name.Name]
-	for _, embedded := range decl.Embeds {
-		if pkg.Decls[embedded] == nil {
-			return problem.At(decl.Pos, "%s embeds %s, which is not declared; run client-gen again", group.Interface.Name.Name, embedded)
+	for _, name := range pkg.WithEmbedded(group.Interface.Name.Name) {
+		if pkg.Decls[name] == nil {
+			return problem.In(pkg.Dir, "does not declare %s, which the clientset's %s needs; run client-gen again", name, group.Getter)
 		}
 	}
 	var errs []error

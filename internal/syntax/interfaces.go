@@ -16,12 +16,12 @@ func (p *Package) IsInterface(t *types.Type) bool {
 // Embeds reports whether the package's interface outer embeds its type inner,
 // directly or not. inner need not be declared.
 func (p *Package) Embeds(outer, inner string) bool {
-	return slices.Contains(p.withEmbedded(outer), inner)
+	return slices.Contains(p.WithEmbedded(outer), inner)
 }
 
-// withEmbedded lists an interface, and then all names of this package that it
+// WithEmbedded lists an interface, and then all names of this package that it
 // embeds, directly or not.
-func (p *Package) withEmbedded(outer string) []string {
+func (p *Package) WithEmbedded(outer string) []string {
 	names, seen := []string{outer}, map[string]bool{outer: true}
 	for i := 0; i < len(names); i++ {
 		for _, embedded := range cmp.Or(p.Decls[names[i]], &Decl{}).Embeds {
@@ -41,7 +41,7 @@ func (p *Package) flattenInterfaces() {
 			continue
 		}
 		methods := map[string]*types.Type{}
-		for _, inner := range p.withEmbedded(outer) {
+		for _, inner := range p.WithEmbedded(outer) {
 			for name, method := range p.Types[inner].Methods {
 				if methods[name] == nil {
 					methods[name], p.Decls[outer+"."+name] = method, p.Decls[inner+"."+name]

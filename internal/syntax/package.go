@@ -112,12 +112,8 @@ func (f *file) parse() (err error) {
 	if !errors.As(err, &list) {
 		return err
 	}
-	remedy := "correct it"
-	if f.src.ByClientGen || filepath.Base(f.src.Path) == source.ExpansionsFile {
-		remedy = "run client-gen again"
-	}
 	// What follows a file's first syntax error is mostly noise.
-	return problem.At(list[0].Pos, "the file does not parse: %s; %s", list[0].Msg, remedy)
+	return problem.At(list[0].Pos, "the file does not parse: %s; correct it, or run its generator again", list[0].Msg)
 }
 
 // holdsOnlyPlaceholders reports whether the file has nothing else in it. A file with a
