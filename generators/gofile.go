@@ -29,7 +29,7 @@ type fileData struct {
 
 type kindData struct {
 	*clientset.Kind
-	// Declares is the writer, or else the interface with the methods that Client implements.
+	// Declares is the writer, or else the interface that has the methods.
 	Declares string
 	Client   *clientset.Client
 	Defaults string
@@ -59,9 +59,10 @@ func (t *target) addKinds(filename, template string, data fileData) {
 
 // addWriters adds a file with the writers of data's group.
 func (t *target) addWriters(filename string, data fileData) {
+	client := &clientset.Client{Namespace: "namespace", Identity: "c"}
 	for _, kind := range data.Group.Kinds {
 		if kind.Writer != nil {
-			data.Kinds = append(data.Kinds, kindData{Kind: kind, Declares: data.Prefix + kind.Name + "Writer", Defaults: data.Defaults})
+			data.Kinds = append(data.Kinds, kindData{Kind: kind, Declares: data.Prefix + kind.Name + "Writer", Client: client, Defaults: data.Defaults})
 		}
 	}
 	t.addKinds(filename, "writers.tmpl", data)

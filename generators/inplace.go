@@ -21,8 +21,7 @@ func (r *run) planInPlace(clientsets []input) {
 			// A clientset put together by hand may borrow a group from another, or from the module cache.
 			err := checkChangeable(group.Package.Path, group.Package.Dir)
 			if err == nil && !r.isTarget(group.Package.Dir) {
-				r.addTarget(group.Package, cs).planTyped(group)
-				r.refuse(r.planFake(cs, group))
+				r.refuse(r.planGroup(cs, group))
 			} else if anyMethods(group.Kinds) {
 				r.refuse(err)
 			}
@@ -41,42 +40,20 @@ func (r *run) isTarget(dir string) bool {
 	return slices.ContainsFunc(r.targets, func(t *target) bool { return t.pkg.Dir == dir })
 }
 
-func (t *target) planTyped(group *clientset.Group) {
-	data := fileData{Defaults: t.inPlaceDefaults()}
-	for _, kind := range group.Kinds {
-		if ours := kind.Name + expansion.RetrySuffix; len(kind.Methods) > 0 {
-			t.bind(&data, kind)
-			t.refuse(t.hook(kind))
-		} else if !t.Clean && t.pkg.Decls[ours] == nil && t.pkg.Embeds(kind.Interface.Name.Name, ours) {
-			// The user's code still embeds our interface, so it stays, empty.
-			data.Kinds = append(data.Kinds, kindData{Kind: kind, Declares: ours})
-		}
-	}
-	t.addKinds(source.MethodsFile, "inplace.tmpl", data)
-	t.addWriters(source.WritersFile, fileData{Group: group, Defaults: data.Defaults})
-}
-
-func (r *run) planFake(cs input, group *clientset.Group) error {
+// planGroup plans a typed package, and its fake if it has one.
+func (r *run) planGroup(cs input, group *clientset.Group) error {
+	typed := r.addTarget(group.Package, cs)
+	typed.addMethods(fileData{Group: group, Defaults: r.inPlaceDefaults()})
+	typed.addWriters(source.WritersFile, fileData{Group: group, Defaults: r.inPlaceDefaults()})
 	dir, err := locate.Canonical(filepath.Join(group.Package.Dir, "fake"))
 	if err != nil || !locate.Exists(dir) {
 		return err
 	}
 	fake, err := syntax.LoadDir(cs.Universe, group.Package.Path+"/fake", dir)
-	if err != nil {
-		return err
+	if err == nil {
+		r.addTarget(fake, cs).addMethods(fileData{Group: group, Defaults: r.inPlaceDefaults(), Fake: true})
 	}
-	t, data := r.addTarget(fake, cs), fileData{Fake: true, Defaults: r.inPlaceDefaults()}
-	for _, kind := range group.Kinds {
-		switch {
-		case len(kind.Methods) == 0:
-		case clientset.FindGetter(fake, kind) == nil:
-			r.Notes = append(r.Notes, problem.In(dir, "%s has no fake here", kind.ID).Error())
-		default:
-			t.bind(&data, kind)
-		}
-	}
-	t.addKinds(source.MethodsFile, "inplace.tmpl", data)
-	return nil
+	return err
 }
 
 // planDropped removes the output of a group that the clientset no longer has. Such a
@@ -93,18 +70,32 @@ func (r *run) planDropped(cs input, path string) error {
 	return err
 }
 
-// bind adds the kind to a file, with the struct that gets its methods in this package.
-func (t *target) bind(file *fileData, kind *clientset.Kind) {
-	typed, client := kind.Interface.Name.Name, clientset.FindClient(t.pkg, kind)
-	if client == nil {
-		t.refuse(problem.At(kind.Pos, "the struct behind %s cannot be found in %s by following the getter %s; run client-gen again, "+
-			"pass --exclude %s, or write a wrapper with --output-dir", typed, problem.Path(t.pkg.Dir), kind.Getter, kind.ID))
-		return
-	}
-	for _, method := range kind.Methods {
-		if decl := t.pkg.Decls[typed+"."+method.Name]; decl != nil {
-			t.refuse(nameTaken(typed+"."+method.Name, decl))
+// addMethods adds the file that puts the methods on this package's clients.
+func (t *target) addMethods(data fileData) {
+	for _, kind := range data.Group.Kinds {
+		typed, ours, client := kind.Interface.Name.Name, kind.Name+expansion.RetrySuffix, clientset.FindClient(t.pkg, kind)
+		switch {
+		case len(kind.Methods) == 0:
+			// If the user's code still embeds our interface, it stays, empty.
+			if !t.Clean && t.pkg.Decls[ours] == nil && t.pkg.Embeds(typed, ours) {
+				data.Kinds = append(data.Kinds, kindData{Kind: kind, Declares: ours})
+			}
+		case data.Fake && clientset.FindGetter(t.pkg, kind) == nil:
+			t.Notes = append(t.Notes, problem.In(t.pkg.Dir, "%s has no fake here", kind.ID).Error())
+		case client == nil:
+			t.refuse(problem.At(kind.Pos, "the struct behind %s cannot be found in %s by following the getter %s; run client-gen again, "+
+				"pass --exclude %s, or write a wrapper with --output-dir", typed, problem.Path(t.pkg.Dir), kind.Getter, kind.ID))
+		default:
+			data.Kinds = append(data.Kinds, kindData{Kind: kind, Declares: ours, Client: client, Defaults: data.Defaults})
+			if !data.Fake {
+				t.refuse(t.hook(kind))
+			}
+			for _, method := range kind.Methods {
+				if decl := t.pkg.Decls[typed+"."+method.Name]; decl != nil {
+					t.refuse(nameTaken(typed+"."+method.Name, decl))
+				}
+			}
 		}
 	}
-	file.Kinds = append(file.Kinds, kindData{Kind: kind, Declares: kind.Name + expansion.RetrySuffix, Client: client, Defaults: file.Defaults})
+	t.addKinds(source.MethodsFile, "inplace.tmpl", data)
 }

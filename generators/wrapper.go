@@ -59,7 +59,7 @@ func (t *target) wrapGroup(group *clientset.Group) {
 		if len(kind.Methods) > 0 {
 			data.Kinds = append(data.Kinds, kindData{
 				Kind: kind, Declares: group.Getter + kind.Interface.Name.Name, Defaults: "c.clientset.defaults",
-				Client: &clientset.Client{Name: namer.IL(group.Getter) + kind.Getter, Namespace: "namespace", Identity: "clientset.Interface"},
+				Client: &clientset.Client{Name: namer.IL(group.Getter) + kind.Getter, Namespace: "c.namespace", Identity: "c.clientset.Interface"},
 			})
 		}
 	}

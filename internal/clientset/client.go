@@ -14,8 +14,8 @@ const gentypePackage = "k8s.io/client-go/gentype"
 // A Client is the struct that implements a kind's interface, real or fake.
 type Client struct {
 	Name string
-	// Namespace and Identity are selectors on the struct, such as "ns" or
-	// "GetClient()". Each is empty if the struct has no such thing.
+	// Namespace and Identity are expressions on the client c, such as "c.ns" or
+	// "c.GetClient()". Each is empty if the struct has no such thing.
 	Namespace, Identity string
 }
 
@@ -56,17 +56,17 @@ func describeClient(pkg *syntax.Package, t *types.Type) *Client {
 		fromGentype := field.Embedded && fieldType.Name.Package == gentypePackage
 		switch {
 		case fromGentype && strings.HasPrefix(field.Name, "Fake"):
-			client.Namespace = "Namespace()"
+			client.Namespace = "c.Namespace()"
 		case fromGentype:
-			client.Namespace, client.Identity = "GetNamespace()", "GetClient()"
+			client.Namespace, client.Identity = "c.GetNamespace()", "c.GetClient()"
 		case field.Name == "ns" && field.Type == types.String:
-			client.Namespace = "ns"
+			client.Namespace = "c.ns"
 		case field.Name == "client":
-			client.Identity = "client"
+			client.Identity = "c.client"
 		case field.Name == "Fake" && pkg.Decls[fieldType.Name.Name+".Fake"] != nil:
 			// The group's fake is allocated by each call of its getter; the
 			// *testing.Fake inside it is the clientset's.
-			client.Identity = "Fake.Fake"
+			client.Identity = "c.Fake.Fake"
 		}
 	}
 	return client
