@@ -90,11 +90,6 @@ func (t *target) addMethods(data fileData) {
 			if !data.Fake {
 				t.refuse(t.hook(kind))
 			}
-			for _, method := range kind.Methods {
-				if decl := t.pkg.Decls[typed+"."+method.Name]; decl != nil {
-					t.refuse(nameTaken(typed+"."+method.Name, decl))
-				}
-			}
 		}
 	}
 	t.addKinds(source.MethodsFile, "inplace.tmpl", data)

@@ -57,7 +57,12 @@ func (t *target) execute() error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(after.Clashes)) {
-		t.refuse(nameTaken(name, after.Clashes[name]))
+		if other := after.Clashes[name]; other.File.IsOutput {
+			t.refuse(problem.In(t.pkg.Dir, "two groups or kinds would both need the name %s; leave one out with --exclude", name))
+		} else {
+			t.refuse(problem.At(other.Pos, "%s is a name that retry-gen would declare; rename it, leave its kind out with --exclude, "+
+				"or write a wrapper into another --output-dir", name))
+		}
 	}
 	if t.OutputDir == "" {
 		t.refuse(t.writePlaceholders(t.unhookedKinds(after)))
@@ -65,14 +70,6 @@ func (t *target) execute() error {
 	changes, err := t.pkg.Source.Changes(t.header)
 	t.Changes = append(t.Changes, changes...)
 	return err
-}
-
-func nameTaken(name string, by *syntax.Decl) error {
-	if by.File.IsOutput {
-		return problem.In(by.File.Path, "two groups or kinds would both need the name %s; leave one out with --exclude", name)
-	}
-	return problem.At(by.Pos, "%s is a name that retry-gen would declare; rename it, leave its kind out with --exclude, "+
-		"or write a wrapper into another --output-dir", name)
 }
 
 // AssembleFile makes t a gengo FileType that keeps files in memory. gengo's own
