@@ -10,31 +10,22 @@ import (
 	"github.com/retry-gen/retry-gen/internal/source"
 )
 
-// A Result is what a run would do. Nothing has been written yet.
-type Result struct {
-	// Changes are the files that must be written or removed, in the order of their paths.
-	Changes []*source.File
-	// Warnings need the user's attention. Notes say what was passed over.
-	Warnings, Notes []string
-	// FirstInPlace reports whether a clientset's interfaces get methods for the first time.
-	FirstInPlace bool
-}
-
 // A run is one call of Generate.
 type run struct {
 	Options
-	Result
-	targets []*target
+	targets  []*target
+	changes  []*source.File
+	messages []string
 	// obstacles stop the run, unless all are nil.
 	obstacles []error
 }
 
-// Generate works out the files that opts call for: it reads the clientsets, selects
-// kinds, plans a target for each package and executes it. The error lists every
-// problem that one of those steps found, one to a line.
-func Generate(opts Options) (*Result, error) {
+// Generate works out the files that must change, and the messages for the user, but writes
+// nothing. It reads the clientsets, selects kinds, plans a target for each package and
+// executes it. The error lists every problem that one of those steps found, one to a line.
+func Generate(opts Options) (changes []*source.File, messages []string, _ error) {
 	if err := opts.complete(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	r := &run{Options: opts}
 	r.refuse(r.plan())
@@ -42,10 +33,10 @@ func Generate(opts Options) (*Result, error) {
 		r.refuse(t.execute())
 	}
 	if err := errors.Join(r.obstacles...); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	slices.SortFunc(r.Changes, func(a, b *source.File) int { return strings.Compare(a.Path, b.Path) })
-	return &r.Result, nil
+	slices.SortFunc(r.changes, func(a, b *source.File) int { return strings.Compare(a.Path, b.Path) })
+	return r.changes, r.messages, nil
 }
 
 func (r *run) plan() error {
@@ -71,5 +62,12 @@ func (r *run) refuse(obstacle error) {
 }
 
 func (r *run) warn(warning error) {
-	r.Warnings = append(r.Warnings, warning.Error())
+	r.messages = append(r.messages, "warning: "+warning.Error())
+}
+
+// note says, if -v asks for it, what was passed over.
+func (r *run) note(notes ...string) {
+	if r.Verbose {
+		r.messages = append(r.messages, notes...)
+	}
 }

@@ -12,10 +12,17 @@ import (
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
+const firstInPlace = `note: the clientset's interfaces gain methods. That affects other code:
+  - they bypass a decorator that embeds an interface and overrides Update, such as a dry-run guard
+  - mocks and other implementations do not compile until they have them too
+  - whoever imports the clientset depends on retry-gen's module
+  To avoid all three, undo this with --clean, and write a wrapper with --output-dir DIR.`
+
 func (r *run) planInPlace(clientsets []input) {
 	for _, cs := range clientsets {
-		if !slices.ContainsFunc(cs.Groups, func(group *clientset.Group) bool { return group.Package.Source.HasOutput() }) {
-			r.FirstInPlace = r.FirstInPlace || anyMethods(cs.Kinds)
+		hasOutput := slices.ContainsFunc(cs.Groups, func(group *clientset.Group) bool { return group.Package.Source.HasOutput() })
+		if !hasOutput && anyMethods(cs.Kinds) && !slices.Contains(r.messages, firstInPlace) {
+			r.messages = append(r.messages, firstInPlace)
 		}
 		for _, group := range cs.Groups {
 			// A clientset put together by hand may borrow a group from another, or from the module cache.
@@ -81,7 +88,7 @@ func (t *target) addMethods(data fileData) {
 				data.Kinds = append(data.Kinds, kindData{Kind: kind, Declares: ours})
 			}
 		case data.Fake && clientset.FindGetter(t.pkg, kind) == nil:
-			t.Notes = append(t.Notes, problem.In(t.pkg.Dir, "%s has no fake here", kind.ID).Error())
+			t.note(problem.In(t.pkg.Dir, "%s has no fake here", kind.ID).Error())
 		case client == nil:
 			t.refuse(problem.At(kind.Pos, "the struct behind %s cannot be found in %s by following the getter %s; run client-gen again, "+
 				"pass --exclude %s, or write a wrapper with --output-dir", typed, problem.Path(t.pkg.Dir), kind.Getter, kind.ID))

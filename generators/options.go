@@ -17,9 +17,9 @@ type Options struct {
 	// Clientsets are import paths, directories, or patterns that end in "...".
 	Clientsets []string
 
-	OutputDir, OutputPackage, HeaderFile string
-	Include, Exclude                     []string
-	Writers, EditExpansions, Clean       bool
+	OutputDir, OutputPackage, HeaderFile    string
+	Include, Exclude                        []string
+	Writers, EditExpansions, Clean, Verbose bool
 
 	// Only the parts of the policy whose flags were given are built into the output.
 	initialInterval, maxInterval, maxElapsed time.Duration
@@ -42,6 +42,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.maxElapsed, "max-elapsed", 30*time.Second, "give up after this long, or never if 0")
 	flags.IntVar(&o.maxAttempts, "max-attempts", 0, "give up after `N` attempts, or never if 0 (default 0)")
 	flags.BoolVar(&o.Clean, "clean", false, "remove retry-gen's files and restore client-gen's")
+	flags.BoolVarP(&o.Verbose, "verbose", "v", false, "list the files that change, and the kinds and methods passed over")
 }
 
 // complete refuses options that cannot work. If only one interval was given, it

@@ -44,7 +44,7 @@ func (r *run) selectKinds(clientsets []input) error {
 		if r.Writers {
 			r.refuse(kind.ReadWriter())
 		}
-		r.Notes = append(r.Notes, kind.Notes...)
+		r.note(kind.Notes...)
 	}
 	if errs == nil && !r.Clean && !anyMethods(all) {
 		return errors.New("there is nothing to generate: --include and --exclude leave no kind that has both Get and Update; " +

@@ -68,7 +68,7 @@ func (t *target) execute() error {
 		t.refuse(t.writePlaceholders(t.unhookedKinds(after)))
 	}
 	changes, err := t.pkg.Source.Changes(t.header)
-	t.Changes = append(t.Changes, changes...)
+	t.changes = append(t.changes, changes...)
 	return err
 }
 

@@ -81,7 +81,7 @@ func (r *run) removeWrapper() error {
 	}
 	dir, err := source.ReadDir(path)
 	if err == nil {
-		r.Changes, err = dir.Changes("")
+		r.changes, err = dir.Changes("")
 	}
 	return err
 }

@@ -45,9 +45,9 @@ Exit status: 0 on success, 1 if --verify found a difference, 2 on any error.`
 
 // A command is a parsed command line.
 type command struct {
-	options                        generators.Options
-	verify, verbose, version, help bool
-	usage                          string
+	options               generators.Options
+	verify, version, help bool
+	usage                 string
 }
 
 func parseFlags(args []string) (*command, error) {
@@ -58,7 +58,6 @@ func parseFlags(args []string) (*command, error) {
 
 	cmd.options.AddFlags(flags)
 	flags.BoolVar(&cmd.verify, "verify", false, "write nothing; print a diff and exit 1 if a file is changed, missing or orphaned")
-	flags.BoolVarP(&cmd.verbose, "verbose", "v", false, "list the files that change, and the kinds and methods passed over")
 	flags.BoolVar(&cmd.version, "version", false, "print the version")
 	flags.BoolVarP(&cmd.help, "help", "h", false, "print this text")
 

@@ -22,12 +22,6 @@ const (
 
 var errStale = errors.New("out of date; run it again without --verify")
 
-const firstInPlace = `note: the clientset's interfaces have gained methods. That affects other code:
-  - they bypass a decorator that embeds an interface and overrides Update, such as a dry-run guard
-  - mocks and other implementations do not compile until they have them too
-  - whoever imports the clientset depends on retry-gen's module
-  To avoid all three, undo this with --clean, and write a wrapper with --output-dir DIR.`
-
 func main() {
 	err := run(os.Args[1:])
 	if err == nil {
@@ -55,36 +49,28 @@ func run(args []string) error {
 }
 
 func (c *command) generate() error {
-	result, err := generators.Generate(c.options)
+	changes, messages, err := generators.Generate(c.options)
 	if err != nil {
 		return err
 	}
-	if c.verbose {
-		for _, note := range result.Notes {
-			fmt.Fprintln(os.Stderr, note)
-		}
+	for _, message := range messages {
+		fmt.Fprintln(os.Stderr, message)
 	}
-	for _, warning := range result.Warnings {
-		fmt.Fprintln(os.Stderr, "warning:", warning)
+	if c.verify && len(changes) > 0 {
+		fmt.Print(tree.Diff(changes))
+		return fmt.Errorf("retry-gen: %s %w", countFiles(len(changes)), errStale)
 	}
-	if c.verify && len(result.Changes) > 0 {
-		fmt.Print(tree.Diff(result.Changes))
-		return fmt.Errorf("retry-gen: %s %w", countFiles(len(result.Changes)), errStale)
-	}
-	if err := tree.Apply(result.Changes); err != nil {
+	if err := tree.Apply(changes); err != nil {
 		return err
 	}
-	if result.FirstInPlace {
-		fmt.Fprintln(os.Stderr, firstInPlace)
-	}
-	for _, file := range result.Changes {
+	for _, file := range changes {
 		if file.IsEdited {
 			fmt.Println("edited", problem.Path(file.Path))
-		} else if c.verbose {
+		} else if c.options.Verbose {
 			fmt.Println("changed", problem.Path(file.Path))
 		}
 	}
-	_, err = fmt.Println("retry-gen:", countFiles(len(result.Changes)), "changed")
+	_, err = fmt.Println("retry-gen:", countFiles(len(changes)), "changed")
 	return err
 }
 

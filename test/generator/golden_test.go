@@ -15,6 +15,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/retry-gen/retry-gen/generators"
+	"github.com/retry-gen/retry-gen/internal/source"
 	"github.com/retry-gen/retry-gen/internal/tree"
 	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
@@ -115,18 +116,20 @@ func (g *golden) generate(t *testing.T) {
 	var messages []string
 	failed := false
 	for _, opts := range g.runs {
-		result, err := generators.Generate(opts)
+		opts.Verbose = true
+		changes, said, err := generators.Generate(opts)
 		if err != nil {
 			messages, failed = append(messages, "error: "+err.Error()), true
 			continue
 		}
-		gentest.Must(t, tree.Apply(result.Changes))
-		for _, warning := range result.Warnings {
-			messages = append(messages, "warning: "+warning)
-		}
-		for _, note := range result.Notes {
-			if !slices.Contains(messages, "note: "+note) {
-				messages = append(messages, "note: "+note)
+		gentest.Must(t, tree.Apply(changes))
+		for _, message := range said {
+			switch {
+			case strings.HasPrefix(message, "warning: "):
+				messages = append(messages, message)
+			case strings.HasPrefix(message, "note: "): // Every first run in place says the same.
+			case !slices.Contains(messages, "note: "+message):
+				messages = append(messages, "note: "+message)
 			}
 		}
 		expectUpToDate(t, opts)
@@ -222,26 +225,26 @@ func (g *golden) compare(t *testing.T) {
 	gentest.Must(t, os.WriteFile(g.path, txtar.Format(g.archive), 0o644))
 }
 
-func generate(t testing.TB, opts generators.Options) *generators.Result {
+func generate(t testing.TB, opts generators.Options) []*source.File {
 	t.Helper()
-	result, err := generators.Generate(opts)
+	changes, _, err := generators.Generate(opts)
 	gentest.Must(t, err)
-	return result
+	return changes
 }
 
 func expectUpToDate(t testing.TB, opts generators.Options) {
 	t.Helper()
-	if changes := generate(t, opts).Changes; len(changes) > 0 {
+	if changes := generate(t, opts); len(changes) > 0 {
 		t.Errorf("another run changes:\n%s", tree.Diff(changes))
 	}
 }
 
-func apply(t testing.TB, opts generators.Options) *generators.Result {
+func apply(t testing.TB, opts generators.Options) []*source.File {
 	t.Helper()
-	result := generate(t, opts)
-	gentest.Must(t, tree.Apply(result.Changes))
+	changes := generate(t, opts)
+	gentest.Must(t, tree.Apply(changes))
 	if opts.Clean && opts.OutputDir != "" {
 		_ = os.Remove(opts.OutputDir) // --clean leaves the directory, and this fails unless it is empty.
 	}
-	return result
+	return changes
 }

@@ -158,8 +158,8 @@ func TestUnchangedFilesAreNotTouchedAndModesAreKept(t *testing.T) {
 	gentest.Must(t, os.Chmod(methods, 0o444))
 	opts := p.inPlace(t)
 	opts.Include = []string{"Widget"}
-	if result := apply(t, opts); len(result.Changes) != 4 {
-		t.Errorf("changed:\n%s", tree.Diff(result.Changes))
+	if changes := apply(t, opts); len(changes) != 4 {
+		t.Errorf("changed:\n%s", tree.Diff(changes))
 	}
 	if info, err := os.Stat(stub); err != nil || !info.ModTime().Equal(long) {
 		t.Errorf("the stub was written again (%v)", err)
@@ -206,7 +206,7 @@ func TestRefusedFiles(t *testing.T) {
 		p := &project{dir: gentest.NewProject(t, gentest.Clientset(t, "basic"))}
 		gentest.Files{typed + "nowhere.txt": ""}.Write(t, p.dir)
 		gentest.Must(t, tc.create(filepath.Join(p.dir, typed, tc.file)))
-		if _, err := generators.Generate(p.inPlace(t)); err == nil || !strings.Contains(err.Error(), tc.want) {
+		if _, _, err := generators.Generate(p.inPlace(t)); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("got %v, want %s", err, tc.want)
 		}
 	}
@@ -227,15 +227,15 @@ func FuzzGenerate(f *testing.F) {
 		p.before.Under("versioned").Write(t, p.dir)
 		gentest.Files{names[int(file)%len(names)]: content}.Write(t, p.dir)
 		for _, opts := range []generators.Options{p.wrapper(t), p.inPlace(t)} {
-			result, err := generators.Generate(opts)
+			changes, _, err := generators.Generate(opts)
 			if err != nil {
 				if !strings.Contains(err.Error(), p.dir) || strings.Contains(err.Error(), "bug") {
 					t.Fatalf("the error has no position, or is our own fault: %v", err)
 				}
 				continue
 			}
-			gentest.Must(t, tree.Apply(result.Changes))
-			for _, file := range result.Changes {
+			gentest.Must(t, tree.Apply(changes))
+			for _, file := range changes {
 				_, err := parser.ParseFile(token.NewFileSet(), file.Path, nil, 0)
 				gentest.Must(t, err)
 			}
