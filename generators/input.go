@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/retry-gen/retry-gen/internal/clientset"
 	"github.com/retry-gen/retry-gen/internal/header"
@@ -50,15 +49,17 @@ func (o *Options) readArgument(arg string) (found []*clientset.Clientset, _ erro
 		if err := checkChangeable(location.ImportPath, location.Dir); err != nil && o.OutputDir == "" {
 			return nil, err
 		}
-		switch cs, err := clientset.Read(location); {
-		case err == nil:
-			found = append(found, cs)
-		case !errors.Is(err, clientset.ErrNotAClientset) || !strings.HasSuffix(arg, "..."):
+		cs, err := clientset.Read(location)
+		if err != nil {
 			return nil, err
+		}
+		if len(cs.Groups) > 0 {
+			found = append(found, cs)
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("%s: covers no clientset; correct the pattern, or run client-gen first", arg)
+		return nil, fmt.Errorf("%s: names no clientset, which has a type Interface with a getter for each API group; "+
+			"name the package in which client-gen wrote clientset.go, or run client-gen first", arg)
 	}
 	if !o.Clean && !slices.ContainsFunc(found, func(cs *clientset.Clientset) bool { return anyMethods(cs.Kinds) }) {
 		return nil, fmt.Errorf("%s: has nothing to generate: no kind has both Get and Update, each with a context; "+

@@ -2,7 +2,6 @@ package generators
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -31,9 +30,7 @@ func findOutputDir(given string) (string, error) {
 	root := locate.Enclosing(dir, "go.mod")
 	inModule := "module" + filepath.ToSlash(strings.TrimPrefix(dir, root))
 	owner := locate.Enclosing(dir, clientset.TypedDir)
-	switch info, err := os.Stat(dir); {
-	case err == nil && !info.IsDir():
-		return "", problem.In(dir, "is a file; give --output-dir a directory")
+	switch {
 	case root == "" || locate.ManagedPlace(dir) != "" || strings.Contains(inModule+"/", "/vendor/"):
 		return "", problem.In(dir, "is outside any module, in vendor/ or in the module cache; give --output-dir a directory in your own module")
 	case module.CheckImportPath(inModule) != nil:

@@ -27,9 +27,6 @@ const (
 	TypedDir = "typed"
 )
 
-// ErrNotAClientset is wrapped by the error of [Read] for some other package.
-var ErrNotAClientset = errors.New("is not a clientset")
-
 // A Clientset is the package that has Interface, with a getter for each group.
 type Clientset struct {
 	locate.Package
@@ -84,7 +81,7 @@ func HasLayout(dir string) bool {
 	return len(files) > 0 && locate.Exists(filepath.Join(dir, TypedDir))
 }
 
-// Read reads the clientset at a location.
+// Read reads the clientset at a location. Any other package gives one without Groups.
 func Read(location locate.Package) (*Clientset, error) {
 	cs := &Clientset{Package: location, Universe: types.Universe{}, packages: map[string]*syntax.Package{}}
 	pkg, err := cs.load(location.ImportPath)
@@ -96,10 +93,6 @@ func Read(location locate.Package) (*Clientset, error) {
 		if err := cs.findGroups(); err != nil {
 			return nil, err
 		}
-	}
-	if len(cs.Groups) == 0 {
-		return nil, problem.In(location.Dir, "%w: it has no type Interface with a getter for each API group; "+
-			"name the package in which client-gen wrote clientset.go", ErrNotAClientset)
 	}
 	var errs []error
 	for _, group := range cs.Groups {

@@ -60,15 +60,13 @@ func Argument(arg string, matches func(dir string) bool) ([]Package, error) {
 	}
 	here := InModule(wd).finder
 	root, isPattern := strings.CutSuffix(arg, "...")
-	info, err := os.Stat(filepath.Clean(root))
+	_, err = os.Stat(filepath.Clean(root))
 	switch own := here.ownDir(arg); {
 	case err != nil && own != "" && !isPattern:
 		root = own
 	case err != nil:
 		found, err := here.list(arg)
 		return slices.DeleteFunc(found, func(pkg Package) bool { return isPattern && !matches(pkg.Dir) }), err
-	case !info.IsDir():
-		return nil, fmt.Errorf("%s: is a file; name its directory, %s", arg, filepath.Dir(arg))
 	}
 	if root, err = Canonical(filepath.Clean(root)); err != nil {
 		return nil, err
