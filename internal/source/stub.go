@@ -12,23 +12,16 @@ import (
 	"github.com/retry-gen/retry-gen/templates"
 )
 
-var (
-	stubKind      = regexp.MustCompile(`(?m)^type (\S+)Expansion `)
-	packageClause = regexp.MustCompile(`^package [\pL\pN_]+$`)
-)
+var packageClause = regexp.MustCompile(`^package [\pL\pN_]+$`)
 
 // checkStub returns an error if f has a stub's name and the marker, but holds what
 // retry-gen did not write. next is the header that this run writes.
 func (d *Dir) checkStub(f *File, next header.Header) error {
-	const remedy = `delete its "Code generated" line to make the file yours`
-	if f.Old == nil || !f.IsOutput || !hasStubName(filepath.Base(f.Path)) {
+	kind, isStub := strings.CutSuffix(filepath.Base(f.Path), stubSuffix)
+	if !isStub || !f.IsOutput || f.Old == nil {
 		return nil
 	}
 	text := string(UnixLines(f.Old))
-	kind := stubKind.FindStringSubmatch(text)
-	if kind == nil || d.File(StubFile(kind[1])) != f {
-		return problem.In(f.Path, "retry-gen did not write this file, and this run would lose it; "+remedy)
-	}
 
 	// The methods file shows which header retry-gen wrote. A stub that lacks that
 	// header is from a run with another one, perhaps on another branch.
@@ -39,10 +32,12 @@ func (d *Dir) checkStub(f *File, next header.Header) error {
 		}
 	}
 	stub, _ := templates.FS.ReadFile("stub.tmpl") // It is embedded.
-	known := strings.Split(head+string(next.Above(header.Marker))+strings.ReplaceAll(string(stub), "{{.}}", kind[1]), "\n")
+	known := strings.Split(head+string(next.Above(header.Marker))+strings.ReplaceAll(string(stub), "{{.}}", kind), "\n")
 	for i, line := range strings.Split(text, "\n") {
-		if !slices.Contains(known, line) && !packageClause.MatchString(line) {
-			return problem.At(token.Position{Filename: f.Path, Line: i + 1}, "retry-gen did not write this line, and this run would lose it; "+remedy)
+		// The file's name has the kind's in lower case.
+		if !slices.ContainsFunc(known, func(ours string) bool { return strings.EqualFold(ours, line) }) && !packageClause.MatchString(line) {
+			return problem.At(token.Position{Filename: f.Path, Line: i + 1}, "retry-gen did not write this line, and this run would lose it; "+
+				`delete its "Code generated" line to make the file yours`)
 		}
 	}
 	return nil
