@@ -130,17 +130,13 @@ func (cs *Clientset) findGroups() error {
 			continue
 		}
 		group := &Group{ID: path.Base(path.Dir(pkg)) + "/" + path.Base(pkg), Getter: getter, Interface: result}
-		switch other := byID[group.ID]; {
-		case other == nil:
-			byID[group.ID] = group
-			cs.Groups = append(cs.Groups, group)
-		case other.Interface != result:
+		if other := byID[group.ID]; other != nil && other.Interface != result {
 			return problem.At(cs.Pos, "%s and %s are both the group %s, so their kinds cannot be told apart; move one to a clientset of its own",
 				other.Getter, getter, group.ID)
-		case named: // The other is a deprecated shorthand, such as Core for CoreV1.
-			other.Getter = getter
 		}
+		byID[group.ID] = group // CoreV1 replaces a deprecated shorthand such as Core, which sorts first.
 	}
+	cs.Groups = slices.SortedFunc(maps.Values(byID), func(a, b *Group) int { return strings.Compare(a.Getter, b.Getter) })
 	return nil
 }
 
