@@ -9,7 +9,6 @@ import (
 	"os"
 	"runtime/debug"
 
-	_ "github.com/retry-gen/retry-gen/cmd/retry-gen/internal/quiet"
 	"github.com/retry-gen/retry-gen/generators"
 	"github.com/retry-gen/retry-gen/internal/problem"
 	"github.com/retry-gen/retry-gen/internal/tree"
