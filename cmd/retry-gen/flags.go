@@ -27,17 +27,8 @@ Examples:
   # Wrap a clientset that you do not own: kube.New(cs).CoreV1().ConfigMaps(ns)...
   retry-gen --output-dir kube --include 'core/v1.*,apps/v1.Deployment' k8s.io/client-go/kubernetes
 
-  # Also write NewWidgetWriter(client, lister) and its like, for reconcilers.
-  retry-gen --writers ./...
-
   # Leave a kind out, and build in a policy.
   retry-gen --exclude Event --max-attempts 8 --max-elapsed 10s ./pkg/generated/clientset/versioned
-
-  # In CI: fail if the output is out of date.
-  retry-gen --verify ./pkg/generated/clientset/versioned
-
-  # Give back the tree as client-gen wrote it.
-  retry-gen --clean ./pkg/generated/clientset/versioned
 
 Flags:
 %s
