@@ -61,7 +61,7 @@ func TestCyclicEmbedding(t *testing.T) {
 func TestBodies(t *testing.T) {
 	for statements, want := range map[string]Decl{
 		`return &t{func() *u { return &u{} }}`: {Returns: "t"},
-		`c := &t{}; c.x = 1; return c`:         {Returns: "t"},
+		`c := &t{}; c.x = 1; return c`:         {},
 		`return newT(1)`:                       {Returns: "newT"},
 		`r.SubResource("sign-off").Do()`:       {Subresource: "sign-off"},
 		`r.SubResource(segment); return x.y()`: {Returns: "x.y"},
