@@ -92,8 +92,6 @@ func (t *target) writePlaceholders(kinds []string) (err error) {
 	if file.New == nil {
 		file.New = fmt.Appendf(t.header.Above(header.ClientGenMarker), "package %s\n", t.pkg.Name)
 	}
-	if file.New, err = expansion.Rewrite(file.New, kinds); err != nil {
-		return problem.In(file.Path, "the file does not parse: %w; run client-gen again", err)
-	}
-	return nil
+	file.New, err = expansion.Rewrite(file.New, kinds)
+	return err
 }

@@ -49,16 +49,21 @@ func (r *run) isTarget(dir string) bool {
 
 // planGroup plans a typed package, and its fake if it has one.
 func (r *run) planGroup(cs input, group *clientset.Group) error {
+	data := fileData{Group: group}
+	if slices.ContainsFunc([]string{"initial-interval", "max-interval", "max-elapsed", "max-attempts"}, r.given) {
+		data.Defaults = "retryDefaults"
+	}
 	typed := r.addTarget(group.Package, cs)
-	typed.addMethods(fileData{Group: group, Defaults: r.inPlaceDefaults()})
-	typed.addWriters(source.WritersFile, fileData{Group: group, Defaults: r.inPlaceDefaults()})
+	typed.addMethods(data)
+	typed.addWriters(source.WritersFile, data)
 	dir, err := locate.Canonical(filepath.Join(group.Package.Dir, "fake"))
 	if err != nil || !locate.Exists(dir) {
 		return err
 	}
 	fake, err := syntax.LoadDir(cs.Universe, group.Package.Path+"/fake", dir)
 	if err == nil {
-		r.addTarget(fake, cs).addMethods(fileData{Group: group, Defaults: r.inPlaceDefaults(), Fake: true})
+		data.Fake = true
+		r.addTarget(fake, cs).addMethods(data)
 	}
 	return err
 }

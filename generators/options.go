@@ -81,11 +81,3 @@ func (o *Options) complete() error {
 		"--max-attempts is %d; give a number from 1 to %d, or 0 for no limit", o.maxAttempts, math.MaxInt32)
 	return errors.Join(errs...)
 }
-
-// inPlaceDefaults names the variable that holds the built-in policy, or is "" if there is none.
-func (o *Options) inPlaceDefaults() string {
-	if slices.ContainsFunc([]string{"initial-interval", "max-interval", "max-elapsed", "max-attempts"}, o.given) {
-		return "retryDefaults"
-	}
-	return ""
-}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -45,7 +44,6 @@ func parseFlags(args []string) (*command, error) {
 	cmd := &command{}
 	flags := pflag.NewFlagSet("retry-gen", pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.SetOutput(io.Discard)
 
 	cmd.options.AddFlags(flags)
 	flags.BoolVar(&cmd.verify, "verify", false, "write nothing; print a diff and exit 1 if a file is changed, missing or orphaned")
