@@ -19,7 +19,7 @@ const (
 	exitError = 2
 )
 
-var errStale = errors.New("out of date; run it again without --verify")
+var errStale = errors.New("retry-gen: the output is out of date; run it again without --verify")
 
 func main() {
 	err := run(os.Args[1:])
@@ -57,7 +57,7 @@ func (c *command) generate() error {
 	}
 	if c.verify && len(changes) > 0 {
 		fmt.Print(tree.Diff(changes))
-		return fmt.Errorf("retry-gen: %s %w", countFiles(len(changes)), errStale)
+		return errStale
 	}
 	if err := tree.Apply(changes); err != nil {
 		return err
@@ -69,15 +69,8 @@ func (c *command) generate() error {
 			fmt.Println("changed", problem.Path(file.Path))
 		}
 	}
-	_, err = fmt.Println("retry-gen:", countFiles(len(changes)), "changed")
+	_, err = fmt.Println("retry-gen: files changed:", len(changes))
 	return err
-}
-
-func countFiles(n int) string {
-	if n == 1 {
-		return "1 file"
-	}
-	return fmt.Sprint(n, " files")
 }
 
 // version is that of the module which the go command built this program from.

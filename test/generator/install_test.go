@@ -97,7 +97,7 @@ func (in installer) check(t *testing.T, version string, env ...string) {
 	files.Write(t, dir)
 
 	run("go", "get", "-tool", command+"@"+version)
-	if out := run("go", "generate", "."); !strings.Contains(out, "5 files changed") {
+	if out := run("go", "generate", "."); !strings.Contains(out, "files changed: 5") {
 		t.Errorf("go generate said %q", out)
 	}
 	run("go", "get", "./...")

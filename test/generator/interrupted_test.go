@@ -19,7 +19,7 @@ func TestKilledRun(t *testing.T) {
 	t.Parallel()
 	program, dir := retryGen(t), gentest.NewProject(t, synthetic(t, 204, 3))
 	before := gentest.Snapshot(t, dir)
-	if out := gentest.Run(t, dir, program, "./versioned"); !strings.Contains(out, "1224 files changed") {
+	if out := gentest.Run(t, dir, program, "./versioned"); !strings.Contains(out, "files changed: 1224") {
 		t.Fatalf("retry-gen said %q", out)
 	}
 	after := gentest.Snapshot(t, dir)
