@@ -28,7 +28,11 @@ func Generate(opts Options) (changes []*source.File, messages []string, _ error)
 		return nil, nil, err
 	}
 	r := &run{Options: opts}
-	r.refuse(r.plan())
+	if r.OutputDir != "" {
+		r.refuse(r.planWrapper())
+	} else {
+		r.refuse(r.planInPlace())
+	}
 	for _, t := range r.targets {
 		r.refuse(t.execute())
 	}
@@ -37,24 +41,6 @@ func Generate(opts Options) (changes []*source.File, messages []string, _ error)
 	}
 	slices.SortFunc(r.changes, func(a, b *source.File) int { return strings.Compare(a.Path, b.Path) })
 	return r.changes, r.messages, nil
-}
-
-func (r *run) plan() error {
-	if r.Clean && r.OutputDir != "" {
-		return r.removeWrapper()
-	}
-	clientsets, err := r.readClientsets()
-	if err != nil {
-		return err
-	}
-	if err := r.selectKinds(clientsets); err != nil {
-		return err
-	}
-	if r.OutputDir != "" {
-		return r.planWrapper(clientsets)
-	}
-	r.planInPlace(clientsets)
-	return nil
 }
 
 func (r *run) refuse(obstacle error) {

@@ -20,7 +20,7 @@ import (
 var knownPackages = []string{"context", "reflect", "time", runtimePackage}
 
 // reserved has the names that no import may take: Go's own, and the templates' parameters and variables.
-var reserved = strings.Fields("init main c check client cs ctx defaults desired err lister mutate name namespace obj ok opts status w wrapped")
+var reserved = strings.Fields("init c check client cs ctx defaults desired err lister mutate name namespace obj ok opts status w wrapped")
 
 var apiVersion = regexp.MustCompile(`^(v\d+((alpha|beta)\d*)?|versioned)$`)
 
@@ -68,7 +68,7 @@ func identifier(element string) string {
 		}
 		return -1
 	}, element)
-	if !token.IsIdentifier(name) {
+	if !token.IsIdentifier(name) || name == "main" { // Package main cannot be imported.
 		return "pkg" + name
 	}
 	return name

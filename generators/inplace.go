@@ -18,7 +18,11 @@ const firstInPlace = `note: the clientset's interfaces gain methods. That affect
   - whoever imports the clientset depends on retry-gen's module
   To avoid all three, undo this with --clean, and write a wrapper with --output-dir DIR.`
 
-func (r *run) planInPlace(clientsets []input) {
+func (r *run) planInPlace() error {
+	clientsets, err := r.readClientsets()
+	if err != nil {
+		return err
+	}
 	for _, cs := range clientsets {
 		hasOutput := slices.ContainsFunc(cs.Groups, func(group *clientset.Group) bool { return group.Package.Source.HasOutput() })
 		if !hasOutput && anyMethods(cs.Kinds) && !slices.Contains(r.messages, firstInPlace) {
@@ -41,6 +45,7 @@ func (r *run) planInPlace(clientsets []input) {
 			r.refuse(r.planDropped(cs, dir))
 		}
 	}
+	return nil
 }
 
 func (r *run) isTarget(dir string) bool {

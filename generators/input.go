@@ -16,18 +16,19 @@ type input struct {
 	header header.Header
 }
 
-func (o *Options) readClientsets() (inputs []input, err error) {
+// readClientsets reads all that the arguments name, and selects their kinds.
+func (r *run) readClientsets() (inputs []input, err error) {
 	var given header.Header
-	if o.HeaderFile != "" {
-		given, err = header.ReadFile(o.HeaderFile)
+	if r.HeaderFile != "" {
+		given, err = header.ReadFile(r.HeaderFile)
 	}
 	errs := []error{err}
-	for _, arg := range o.Clientsets {
-		found, err := o.readArgument(arg)
+	for _, arg := range r.Clientsets {
+		found, err := r.readArgument(arg)
 		errs = append(errs, err)
 		for _, cs := range found {
 			in := input{cs, given}
-			if o.HeaderFile == "" {
+			if r.HeaderFile == "" {
 				in.header, err = header.Licence(cs.File.Path, cs.File.Old)
 				errs = append(errs, err)
 			}
@@ -36,17 +37,20 @@ func (o *Options) readClientsets() (inputs []input, err error) {
 			}
 		}
 	}
-	return inputs, errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return inputs, r.selectKinds(inputs)
 }
 
 // readArgument reads the clientset that arg names, or all that it covers as a pattern.
-func (o *Options) readArgument(arg string) (found []*clientset.Clientset, _ error) {
+func (r *run) readArgument(arg string) (found []*clientset.Clientset, _ error) {
 	locations, err := locate.Argument(arg, clientset.HasLayout)
 	if err != nil {
 		return nil, err
 	}
 	for _, location := range locations {
-		if err := checkChangeable(location.ImportPath, location.Dir); err != nil && o.OutputDir == "" {
+		if err := checkChangeable(location.ImportPath, location.Dir); err != nil && r.OutputDir == "" {
 			return nil, err
 		}
 		cs, err := clientset.Read(location)
@@ -61,7 +65,7 @@ func (o *Options) readArgument(arg string) (found []*clientset.Clientset, _ erro
 		return nil, fmt.Errorf("%s: names no clientset, which has a type Interface with a getter for each API group; "+
 			"name the package in which client-gen wrote clientset.go, or run client-gen first", arg)
 	}
-	if !o.Clean && !slices.ContainsFunc(found, func(cs *clientset.Clientset) bool { return anyMethods(cs.Kinds) }) {
+	if !r.Clean && !slices.ContainsFunc(found, func(cs *clientset.Clientset) bool { return anyMethods(cs.Kinds) }) {
 		return nil, fmt.Errorf("%s: has nothing to generate: no kind has both Get and Update, each with a context; "+
 			"check the +genclient tags and the version of client-gen, or remove earlier output with --clean", arg)
 	}

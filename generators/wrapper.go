@@ -16,15 +16,22 @@ import (
 	"github.com/retry-gen/retry-gen/internal/syntax"
 )
 
-func (r *run) planWrapper(clientsets []input) error {
-	if len(clientsets) > 1 {
-		return fmt.Errorf("--output-dir holds the wrapper of one clientset, not of %d; run retry-gen once for each", len(clientsets))
-	}
-	cs := clientsets[0]
+func (r *run) planWrapper() error {
 	dir, err := findOutputDir(r.OutputDir)
 	if err != nil {
 		return err
 	}
+	if r.Clean {
+		return r.removeWrapper(dir)
+	}
+	clientsets, err := r.readClientsets()
+	if err != nil {
+		return err
+	}
+	if len(clientsets) > 1 {
+		return fmt.Errorf("--output-dir holds the wrapper of one clientset, not of %d; run retry-gen once for each", len(clientsets))
+	}
+	cs := clientsets[0]
 	if importPath := locate.InModule(dir).ImportPath; cs.Universe[importPath] != nil && importPath != "" {
 		return problem.In(dir, "is the clientset or is imported by it, so a wrapper there would be an import cycle; give --output-dir a directory of its own")
 	}
@@ -74,11 +81,7 @@ func (t *target) wrapGroup(group *clientset.Group) {
 	t.addWriters(source.GroupFile(group.ID+"/writers"), writers)
 }
 
-func (r *run) removeWrapper() error {
-	path, err := findOutputDir(r.OutputDir)
-	if err != nil {
-		return err
-	}
+func (r *run) removeWrapper(path string) error {
 	dir, err := source.ReadDir(path)
 	if err == nil {
 		r.changes, err = dir.Changes("")
@@ -93,11 +96,8 @@ func (o *Options) wrapperName() string {
 		dir, _ := filepath.Abs(o.OutputDir) // findOutputDir has resolved it.
 		element = filepath.Base(dir)
 	}
-	if !token.IsIdentifier(element) || element == "_" {
-		element = identifier(element)
-	}
-	if element == "main" { // Package main cannot be imported.
-		return "pkgmain"
+	if !token.IsIdentifier(element) || element == "_" || element == "main" {
+		return identifier(element)
 	}
 	return element
 }
