@@ -8,11 +8,11 @@ package syntax
 import (
 	"errors"
 	"go/ast"
-	"go/build/constraint"
 	"go/parser"
 	"go/scanner"
 	"go/token"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"k8s.io/gengo/v2/types"
@@ -26,6 +26,9 @@ import (
 // protobufFile is go-to-protobuf's. It declares nothing that retry-gen asks
 // about, and is most of the text of a built-in API package.
 const protobufFile = "generated.pb.go"
+
+// ignoreTag is the constraint that leaves a script out of its directory's package.
+var ignoreTag = regexp.MustCompile(`^//\s*(go:|\+)build ignore\b`)
 
 // A Package is a package of the Universe, with the facts that gengo does not record.
 // Its Name is empty if it has no files but retry-gen's.
@@ -82,7 +85,7 @@ func Load(universe types.Universe, importPath string, dir *source.Dir) (*Package
 	var errs []error
 	for _, src := range dir.Files {
 		name := filepath.Base(src.Path)
-		if src.New == nil || name == protobufFile || slices.ContainsFunc(header.Comments(src.New), needsIgnoreTag) {
+		if src.New == nil || name == protobufFile || slices.ContainsFunc(header.Comments(src.New), ignoreTag.MatchString) {
 			continue
 		}
 		f := &file{pkg: pkg, universe: universe, src: src, fset: token.NewFileSet()}
@@ -98,12 +101,6 @@ func Load(universe types.Universe, importPath string, dir *source.Dir) (*Package
 	}
 	pkg.flattenInterfaces()
 	return pkg, errors.Join(errs...)
-}
-
-// needsIgnoreTag recognises the constraint that leaves a script out of its directory's package.
-func needsIgnoreTag(comment string) bool {
-	expr, err := constraint.Parse(comment)
-	return err == nil && expr.Eval(func(string) bool { return true }) && !expr.Eval(func(tag string) bool { return tag != "ignore" })
 }
 
 func (f *file) parse() (err error) {
