@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/retry-gen/retry-gen/test/internal/gentest"
@@ -15,9 +16,14 @@ const typed = "versioned/typed/example/v1/"
 // testModule is on the newest Kubernetes, and the root module on the oldest.
 var testModule = filepath.Join(gentest.Root(), "test")
 
+// building keeps one "go tool -n" from finding the cache entry that another is still writing.
+var building sync.Mutex
+
 // retryGen returns the path of the program, built without the race detector.
 func retryGen(t testing.TB) string {
 	t.Helper()
+	building.Lock()
+	defer building.Unlock()
 	return strings.TrimSpace(gentest.Run(t, testModule, "go", "tool", "-n", "retry-gen"))
 }
 
