@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/retry-gen/retry-gen/kretry/internal/change"
 	"github.com/retry-gen/retry-gen/kretry/internal/deepcopy"
 )
 
@@ -198,7 +199,11 @@ func normalized(obj Object) (Object, error) {
 	if !isUnstructured(obj) {
 		return obj, nil
 	}
-	return throughJSON(obj)
+	snapshot, err := change.Take(obj)
+	if err != nil {
+		return nil, err
+	}
+	return objectOf(snapshot)
 }
 
 func (e *editor) changedIdentity(base, edited Object) string {

@@ -104,25 +104,13 @@ type write struct {
 // A requestFunc takes the options of a write, which a read ignores.
 type requestFunc func(context.Context, metav1.UpdateOptions) (Object, error)
 
-// clone returns a copy that shares no memory with obj. A project's DeepCopy may be out of
-// date, so where it gives no exact copy, the object's JSON does.
+// clone returns a copy that shares no memory with obj, even if a project's DeepCopy is out of date.
 func clone(obj Object) Object {
 	copied := obj.DeepCopyObject().(Object)
-	if isUnstructured(obj) || change.IsBuiltIn(obj) || deepcopy.IsExact(obj, copied) {
-		return copied
+	if !isUnstructured(obj) && !change.IsBuiltIn(obj) {
+		deepcopy.Unshare(obj, copied)
 	}
-	if decoded, err := throughJSON(obj); err == nil {
-		return decoded
-	}
-	return copied // No write is made from an object that has no JSON.
-}
-
-func throughJSON(obj Object) (Object, error) {
-	snapshot, err := change.Take(obj)
-	if err != nil {
-		return nil, err
-	}
-	return objectOf(snapshot)
+	return copied
 }
 
 func objectOf(snapshot change.Snapshot) (Object, error) {

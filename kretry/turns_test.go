@@ -309,7 +309,7 @@ func TestTheLastResultIsHandedOnIntact(t *testing.T) {
 	}
 	custom := queueUp(t, func() *outdated {
 		o := &outdated{ObjectMeta: held(namespace, name).ObjectMeta}
-		o.Spec.Map = map[string]int{"seed": 1}
+		o.Spec.Map = map[string]int{}
 		return o
 	}, set("first"), failsInItsTurn, set("last"))
 	if got := custom.Spec.Map; got["first"] != 1 || got["abandoned"] != 0 || got["last"] != 1 {

@@ -1,4 +1,4 @@
-// Package deepcopy tells whether one value is an exact deep copy of another.
+// Package deepcopy tells whether one value is an exact deep copy of another, and makes it one.
 //
 // A call on a settled, cached object makes no request, and one in a batch shares its
 // requests, so encoding the object would be most of their cost. reflect.DeepEqual cannot

@@ -68,3 +68,22 @@ func TestUnstructured(t *testing.T) {
 		}
 	}
 }
+
+func TestUnshareSeparatesAShallowCopy(t *testing.T) {
+	type inner struct{ Names []string }
+	type outer struct {
+		Pointer *inner
+		Map     map[string]*inner
+		List    []inner
+		Free    any
+		Empty   map[string]string
+	}
+	original := &outer{&inner{[]string{"a"}}, map[string]*inner{"k": {[]string{"b"}}}, []inner{{[]string{"c"}}}, map[string]any{"k": []any{"d"}}, map[string]string{}}
+	copied := *original
+	if deepcopy.IsExact(original, &copied) {
+		t.Fatal("a shallow copy passes for an exact one")
+	}
+	if deepcopy.Unshare(original, &copied); !deepcopy.IsExact(original, &copied) {
+		t.Errorf("got %+v", copied)
+	}
+}
