@@ -1,6 +1,7 @@
 package kretry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,7 +24,8 @@ type batch struct {
 	live  *live
 	store store
 	// readAfter is the last caller that arrived before the read.
-	readAfter uint64
+	readAfter   uint64
+	readFailure *failure
 	// ctx has the first caller's values, and ends when the last member leaves.
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -37,7 +39,7 @@ type batch struct {
 	size    int
 	authors []context.Context
 	closeBy time.Time
-	// stalled closes the batch if the next caller's mutate overruns, or that caller has left.
+	// stalled closes the batch if the next caller's mutate overruns.
 	stalled *time.Timer
 	// spoiled says that an author was canceled before the batch closed, so nothing may be sent.
 	isClosed, spoiled bool
@@ -51,36 +53,39 @@ type reply struct {
 	failure *failure
 }
 
-// openBatch reads the object. It opens no batch for one that is missing or terminating.
-func (b *batched) openBatch(ctx context.Context) (g *batch, read *state, f *failure) {
-	readAfter := b.coalescer.arrivals.Load()
+// openBatch reads the object, and takes its turn among the calls that have no Coalescer.
+// It returns nil if ctx ends first.
+func (b *batched) openBatch(ctx context.Context) (opened *batch) {
 	requests := newLive(b.target, &heldTurns{began: b.turns.began})
 	requests.needsRead, requests.doubtsConflicts = true, true // a webhook may answer one member's change with 409
-	var shared store = requests
+	g := &batch{live: requests, store: requests, readAfter: b.coalescer.arrivals.Load(), closed: make(chan struct{}), ended: make(chan struct{})}
 	defer func() {
-		if g == nil {
-			shared.release()
+		if opened == nil {
+			g.store.release()
 		}
 	}()
-	if read, f = requests.read(ctx); f == nil && read.object != nil && !b.withoutTurns {
-		inQueue := newQueued(requests, b.target, requests.turns, &budget{settings: &settings{}, began: b.began})
-		shared = inQueue
-		if last, _ := inQueue.await(ctx, read.object); last.supersedes(read.object) {
+	read, f := requests.read(ctx)
+	if f == nil && read.object != nil && !b.withoutTurns {
+		inQueue := newQueued(requests, b.target, requests.turns, b.budget)
+		last, _ := inQueue.await(ctx, read.object)
+		if t := requests.turns.object; t != nil {
+			t.Detach()
+			g.store = inQueue
+		}
+		if last.supersedes(read.object) {
 			read, f = requests.read(ctx)
 		}
 	}
-	if f != nil || read.object == nil || read.object.GetDeletionTimestamp() != nil {
-		return nil, read, f
+	if ctx.Err() != nil {
+		return nil
 	}
-	g = &batch{
-		live: requests, store: shared, readAfter: readAfter, closed: make(chan struct{}), ended: make(chan struct{}),
-		write: write{kind: updateRequest, base: read, edited: read}, closeBy: time.Now().Add(maxEditing),
-	}
+	read = cmp.Or(read, &state{})
+	g.write, g.readFailure = write{kind: updateRequest, base: read, edited: read}, f
 	g.ctx, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.stalled = time.AfterFunc(mutatePatience, func() { g.close(nil) })
-	return g, read, nil
+	g.closeBy, g.stalled = time.Now().Add(maxEditing), time.AfterFunc(mutatePatience, func() { g.close(nil) })
+	return g
 }
 
 // offer returns the object with the members' changes, or nil if the batch has no room for the

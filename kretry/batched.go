@@ -31,6 +31,9 @@ type batched struct {
 	own *write
 	// alone says that the call joins no more batches.
 	alone bool
+	// cannotRead says that the role allows no read, which a batch needs. The call then
+	// takes only the object's turn, which gives it the result of the caller ahead.
+	cannotRead bool
 }
 
 func newBatched(next store, t *target, turns *heldTurns, b *budget) *batched {
@@ -48,24 +51,30 @@ func (b *batched) tryTurn() bool {
 }
 
 func (b *batched) prepare(ctx context.Context, e *editor) (draft, *failure) {
-	if b.tryTurn() {
+	if b.cannotRead || b.tryTurn() {
 		return b.store.prepare(ctx, e)
 	}
 	base, f := b.awaitTurn(ctx)
-	if f == nil && base == nil && !b.alone {
-		if b.open, base, f = b.openBatch(ctx); b.open != nil {
-			b.turns.coalescer.SetValue(b.open)
-		}
-	}
 	switch {
-	case f.isForbiddenRead() && b.own != nil:
-		return draft{write: b.own}, nil
 	case f != nil:
 		return draft{}, f
 	case b.alone:
 		return b.store.prepare(ctx, e)
-	case b.open == nil:
-		return e.edit(ctx, base)
+	case base == nil:
+		if b.open = b.openBatch(ctx); b.open == nil {
+			return draft{}, interrupted(ctx)
+		}
+		base = b.open.write.base
+		b.turns.coalescer.SetValue(b.open)
+	}
+	switch failed := b.open.readFailure; {
+	case failed.isForbiddenRead() && b.own != nil:
+		b.alone, b.cannotRead = true, true
+		b.passTurn()
+		return draft{write: b.own}, nil
+	case failed != nil:
+		own := *failed
+		return draft{}, &own
 	}
 	return b.join(ctx, e, base)
 }
@@ -100,20 +109,27 @@ func (b *batched) awaitTurn(ctx context.Context) (*state, *failure) {
 	case <-ctx.Done():
 	case <-time.After(mutatePatience):
 	}
-	b.turns.expect(requestPatience)
 	return nil, interrupted(ctx)
 }
 
 // join edits the batch's object, and returns once the batch has closed.
 func (b *batched) join(ctx context.Context, e *editor, base *state) (draft, *failure) {
-	if e.uid != "" && e.uid != base.object.GetUID() {
+	pinned := e.uid
+	if pinned != "" && (base.object == nil || base.object.GetUID() != pinned) {
 		return draft{}, b.goAlone() // the batch's context may lead to another cluster
 	}
 	d, concluded := e.edit(ctx, base)
+	if b.arrival > b.open.readAfter {
+		e.uid = pinned // the object may have been replaced before this call began
+	}
 	switch w := d.write; {
 	case w == nil && !base.unsaved:
 		return d, concluded
 	case w == nil:
+	case w.kind == createRequest, base.object.GetDeletionTimestamp() != nil:
+		// The call keeps the turn for a write of its own, after which the others must read again.
+		b.open.close(nil)
+		return d, nil
 	case !w.plain && (slices.Contains(diff(base, w.edited).Sections, "stringData") || len(b.changedOutOfScope(base, w.edited)) > 0):
 		// The next mutate would see what a read would never show: a Secret's write-only
 		// field, or a change that the endpoint may drop.

@@ -13,7 +13,7 @@ import (
 //
 // Calls that arrive while another is under way form a batch. The batch reads the
 // object once, runs each mutate on a copy of the last one's result, in order of
-// arrival, and stores them all with one request. The promise holds for each
+// arrival unless time is short, and stores them all with one request. The promise holds for each
 // caller, whose limits, classifier and result stay its own. A lone caller never
 // waits for company.
 //

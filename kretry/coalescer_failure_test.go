@@ -145,7 +145,9 @@ func TestAFailedSharedReadIsEachCallersFailure(t *testing.T) {
 		c.release()
 		c.want(kretry.ReasonTransient, hasty)
 		c.wantSuccess(patient)
-		c.wantStored("b")
+		if c.wantStored("b"); patient.report.Attempts != 2 {
+			t.Errorf("the second caller should have met the failure too: %+v", patient.report)
+		}
 	})
 }
 

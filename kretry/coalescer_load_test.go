@@ -55,7 +55,7 @@ func TestAQueueThatIsSlowButMovingIsNotStuck(t *testing.T) {
 
 func TestManyObjectsShareTheRateLimit(t *testing.T) {
 	withCoalescer(t, func(t *testing.T, f *fixture, coalesce kretry.Option) {
-		const objects = 33
+		const objects = 60
 		for i := range objects {
 			_, err := f.direct.Create(t.Context(), &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(i)}}, metav1.CreateOptions{})
 			f.must(err)
@@ -64,7 +64,7 @@ func TestManyObjectsShareTheRateLimit(t *testing.T) {
 		f.together(10*objects, func(i int) (*appsv1.Deployment, error) {
 			return kretry.Update(t.Context(), f, strconv.Itoa(i%objects), add("a"), coalesce)
 		})
-		f.wantRequestsAtMost(4 * objects)
+		f.wantRequestsAtMost(5 * objects) // a lone call and a batch take four
 	})
 }
 

@@ -106,7 +106,7 @@ func (qs *Queues[K, V]) Wait(ctx context.Context, key K, patience time.Duration,
 
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
-	if !granted {
+	if q.holder != t && !granted { // A turn that came as the wait ended is for the caller to pass on.
 		q.remove(t, 0)
 		t = nil
 	}
@@ -222,7 +222,7 @@ func (q *queue[V]) handOver(pause time.Duration) {
 	}
 	t := q.waiters[next]
 	q.holder, q.waiters = t, slices.Delete(q.waiters, next, next+1)
-	q.movedAt, t.due = now.Add(pause), now.Add(pause+t.patience)
+	q.movedAt, t.due = now.Add(pause), now.Add(pause+t.patience+2*q.turnLength) // a slow queue is not stuck
 	if pause == 0 {
 		close(t.granted)
 		return

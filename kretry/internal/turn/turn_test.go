@@ -103,8 +103,11 @@ func TestAWaiterThatLeavesPassesItsPlaceOn(t *testing.T) {
 		holder.Done(time.Hour)
 		synctest.Wait()
 		cancel() // during the pause, when it already holds the turn
-		if <-canceled.done; expired.turn != nil || canceled.turn != nil || last.waiting() {
-			t.Fatal("those who left should have no turn, and the last should have it")
+		if <-canceled.done; expired.turn != nil || canceled.turn == nil {
+			t.Fatal("only the one that the turn had reached should have it")
+		}
+		if canceled.turn.Done(0); last.waiting() {
+			t.Fatal("the last should have the turn")
 		}
 		last.turn.Done(0)
 	})
