@@ -1,7 +1,6 @@
 package kretrytest
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -43,25 +42,22 @@ func (s *Server) apply(req request, action clienttesting.PatchActionImpl) (answe
 		// the status would give up its fields of the spec, and the reverse.
 		opts.FieldManager += "/" + req.subresource
 	}
-	before, tracked, _ := s.readTracker(req.at)
+	before := s.collection(req.at.resource).entries[req.at].tracked
 	if err := s.tracker.Apply(req.at.resource, config, req.at.namespace, opts); err != nil {
 		return nil, err
 	}
-	applied, _, err := s.readTracker(req.at)
+	merged, err := s.tracker.Get(req.at.resource, req.at.namespace, req.at.name)
 	if err != nil {
 		return nil, err
 	}
+	applied := merged.(kretry.Object)
 	// Only the request's UID and version are preconditions. Those that the merge
 	// took from the tracker may be older than what the Server gave out.
 	applied.SetUID(config.GetUID())
 	applied.SetResourceVersion(config.GetResourceVersion())
-	if creates {
-		answer, err = s.insert(req, applied)
-	} else {
-		answer, err = s.replace(req, old, applied)
-	}
+	answer, err = s.write(req, old, applied)
 	if s.lastWritten == nil {
-		err = cmp.Or(s.restore(req.at, before, tracked), err)
+		err = cmp.Or(s.restore(req.at, before), err)
 	}
 	return answer, err
 }
@@ -79,21 +75,17 @@ func dropIgnoredSections(req request, config *unstructured.Unstructured, creates
 	}
 }
 
-// restore undoes an apply in the tracker. obj is what was there before, or nil, and
-// tracked is its JSON.
-func (s *Server) restore(at location, obj kretry.Object, tracked []byte) error {
+// restore undoes an apply in the tracker. obj is what was there before, or nil.
+func (s *Server) restore(at location, obj kretry.Object) error {
 	if obj == nil {
 		return s.tracker.Delete(at.resource, at.namespace, at.name)
 	}
 	if err := s.tracker.Update(at.resource, clone(obj), at.namespace); err != nil {
 		return err
 	}
-	if _, restored, err := s.readTracker(at); err != nil || bytes.Equal(restored, tracked) {
+	if restored, err := s.tracker.Get(at.resource, at.namespace, at.name); err != nil || sameJSON(restored, obj) {
 		return err
 	}
 	// The tracker recorded that update in managedFields. Only Add leaves them alone.
-	if err := s.tracker.Delete(at.resource, at.namespace, at.name); err != nil {
-		return err
-	}
-	return s.tracker.Add(obj)
+	return cmp.Or(s.tracker.Delete(at.resource, at.namespace, at.name), s.tracker.Add(obj))
 }

@@ -55,12 +55,8 @@ func (s *Server) deleteLoaded(at location, obj kretry.Object, opts metav1.Delete
 }
 
 func (s *Server) deleteCollection(action clienttesting.DeleteCollectionActionImpl) error {
-	objects, err := s.selected(selection{action.Resource, action.Namespace, action.ListRestrictions.Labels, action.ListRestrictions.Fields})
-	if err != nil {
-		return err
-	}
-	for _, obj := range objects {
-		if err := s.deleteLoaded(location{action.Resource, obj.GetNamespace(), obj.GetName()}, obj, action.DeleteOptions); err != nil {
+	for _, obj := range s.selected(selection{action.Resource, action.Namespace, action.ListRestrictions.Labels, action.ListRestrictions.Fields}) {
+		if err := s.deleteLoaded(locationOf(action.Resource, obj), obj, action.DeleteOptions); err != nil {
 			return err
 		}
 		s.drainTrackerWatches()

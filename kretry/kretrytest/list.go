@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/retry-gen/retry-gen/kretry"
@@ -52,9 +50,8 @@ func (sel selection) matches(obj kretry.Object) bool {
 }
 
 // selected returns copies of the selected objects, in a server's order.
-func (s *Server) selected(sel selection) ([]kretry.Object, error) {
-	objects, err := s.loadAll(sel.resource)
-	return slices.DeleteFunc(objects, func(obj kretry.Object) bool { return !sel.matches(obj) }), err
+func (s *Server) selected(sel selection) []kretry.Object {
+	return slices.DeleteFunc(s.loadAll(sel.resource), func(obj kretry.Object) bool { return !sel.matches(obj) })
 }
 
 func (s *Server) list(action clienttesting.ListActionImpl) (runtime.Object, error) {
@@ -63,49 +60,31 @@ func (s *Server) list(action clienttesting.ListActionImpl) (runtime.Object, erro
 		return nil, err
 	}
 	s.collection(action.Resource).kind = action.Kind
-	objects, err := s.selected(selection{action.Resource, action.Namespace, action.ListRestrictions.Labels, action.ListRestrictions.Fields})
-	if err != nil {
-		return nil, err
+	var items []runtime.Object
+	for _, obj := range s.selected(selection{action.Resource, action.Namespace, action.ListRestrictions.Labels, action.ListRestrictions.Fields}) {
+		items = append(items, obj)
 	}
-	items := make([]runtime.Object, len(objects))
-	for i, obj := range objects {
-		items[i] = obj
-	}
-	if err := meta.SetList(list, items); err != nil {
-		return nil, err
-	}
-	return list, meta.NewAccessor().SetResourceVersion(list, formatVersion(s.lastVersion))
+	return list, cmp.Or(meta.SetList(list, items), meta.NewAccessor().SetResourceVersion(list, formatVersion(s.lastVersion)))
 }
 
 // loadAll loads the objects of a resource. It also notices those that have left the tracker.
-func (s *Server) loadAll(resource schema.GroupVersionResource) ([]kretry.Object, error) {
+func (s *Server) loadAll(resource schema.GroupVersionResource) (objects []kretry.Object) {
 	c := s.collection(resource)
-	found := sets.KeySet(c.entries)
-	if !c.kind.Empty() {
-		list, err := s.tracker.List(resource, c.kind, metav1.NamespaceAll)
-		if err != nil {
-			return nil, err
-		}
-		err = meta.EachListItem(list, func(item runtime.Object) error {
-			obj, err := meta.Accessor(item)
-			if err == nil {
-				found.Insert(location{resource, obj.GetNamespace(), obj.GetName()})
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
+	found := slices.Collect(maps.Keys(c.entries))
+	// The tracker cannot list a resource whose kind is still unknown.
+	if list, err := s.tracker.List(resource, c.kind, metav1.NamespaceAll); err == nil {
+		items, _ := meta.ExtractList(list) // The tracker has checked that it is a list.
+		for _, item := range items {
+			found = append(found, locationOf(resource, item))
 		}
 	}
-	var objects []kretry.Object
-	for _, at := range slices.SortedFunc(maps.Keys(found), compareLocations) {
+	slices.SortFunc(found, compareLocations)
+	for _, at := range slices.Compact(found) {
 		if obj, err := s.load(at); err == nil {
 			objects = append(objects, obj)
-		} else if !apierrors.IsNotFound(err) {
-			return nil, err
 		}
 	}
-	return objects, nil
+	return objects
 }
 
 func compareLocations(a, b location) int {

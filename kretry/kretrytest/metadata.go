@@ -1,6 +1,7 @@
 package kretrytest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/retry-gen/retry-gen/kretry"
@@ -18,9 +20,23 @@ import (
 
 var metadataPath = field.NewPath("metadata")
 
+// initSystemFields gives a new object the metadata that only a server sets.
+func initSystemFields(at location, obj kretry.Object) {
+	obj.SetUID(uuid.NewUUID())
+	obj.SetResourceVersion("")
+	obj.SetCreationTimestamp(metav1.Now().Rfc3339Copy())
+	obj.SetDeletionTimestamp(nil)
+	obj.SetDeletionGracePeriodSeconds(nil)
+	obj.SetGeneration(cmp.Or(at.firstGeneration(), obj.GetGeneration()))
+}
+
 // keepSystemFields gives next the metadata of old that a client cannot change, or
 // need not send.
-func keepSystemFields(old, next kretry.Object) {
+func keepSystemFields(req request, old, next kretry.Object) {
+	next.SetGeneration(old.GetGeneration())
+	if !req.writesStatus() {
+		next.SetGeneration(nextGeneration(req.at, old, next))
+	}
 	next.SetResourceVersion(old.GetResourceVersion())
 	next.SetCreationTimestamp(old.GetCreationTimestamp())
 	if next.GetUID() == "" {
@@ -40,7 +56,7 @@ func keepSystemFields(old, next kretry.Object) {
 // validateMetadataUpdate checks what guards an object's identity and deletion. The
 // rest of a server's checks would refuse the shortcuts that fixtures take, such as
 // an owner without a UID.
-func validateMetadataUpdate(old, next kretry.Object) field.ErrorList {
+func validateMetadataUpdate(at location, old, next kretry.Object) error {
 	errs := slices.Concat(
 		validation.ValidateImmutableField(next.GetUID(), old.GetUID(), metadataPath.Child("uid")),
 		validation.ValidateImmutableField(next.GetDeletionTimestamp(), old.GetDeletionTimestamp(), metadataPath.Child("deletionTimestamp")),
@@ -49,7 +65,10 @@ func validateMetadataUpdate(old, next kretry.Object) field.ErrorList {
 	if old.GetDeletionTimestamp() != nil {
 		errs = append(errs, validation.ValidateNoNewFinalizers(next.GetFinalizers(), old.GetFinalizers(), metadataPath.Child("finalizers"))...)
 	}
-	return errs
+	if len(errs) > 0 {
+		return invalid(at, old, errs...)
+	}
+	return nil
 }
 
 // hasVersion reports whether a write of sent depends on its resourceVersion.
@@ -57,14 +76,18 @@ func hasVersion(sent kretry.Object) bool {
 	return sent.GetResourceVersion() != "" && sent.GetResourceVersion() != "0"
 }
 
-// checkLocation refuses an object that names another, and fills in its namespace.
-func checkLocation(at location, sent kretry.Object) error {
+// checkIdentity refuses an object that names another, or another version of old. It
+// fills in the namespace.
+func checkIdentity(at location, old, sent kretry.Object) error {
 	if sent.GetNamespace() == "" {
 		sent.SetNamespace(at.namespace)
 	}
 	if sent.GetNamespace() != at.namespace || sent.GetName() != at.name {
 		return apierrors.NewBadRequest(fmt.Sprintf("the request is for %q in namespace %q, but the object is %q in %q",
 			at.name, at.namespace, sent.GetName(), sent.GetNamespace()))
+	}
+	if old != nil && hasVersion(sent) && sent.GetResourceVersion() != old.GetResourceVersion() {
+		return wrongVersion(at, sent.GetResourceVersion(), old)
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func (s *Server) patchLoaded(req request, old kretry.Object, patchType types.Pat
 	if err != nil {
 		return nil, err
 	}
-	return s.replace(req, old, sent)
+	return s.write(req, old, sent)
 }
 
 // patched returns what a patch makes of obj, whose absent sections it does not see.

@@ -1,6 +1,7 @@
 package kretrytest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -92,6 +93,13 @@ func withReplicasOf(obj, sent kretry.Object) (kretry.Object, error) {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("kretrytest serves scale as autoscaling/v1, not as %T", sent))
 	}
 	return patched(obj, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, scale.Spec.Replicas))
+}
+
+// sameJSON ignores unexported fields, which can differ between copies of one object.
+func sameJSON(a, b any) bool {
+	first, _ := json.Marshal(a)
+	second, _ := json.Marshal(b)
+	return bytes.Equal(first, second)
 }
 
 // sameExcept reports whether two objects serialize alike, apart from their kind

@@ -71,6 +71,12 @@ func locate(action clienttesting.Action, name string) location {
 	return location{action.GetResource(), action.GetNamespace(), name}
 }
 
+// locationOf returns the location of an object from the tracker, which holds none without metadata.
+func locationOf(resource schema.GroupVersionResource, tracked runtime.Object) location {
+	obj := tracked.(kretry.Object)
+	return location{resource, obj.GetNamespace(), obj.GetName()}
+}
+
 func (s *Server) react(action clienttesting.Action) (handled bool, answer runtime.Object, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

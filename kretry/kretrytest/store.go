@@ -1,10 +1,7 @@
 package kretrytest
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,10 +28,9 @@ type collection struct {
 
 // An entry is empty once its object has been deleted.
 type entry struct {
-	// tracked is the JSON of the object in the tracker.
-	tracked []byte
-	// served is that object with its UID and resourceVersion. It is never edited.
-	served kretry.Object
+	// tracked is the object as the tracker has it, and served is that with its UID
+	// and resourceVersion. Neither is ever edited.
+	tracked, served kretry.Object
 	// hadStatus is set once the status has been other than its Go type's zero value.
 	hadStatus bool
 }
@@ -47,57 +43,46 @@ func (s *Server) collection(resource schema.GroupVersionResource) *collection {
 		c = &collection{entries: map[location]entry{}}
 		c.kind, c.namespaced = s.discover(resource)
 		s.collections[resource] = c
-		// An object that cannot be loaded fails again when a request asks for it.
-		_, _ = s.loadAll(resource)
+		s.loadAll(resource)
 		c.history = nil
 	}
 	return c
 }
 
-// load returns a copy of an object. It first records any change to that object in the tracker.
+// load returns a copy of an object, or NotFound. It first records any change to that
+// object in the tracker, whether a test made it or the Server.
 func (s *Server) load(at location) (kretry.Object, error) {
 	c := s.collection(at.resource)
-	obj, tracked, err := s.readTracker(at)
-	if c.entries[at].served != nil && apierrors.IsNotFound(err) {
-		s.record(at, entry{})
-	}
+	tracked, err := s.tracker.Get(at.resource, at.namespace, at.name)
 	if err != nil {
+		if c.entries[at].served != nil {
+			s.record(at, entry{})
+		}
 		return nil, err
 	}
-	if !bytes.Equal(tracked, c.entries[at].tracked) {
-		s.adopt(at, withoutStringData(at, obj), tracked)
+	if !sameJSON(tracked, c.entries[at].tracked) {
+		s.adopt(at, tracked.(kretry.Object))
 	}
 	return clone(c.entries[at].served), nil
 }
 
-func (s *Server) readTracker(at location) (obj kretry.Object, tracked []byte, err error) {
-	found, err := s.tracker.Get(at.resource, at.namespace, at.name)
-	if err != nil {
-		return nil, nil, err
-	}
-	obj, ok := found.(kretry.Object)
-	if !ok {
-		return nil, nil, fmt.Errorf("kretrytest: a %T has no object metadata", found)
-	}
-	tracked, err = json.Marshal(obj)
-	return obj, tracked, err
-}
-
 // adopt records a new state of an object in the tracker. One with a UID and a new
 // resourceVersion stays as it is. Any other gets the metadata that a write would give it.
-func (s *Server) adopt(at location, obj kretry.Object, tracked []byte) {
+func (s *Server) adopt(at location, tracked kretry.Object) {
 	known := s.collection(at.resource).entries[at]
-	needsVersion := obj.GetResourceVersion() == "" || known.served != nil && versionOf(obj) <= versionOf(known.served)
-	if known.served != nil && obj.GetUID() != "" && obj.GetUID() != known.served.GetUID() {
+	old, obj := known.served, withoutStringData(at, clone(tracked))
+	needsVersion := obj.GetResourceVersion() == "" || old != nil && versionOf(obj) <= versionOf(old)
+	uid, generation := uuid.NewUUID(), at.firstGeneration()
+	switch {
+	case old == nil:
+	case obj.GetUID() == "" || obj.GetUID() == old.GetUID():
+		uid, generation = old.GetUID(), nextGeneration(at, old, obj)
+	default:
 		// The object was replaced, so watches see a deletion first.
 		known, needsVersion = entry{}, true
 		s.record(at, known)
 	}
 	if needsVersion || obj.GetUID() == "" {
-		uid, generation := uuid.NewUUID(), at.firstGeneration()
-		if old := known.served; old != nil {
-			uid, generation = old.GetUID(), nextGeneration(at, old, obj)
-		}
 		obj.SetUID(cmp.Or(obj.GetUID(), uid))
 		obj.SetGeneration(max(obj.GetGeneration(), generation))
 	}
@@ -125,12 +110,9 @@ func (s *Server) save(at location, obj kretry.Object, fieldManager string) (kret
 }
 
 func (s *Server) remove(at location) error {
-	if err := s.tracker.Delete(at.resource, at.namespace, at.name); err != nil {
-		return err
-	}
 	s.lastWritten = s.collection(at.resource).entries[at].served
 	s.record(at, entry{})
-	return nil
+	return s.tracker.Delete(at.resource, at.namespace, at.name)
 }
 
 // record replaces an entry, and tells the watches of the change under the next version.

@@ -66,11 +66,7 @@ func (s *Server) watch(action clienttesting.Action) (handled bool, _ watch.Inter
 	if w.trackerWatch, err = s.tracker.Watch(w.resource, w.namespace); err != nil {
 		return true, nil, err
 	}
-	current, err := s.selected(w.selection)
-	if err != nil {
-		w.Stop()
-		return true, nil, err
-	}
+	current := s.selected(w.selection)
 	if since == 0 {
 		for _, obj := range current {
 			w.send(watch.Added, obj)
