@@ -122,7 +122,7 @@ func (s *Server) record(at location, next entry) {
 	made := change{at.resource, s.lastVersion, c.entries[at].served, next.served}
 	c.entries[at], c.history = next, append(c.history, made)
 	for w := range s.watchers {
-		w.notify(made)
+		s.notify(w, made)
 	}
 }
 

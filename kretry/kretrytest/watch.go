@@ -24,15 +24,15 @@ type change struct {
 	before, after kretry.Object
 }
 
-// watcher is one open watch. The Server's lock guards backlog.
+// maxUnread is how many events a watch can hold, besides those that it starts with.
+const maxUnread = 10_000
+
+// watcher is one open watch.
 type watcher struct {
 	selection
 	// since is the version after which changes are sent.
 	since  int64
 	result chan watch.Event
-	// backlog holds the events that result has had no room for.
-	backlog     []watch.Event
-	backlogGrew chan struct{}
 	// trackerWatch reports the edits that a test makes directly in the tracker.
 	// Stopping it ends this watch.
 	trackerWatch watch.Interface
@@ -56,10 +56,7 @@ func (s *Server) watch(action clienttesting.Action) (handled bool, _ watch.Inter
 	if err != nil {
 		return true, nil, apierrors.NewBadRequest(fmt.Sprintf("cannot watch from resourceVersion %q, which is not a number", restrictions.ResourceVersion))
 	}
-	w := &watcher{
-		selection: selection{request.Resource, request.Namespace, restrictions.Labels, restrictions.Fields},
-		since:     since, result: make(chan watch.Event, watch.DefaultChanSize), backlogGrew: make(chan struct{}, 1),
-	}
+	w := &watcher{selection: selection{request.Resource, request.Namespace, restrictions.Labels, restrictions.Fields}, since: since}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// Opened first, so that no edit falls between the initial events and the rest.
@@ -67,100 +64,70 @@ func (s *Server) watch(action clienttesting.Action) (handled bool, _ watch.Inter
 		return true, nil, err
 	}
 	current := s.selected(w.selection)
+	past := s.collection(w.resource).history
 	if since == 0 {
+		past = nil
 		for _, obj := range current {
-			w.send(watch.Added, obj)
-		}
-	} else {
-		for _, past := range s.collection(w.resource).history {
-			w.notify(past)
+			past = append(past, change{w.resource, s.lastVersion, nil, obj})
 		}
 	}
+	w.result = make(chan watch.Event, len(past)+maxUnread)
 	s.watchers[w] = struct{}{}
-	go s.serve(w)
+	for _, c := range past {
+		s.notify(w, c)
+	}
+	go s.followTracker(w)
 	return true, w, nil
 }
 
-// notify sends an event if the change concerns this watch. An object that enters or
-// leaves the selection is reported as added or deleted.
-func (w *watcher) notify(c change) {
+// notify sends an event if the change concerns w. An object that enters or leaves the
+// selection is reported as added or deleted. The event can be read as soon as the
+// write returns, as on a plain fake.
+func (s *Server) notify(w *watcher, c change) {
 	if c.resource != w.resource || c.version <= w.since {
 		return
 	}
 	switch was, is := w.matches(c.before), w.matches(c.after); {
-	case was && is:
-		w.send(watch.Modified, clone(c.after))
-	case is:
-		w.send(watch.Added, clone(c.after))
-	case was:
+	case !was && !is:
+	case len(w.result) == cap(w.result):
+		// As on a server, a reader this far behind must watch again from its last version.
+		delete(s.watchers, w)
+		w.Stop()
+	case !is:
 		last := clone(c.before)
 		last.SetResourceVersion(formatVersion(c.version))
-		w.send(watch.Deleted, last)
-	}
-}
-
-// send never waits. If there is room, the event can be read as soon as the write
-// returns, as on a plain fake.
-func (w *watcher) send(eventType watch.EventType, obj kretry.Object) {
-	event := watch.Event{Type: eventType, Object: obj}
-	if len(w.backlog) == 0 && len(w.result) < cap(w.result) {
-		w.result <- event
-		return
-	}
-	w.backlog = append(w.backlog, event)
-	select {
-	case w.backlogGrew <- struct{}{}:
+		w.result <- watch.Event{Type: watch.Deleted, Object: last}
+	case !was:
+		w.result <- watch.Event{Type: watch.Added, Object: clone(c.after)}
 	default:
+		w.result <- watch.Event{Type: watch.Modified, Object: clone(c.after)}
 	}
 }
 
-// serve passes on the backlog and edits of the tracker until the watch is stopped.
-func (s *Server) serve(w *watcher) {
-	for {
-		var result chan<- watch.Event
-		var next watch.Event
-		s.locked(func() {
-			if len(w.backlog) > 0 {
-				result, next = w.result, w.backlog[0]
-			}
-		})
-		select {
-		case result <- next:
-			s.locked(func() { w.backlog = w.backlog[1:] })
-		case <-w.backlogGrew:
-		case edit, open := <-w.trackerWatch.ResultChan():
-			if !open {
-				s.locked(func() { delete(s.watchers, w) })
-				close(w.result)
-				return
-			}
-			s.locked(func() { s.noticeEdit(w.resource, edit) })
-		}
+// followTracker loads each object that the tracker reports, which publishes a test's
+// edit of it, until w is stopped.
+func (s *Server) followTracker(w *watcher) {
+	for edit := range w.trackerWatch.ResultChan() {
+		s.mu.Lock()
+		_, _ = s.load(locationOf(w.resource, edit.Object))
+		s.mu.Unlock()
 	}
-}
-
-func (s *Server) locked(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f()
-}
-
-// noticeEdit loads the object that the tracker reported, which publishes a test's
-// edit of it. If the Server made the edit itself, there is nothing new to publish.
-func (s *Server) noticeEdit(resource schema.GroupVersionResource, edit watch.Event) {
-	if obj, ok := edit.Object.(kretry.Object); ok {
-		_, _ = s.load(location{resource, obj.GetNamespace(), obj.GetName()})
-	}
+	delete(s.watchers, w)
+	close(w.result)
 }
 
 // drainTrackerWatches keeps the Server's own writes from overflowing the tracker's
-// watches, which serve cannot be relied on to read in time.
+// watches, which followTracker cannot be relied on to read in time.
 func (s *Server) drainTrackerWatches() {
 	for w := range s.watchers {
 		for range len(w.trackerWatch.ResultChan()) {
 			select {
-			case edit := <-w.trackerWatch.ResultChan():
-				s.noticeEdit(w.resource, edit)
+			case edit, open := <-w.trackerWatch.ResultChan():
+				if open {
+					_, _ = s.load(locationOf(w.resource, edit.Object))
+				}
 			default:
 			}
 		}

@@ -84,7 +84,7 @@ func TestReadingSeedsSendsNoEvent(t *testing.T) {
 	})
 }
 
-func TestAWatchHoldsAnyNumberOfEventsInOrder(t *testing.T) {
+func TestAWatchHoldsMoreEventsThanAPlainFakesInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		seeds := manySeeds()
 		clientset := fake.NewSimpleClientset(seeds...)
@@ -106,6 +106,24 @@ func TestAWatchHoldsAnyNumberOfEventsInOrder(t *testing.T) {
 		if _, open := <-w.ResultChan(); open {
 			t.Error("a stopped watch sent an event")
 		}
+	})
+}
+
+func TestAWatchThatFallsFarBehindIsClosedAndCanResume(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const held = 10_000
+		clientset := fake.NewSimpleClientset(configMap("a", "seeded"))
+		kretrytest.Enforce(clientset)
+		w := startWatch(t, clientset, metav1.ListOptions{})
+		for i := range held + 2 {
+			_, err := clientset.CoreV1().ConfigMaps("ns").Update(t.Context(), configMap("a", fmt.Sprint(i+1)), metav1.UpdateOptions{})
+			must(t, err)
+		}
+		var last *corev1.ConfigMap
+		for event := range w.ResultChan() {
+			last = event.Object.(*corev1.ConfigMap)
+		}
+		wantEvents(t, startWatch(t, clientset, metav1.ListOptions{ResourceVersion: last.ResourceVersion}), "MODIFIED 10001", "MODIFIED 10002")
 	})
 }
 
