@@ -9,7 +9,7 @@ import (
 )
 
 // An Option adjusts a [Pacer]. Later wins.
-type Option func(*settings) error
+type Option func(*settings)
 
 type settings struct {
 	quietConflicts               int
@@ -21,10 +21,28 @@ type settings struct {
 	expiry                       time.Duration
 }
 
-var defaults = settings{
-	quietConflicts: 1, quietPeriod: time.Minute, quietDelay: time.Second,
-	initialInterval: time.Second, maxInterval: 5 * time.Minute, factor: 2,
-	expiry: 10 * time.Minute,
+func defaults() settings {
+	return settings{
+		quietConflicts: 1, quietPeriod: time.Minute, quietDelay: time.Second,
+		initialInterval: time.Second, maxInterval: 5 * time.Minute, factor: 2,
+		bucket: rate.NewLimiter(rate.Inf, 0), expiry: 10 * time.Minute,
+	}
+}
+
+func (s *settings) validate() error {
+	switch {
+	case s.quietConflicts < 0 || s.quietConflicts > 0 && (s.quietPeriod <= 0 || s.quietDelay <= 0):
+		return fmt.Errorf("WithQuietConflicts(%d, %v, %v): give a positive count, period and delay, or a count of 0", s.quietConflicts, s.quietPeriod, s.quietDelay)
+	case s.initialInterval <= 0 || s.maxInterval < s.initialInterval:
+		return fmt.Errorf("WithInterval(%v, %v): give a positive initial delay, and a limit that is no shorter", s.initialInterval, s.maxInterval)
+	case !(s.factor >= 1): // NaN too
+		return fmt.Errorf("WithFactor(%v): give a factor of at least 1", s.factor)
+	case s.bucket == nil || neverRefills(s.bucket):
+		return errors.New("WithBucket: give a rate.Limiter with a positive rate and burst")
+	case s.expiry <= 0:
+		return fmt.Errorf("WithExpiry(%v): give a positive duration", s.expiry)
+	}
+	return nil
 }
 
 // WithQuietConflicts turns up to n conflicts per object into a requeue after
@@ -33,37 +51,19 @@ var defaults = settings{
 // apart they are. The default is one a minute, after 1s. With n = 0, every
 // conflict is a failure, and period and delay do not matter.
 func WithQuietConflicts(n int, period, delay time.Duration) Option {
-	return func(s *settings) error {
-		if n < 0 || n > 0 && (period <= 0 || delay <= 0) {
-			return fmt.Errorf("WithQuietConflicts(%d, %v, %v): give a positive count, period and delay, or a count of 0", n, period, delay)
-		}
-		s.quietConflicts, s.quietPeriod, s.quietDelay = n, period, delay
-		return nil
-	}
+	return func(s *settings) { s.quietConflicts, s.quietPeriod, s.quietDelay = n, period, delay }
 }
 
 // WithInterval sets the delay after an object's first failure, and the most that
 // it grows to. The defaults are 1s and 5m.
 func WithInterval(initial, max time.Duration) Option { //nolint:revive // As in kretry.WithInterval.
-	return func(s *settings) error {
-		if initial <= 0 || max < initial {
-			return fmt.Errorf("WithInterval(%v, %v): give a positive initial delay, and a limit that is no shorter", initial, max)
-		}
-		s.initialInterval, s.maxInterval = initial, max
-		return nil
-	}
+	return func(s *settings) { s.initialInterval, s.maxInterval = initial, max }
 }
 
 // WithFactor sets what each further failure multiplies the delay by. The default
 // is 2.
 func WithFactor(factor float64) Option {
-	return func(s *settings) error {
-		if !(factor >= 1) { // NaN too
-			return fmt.Errorf("WithFactor(%v): give a factor of at least 1", factor)
-		}
-		s.factor = factor
-		return nil
-	}
+	return func(s *settings) { s.factor = factor }
 }
 
 // WithHoldOff refuses a reconcile that comes before a failure's delay has
@@ -73,10 +73,7 @@ func WithFactor(factor float64) Option {
 //
 // An edit or a deletion is put off too, unless its handler calls [Pacer.Forget].
 func WithHoldOff() Option {
-	return func(s *settings) error {
-		s.holdOff = true
-		return nil
-	}
+	return func(s *settings) { s.holdOff = true }
 }
 
 // WithBucket makes each reconcile cost a token from bucket, which Pacers and
@@ -84,13 +81,7 @@ func WithHoldOff() Option {
 // token and is refused until that is due, so objects are served in order of
 // arrival, whatever their priority in the queue. By default there is no bucket.
 func WithBucket(bucket *rate.Limiter) Option {
-	return func(s *settings) error {
-		if bucket == nil || neverRefills(bucket) {
-			return errors.New("WithBucket: give a rate.Limiter with a positive rate and burst")
-		}
-		s.bucket = bucket
-		return nil
-	}
+	return func(s *settings) { s.bucket = bucket }
 }
 
 func neverRefills(bucket *rate.Limiter) bool {
@@ -103,11 +94,5 @@ func neverRefills(bucket *rate.Limiter) bool {
 // reconcile runs does not count, so a key that waits for a worker is not
 // forgotten.
 func WithExpiry(d time.Duration) Option {
-	return func(s *settings) error {
-		if d <= 0 {
-			return fmt.Errorf("WithExpiry(%v): give a positive duration", d)
-		}
-		s.expiry = d
-		return nil
-	}
+	return func(s *settings) { s.expiry = d }
 }

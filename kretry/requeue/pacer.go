@@ -26,14 +26,15 @@ type Pacer[K comparable] struct {
 
 // New returns a Pacer, or an error that names the option which cannot work.
 func New[K comparable](opts ...Option) (*Pacer[K], error) {
-	p := &Pacer[K]{settings: defaults}
+	p := &Pacer[K]{settings: defaults()}
 	for _, opt := range opts {
 		if opt == nil {
 			return nil, errors.New("requeue: an option is nil; leave it out")
 		}
-		if err := opt(&p.settings); err != nil {
-			return nil, fmt.Errorf("requeue: %w", err)
-		}
+		opt(&p.settings)
+	}
+	if err := p.validate(); err != nil {
+		return nil, fmt.Errorf("requeue: %w", err)
 	}
 	return p, nil
 }
@@ -101,9 +102,6 @@ func (p *Pacer[K]) start(key K) time.Duration {
 // takeToken spends the object's token, or returns how long it is until that is
 // due. An object reserves one token however often it asks.
 func (s *settings) takeToken(r *record, now time.Time) time.Duration {
-	if s.bucket == nil {
-		return 0
-	}
 	if r.tokenAt.IsZero() {
 		if neverRefills(s.bucket) { // Its owner has paused it since New.
 			return s.initialInterval
