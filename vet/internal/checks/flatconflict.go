@@ -19,11 +19,11 @@ func findFlatConflicts(p *pass, loop *sites.Loop) {
 	}
 	for _, call := range code.Own[*ast.CallExpr](loop.Body) {
 		if p.Request(call).Is("Update") || p.CreatesOrUpdates(call) {
-			reportFlattened(p, exits(p, loop, call))
+			reportFlattened(p, paths(p, loop, call, flow.Conflict))
 		} else if helper := p.Func(call.Fun); helper != nil && len(p.Updates(helper.Body)) > 0 {
-			reportFlattened(p, exits(p, loop, call))
+			reportFlattened(p, paths(p, loop, call, flow.Conflict))
 			for _, update := range p.Updates(helper.Body) {
-				reportFlattened(p, flow.Exits(p.Package, helper, update.CallExpr, nil))
+				reportFlattened(p, flow.Paths(p.Package, loop.Node, update.CallExpr, flow.Conflict))
 			}
 		}
 	}
@@ -31,16 +31,15 @@ func findFlatConflicts(p *pass, loop *sites.Loop) {
 
 // reportFlattened reports the calls that flatten a conflict, unless some path can
 // return it intact, or tries again by itself.
-func reportFlattened(p *pass, exits []flow.Exit) {
-	exits = slices.DeleteFunc(exits, func(exit flow.Exit) bool { return exit.NoConflict })
-	if slices.ContainsFunc(exits, func(exit flow.Exit) bool { return exit.Error == flow.Failure || exit.Error == flow.Unknown }) {
+func reportFlattened(p *pass, paths []flow.Path) {
+	if slices.ContainsFunc(paths, func(path flow.Path) bool { return path.Error == flow.Conflict || path.Error == flow.Unknown }) {
 		return
 	}
-	for _, exit := range exits {
-		if exit.Error == flow.Flattened && !exit.Conflict {
-			finding := p.report(exit.Flattener,
+	for _, path := range paths {
+		if path.Error == flow.Flattened && !path.Recognized {
+			finding := p.report(path.Flattener,
 				"this keeps only the text of the write's error, so the retry loop never sees a conflict; wrap it with fmt.Errorf and %%w")
-			finding.SuggestedFixes = wrapInstead(p, exit.Flattener)
+			finding.SuggestedFixes = wrapInstead(p, path.Flattener)
 		}
 	}
 }

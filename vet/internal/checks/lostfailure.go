@@ -14,36 +14,36 @@ func findLostFailures(p *pass, loop *sites.Loop) {
 		if !p.Writes(write) || !code.EndsInError(p.TypeOf(write)) || discarded(p, write) {
 			continue
 		}
-		for _, exit := range exits(p, loop, write) {
+		for _, path := range slices.Concat(paths(p, loop, write, flow.Conflict), paths(p, loop, write, flow.Failure)) {
 			// Returning nil straight after IsConflict is a decision to let the rival win.
-			if exit.Repeated() || exit.Deliberate || exit.Conflict && !exit.Retrying || loop.Form == sites.Poll && !endsPoll(p, exit) {
+			if path.Repeats() || path.Deliberate || path.Recognized && !path.Retrying || loop.Form == sites.Poll && !endsPoll(p, path) {
 				continue
 			}
 			name, line := p.CalleeName(write), p.Fset.Position(write.Pos()).Line
-			switch exit.Error {
+			switch path.Error {
 			case flow.Nil:
-				p.report(exit.Return,
+				p.report(path.Return,
 					"this returns nil although the %s on line %d failed, so a lost write counts as success; return that call's error", name, line)
 			case flow.Reread:
-				p.report(exit.Return,
+				p.report(path.Return,
 					"this returns only the read's error after the %s on line %d failed, so a lost write counts as success; return the write's error", name, line)
 			}
 		}
 	}
 }
 
-// exits returns the ways in which loop's function ends after write has failed.
-func exits(p *pass, loop *sites.Loop, write *ast.CallExpr) []flow.Exit {
+// paths returns the ways in which loop's function goes on after write has failed.
+func paths(p *pass, loop *sites.Loop, write *ast.CallExpr, failure flow.Value) []flow.Path {
 	// A for statement that writes again after a success goes through many objects.
-	if loop.Form == sites.For && slices.ContainsFunc(flow.ExitsOnSuccess(p.Package, loop, write), flow.Exit.Repeated) {
+	if loop.Form == sites.For && slices.ContainsFunc(flow.Paths(p.Package, loop.Node, write, flow.Nil), flow.Path.Repeats) {
 		return nil
 	}
-	return flow.Exits(p.Package, loop.Func, write, p.ErrorTarget(loop.Node))
+	return flow.Paths(p.Package, loop.Node, write, failure)
 }
 
 // endsPoll reports whether a poll's condition says that it is done.
-func endsPoll(p *pass, exit flow.Exit) bool {
-	return len(exit.Return.Results) == 2 && p.IsTrue(exit.Return.Results[0])
+func endsPoll(p *pass, path flow.Path) bool {
+	return len(path.Return.Results) == 2 && p.IsTrue(path.Return.Results[0])
 }
 
 // discarded reports whether call's error is assigned to the blank identifier.

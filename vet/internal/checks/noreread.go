@@ -48,16 +48,14 @@ func sentUnread(p *pass, call *ast.CallExpr) ast.Expr {
 }
 
 func retriesConflict(p *pass, loop *sites.Loop, write *ast.CallExpr) bool {
-	return slices.ContainsFunc(exits(p, loop, write), func(exit flow.Exit) bool {
-		switch {
-		case exit.NoConflict:
-			return false
-		case loop.Form == sites.For:
-			return exit.Repeated()
-		case loop.Form == sites.Poll:
-			return !exit.Repeated() && exit.Error == flow.Nil && !endsPoll(p, exit)
+	return slices.ContainsFunc(paths(p, loop, write, flow.Conflict), func(path flow.Path) bool {
+		switch loop.Form {
+		case sites.For:
+			return path.Repeats()
+		case sites.Poll:
+			return path.Error == flow.Nil && !endsPoll(p, path)
 		}
-		return exit.Error == flow.Failure && p.NeedsConflictError(loop) || exit.Error >= flow.Failure && p.RetriesEverything(loop)
+		return path.Error == flow.Conflict && p.NeedsConflictError(loop) || path.Error >= flow.Flattened && p.RetriesEverything(loop)
 	})
 }
 

@@ -67,15 +67,23 @@ func Is[N ast.Node](node ast.Node) bool {
 // Positioned is a node or a declared object.
 type Positioned interface{ Pos() token.Pos }
 
-// Within reports whether inner begins inside outer.
-func Within(inner Positioned, outer ast.Node) bool {
-	return outer.Pos() <= inner.Pos() && inner.Pos() < outer.End()
+// Within reports whether inner begins inside any of outer.
+func Within[N ast.Node](inner Positioned, outer ...N) bool {
+	return slices.ContainsFunc(outer, func(node N) bool { return node.Pos() <= inner.Pos() && inner.Pos() < node.End() })
 }
 
 // Cursor finds node, which must be in the package.
 func (p *Package) Cursor(node ast.Node) inspector.Cursor {
 	cursor, _ := p.Root.FindNode(node)
 	return cursor
+}
+
+// DeclaredAt returns the name in the declaration of obj, or nil if that is not in the package.
+func (p *Package) DeclaredAt(obj types.Object) ast.Node {
+	if cursor, ok := p.Root.FindByPos(obj.Pos(), obj.Pos()+token.Pos(len(obj.Name()))); ok {
+		return cursor.Node()
+	}
+	return nil
 }
 
 // Parent returns the node that holds node.

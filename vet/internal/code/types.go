@@ -77,6 +77,11 @@ func (p *Package) GetsClient(call *ast.CallExpr) bool {
 	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return ReachesServer(p.TypeOf(arg)) })
 }
 
+// Reads reports whether call is named like a Get, and can fail.
+func (p *Package) Reads(call *ast.CallExpr) bool {
+	return StartsWith(p.CalleeName(call), "Get") && EndsInError(p.TypeOf(call))
+}
+
 // PassesError reports whether call returns the error that is its first argument, and keeps nil nil.
 func (p *Package) PassesError(call *ast.CallExpr) bool {
 	return p.IsCallTo(call, PkgErrors, "Wrap", "Wrapf", "WithStack", "WithMessage", "WithMessagef") || p.IsCallTo(call, Client, "IgnoreNotFound")

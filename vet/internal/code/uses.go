@@ -144,7 +144,7 @@ func (p *Package) followMethod(cursor inspector.Cursor, fields []string) Use {
 		}
 	}
 	switch {
-	case StartsWith(name, "Get") && EndsInError(p.TypeOf(call)), onlyReads(name):
+	case p.Reads(call), onlyReads(name):
 		return Use{Node: call, Fields: fields}
 	case StartsWith(name, "Get"):
 		// The result may point into the object, but at no known field of it.

@@ -4,36 +4,34 @@ import (
 	"go/ast"
 	"go/token"
 	"regexp"
-	"slices"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 )
 
 // evaluate returns what is known about the error that expr yields. It records
-// in s the call that flattens the failure.
-func (w *walker) evaluate(expr ast.Expr, s *state) Value {
-	call, ok := ast.Unparen(expr).(*ast.CallExpr)
-	switch {
-	case w.IsNil(expr):
+// in path the call that flattens the failure.
+func (w *walker) evaluate(expr ast.Expr, path *Path) Value {
+	switch call, ok := ast.Unparen(expr).(*ast.CallExpr); {
+	case expr == nil, w.IsNil(expr):
 		return Nil
 	case !ok:
-		return s.errors[w.Var(expr)]
-	case call == w.write && w.succeedsIn != nil:
+		return path.errors[w.Var(expr)]
+	case call == w.request:
+		return w.outcome
+	case w.IsCallTo(call, code.Client, "IgnoreNotFound") && w.evaluate(call.Args[0], path) == NotFound:
 		return Nil
-	case call == w.write:
-		return Failure
 	case w.PassesError(call):
-		return w.evaluate(call.Args[0], s)
+		return w.evaluate(call.Args[0], path)
 	case w.MakesError(call):
-		return w.evaluateMessage(call, s)
-	case s.failed && w.isRead(call) && !w.mentionsFailure(call, *s):
+		return w.evaluateMessage(call, path)
+	case path.sent && w.Reads(call) && !w.mentionsFailure(call, *path):
 		return Reread
 	}
 	return Unknown
 }
 
-func (w *walker) evaluateMessage(call *ast.CallExpr, s *state) Value {
-	if !w.mentionsFailure(call, *s) {
+func (w *walker) evaluateMessage(call *ast.CallExpr, path *Path) Value {
+	if !w.mentionsFailure(call, *path) {
 		return NonNil
 	}
 	if format := w.Text(call.Args[0]); w.IsCallTo(call, "fmt") {
@@ -41,12 +39,12 @@ func (w *walker) evaluateMessage(call *ast.CallExpr, s *state) Value {
 			return Unknown
 		}
 		for i, verb := range Verbs(format) {
-			if format[verb] == 'w' && i+1 < len(call.Args) && w.mentionsFailure(call.Args[i+1], *s) {
-				return w.evaluate(call.Args[i+1], s)
+			if format[verb] == 'w' && i+1 < len(call.Args) && w.mentionsFailure(call.Args[i+1], *path) {
+				return w.evaluate(call.Args[i+1], path)
 			}
 		}
 	}
-	s.Flattener = call
+	path.Flattener = call
 	return Flattened
 }
 
@@ -67,78 +65,60 @@ func Verbs(format string) []int {
 	return offsets
 }
 
-// assume returns the states in which condition has that outcome: none if it cannot.
-func (w *walker) assume(condition ast.Expr, outcome bool, s state) []state {
-	switch e := ast.Unparen(condition).(type) {
-	case *ast.UnaryExpr:
-		if e.Op == token.NOT {
-			return w.assume(e.X, !outcome, s)
-		}
-	case *ast.BinaryExpr:
-		if e.Op == token.LAND || e.Op == token.LOR {
-			return w.assumeLogical(e, outcome, s)
-		}
-		if tested := w.NilTested(e); tested != nil && code.IsError(w.TypeOf(tested)) {
-			return w.assumeNil(tested, (e.Op == token.EQL) == outcome, s)
-		}
-	case *ast.CallExpr:
-		if w.IsCallTo(e, code.APIErrors) && len(e.Args) > 0 {
-			return w.assumeReason(e, outcome, s)
-		}
-	}
-	if s.failed && (s.tested || s.Retrying || w.mentionsFailure(condition, s)) {
-		s.Deliberate = true
-	}
-	return []state{s}
-}
-
-func (w *walker) assumeLogical(e *ast.BinaryExpr, outcome bool, s state) []state {
-	decisive := e.Op == token.LOR
-	var states []state
-	if outcome == decisive {
-		states = w.assume(e.X, decisive, s)
-	}
-	for _, undecided := range w.assume(e.X, !decisive, s) {
-		states = slices.Concat(states, w.assume(e.Y, outcome, undecided))
-	}
-	return states
-}
-
-func (w *walker) assumeNil(tested ast.Expr, isNil bool, s state) []state {
-	switch value := w.evaluate(tested, &s); value {
-	case Unknown, Reread:
-		s.Deliberate = s.Deliberate || s.failed && w.Var(tested) == nil && value == Unknown
-		if s = s.with(w.Var(tested), NonNil); isNil {
-			s = s.with(w.Var(tested), Nil)
-		}
-	default:
-		if isNil != (value == Nil) {
-			return nil
-		}
-		s.tested = s.tested || value >= Failure
-	}
-	return []state{s}
-}
-
-// assumeReason handles a predicate of the API's errors package, such as IsNotFound.
-func (w *walker) assumeReason(predicate *ast.CallExpr, outcome bool, s state) []state {
-	value := w.evaluate(predicate.Args[0], &s)
-	aboutConflict := w.CalleeName(predicate) == "IsConflict"
+// branch goes on with yes if condition can be true, and with no if it can be false.
+func (w *walker) branch(condition ast.Expr, path Path, yes, no func(Path)) {
+	unary, _ := ast.Unparen(condition).(*ast.UnaryExpr)
+	binary, _ := ast.Unparen(condition).(*ast.BinaryExpr)
+	call, _ := ast.Unparen(condition).(*ast.CallExpr)
+	right := func(path Path) { w.branch(binary.Y, path, yes, no) }
 	switch {
-	case value == Nil && outcome:
-		return nil
-	case value == Failure && aboutConflict:
-		if outcome && s.NoConflict || !outcome && s.Conflict {
-			return nil
+	case unary != nil && unary.Op == token.NOT:
+		w.branch(unary.X, path, no, yes)
+	case binary != nil && binary.Op == token.LAND:
+		w.branch(binary.X, path, right, no)
+	case binary != nil && binary.Op == token.LOR:
+		w.branch(binary.X, path, yes, right)
+	case binary != nil && code.IsError(w.TypeOf(w.NilTested(binary))):
+		if binary.Op == token.NEQ {
+			yes, no = no, yes
 		}
-		s.Conflict, s.NoConflict, s.tested = outcome, !outcome, true
-	case value == Failure && outcome:
-		if s.Conflict {
-			return nil
-		}
-		s.NoConflict, s.Deliberate = true, true
-	case outcome:
-		s.Deliberate = s.Deliberate || s.failed
+		w.branchOnNil(w.NilTested(binary), path, yes, no)
+	case w.IsCallTo(condition, code.APIErrors) && len(call.Args) > 0:
+		w.branchOnReason(call, path, yes, no)
+	default:
+		path.Deliberate = path.Deliberate || path.sent && (path.tested || path.Retrying || w.mentionsFailure(condition, path))
+		yes(path)
+		no(path)
 	}
-	return []state{s}
+}
+
+func (w *walker) branchOnNil(tested ast.Expr, path Path, isNil, notNil func(Path)) {
+	switch value := w.evaluate(tested, &path); value {
+	case Nil:
+		isNil(path)
+	case Unknown, Reread:
+		path.Deliberate = path.Deliberate || path.sent && w.Var(tested) == nil && value == Unknown
+		isNil(path.with(w.Var(tested), Nil))
+		notNil(path.with(w.Var(tested), NonNil))
+	default:
+		path.tested = path.tested || value >= Flattened
+		notNil(path)
+	}
+}
+
+// branchOnReason handles a predicate of the API's errors package, such as IsNotFound.
+func (w *walker) branchOnReason(predicate *ast.CallExpr, path Path, yes, no func(Path)) {
+	value, name := w.evaluate(predicate.Args[0], &path), w.CalleeName(predicate)
+	path.tested = path.tested || value >= Failure && name == "IsConflict"
+	switch {
+	case value == Conflict && name == "IsConflict", value == NotFound && name == "IsNotFound":
+		path.Recognized = true
+		yes(path)
+	case value == Nil, value > Failure, value == Failure && (name == "IsConflict" || name == "IsNotFound"):
+		no(path)
+	default:
+		no(path)
+		path.Deliberate = path.Deliberate || path.sent
+		yes(path)
+	}
 }

@@ -1,5 +1,5 @@
-// Package flow follows the error of a failed write through a function, to find
-// out what the function then returns.
+// Package flow finds out what a function returns after one of its requests has
+// ended in a given way, by following the request's error along every path.
 package flow
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
-// A Value is what is known about an error.
+// A Value is what is known about an error. Those from Flattened on stem from the request's.
 type Value int
 
 const (
@@ -24,146 +24,121 @@ const (
 	Unknown Value = iota
 	// Nil is no error.
 	Nil
-	// NonNil is some error that is not the write's.
+	// NonNil is some error that is not the request's.
 	NonNil
-	// Reread is the result of a read that followed the write.
+	// Reread is the result of a read that followed the request.
 	Reread
-	// Failure is the write's error, or one that wraps it.
-	Failure
-	// Flattened is an error that holds only the text of the write's.
+	// Flattened is an error that holds only the text of the request's.
 	Flattened
+	// Failure is the request's error, wrapped or not, with any reason but the next two.
+	Failure
+	// Conflict is such an error that satisfies IsConflict.
+	Conflict
+	// NotFound is such an error that satisfies IsNotFound.
+	NotFound
 )
 
-// Facts are what a path has learned since the write failed.
-type Facts struct {
-	// Conflict and NoConflict say what IsConflict answered.
-	Conflict, NoConflict bool
+// A Path is one way through a function that passes the request.
+type Path struct {
+	// Return ends the path, with Error. It is nil if the path came back to the request.
+	Return *ast.ReturnStmt
+	Error  Value
+	// Recognized means that a predicate such as IsConflict matched the request's error.
+	Recognized bool
 	// Retrying means that the path read the object again, or went round a loop.
 	Retrying bool
 	// Deliberate means that the path may be meant to ignore the failure: it
-	// singled out a kind of error, stored it, or depends on something else.
+	// stored the error, or depends on something else.
 	Deliberate bool
 	// Flattener is the call that made a Flattened error.
 	Flattener *ast.CallExpr
 
-	failed, tested bool
+	sent, tested bool
+	errors       map[*types.Var]Value
 }
 
-// An Exit is the end of one path on which the write failed.
-type Exit struct {
-	Facts
-	Return *ast.ReturnStmt
-	Error  Value
-}
+// Repeats reports whether the path came back to the request.
+func (p Path) Repeats() bool { return p.Return == nil }
 
-// Repeated reports whether the path came back to the write, and so has no Return.
-func (e Exit) Repeated() bool { return e.Return == nil }
-
-type state struct {
-	Facts
-	errors map[*types.Var]Value
-}
-
-func (s state) with(v *types.Var, value Value) state {
-	s.errors = maps.Clone(s.errors)
-	s.errors[v] = value
+func (p Path) with(v *types.Var, value Value) Path {
+	p.errors = maps.Clone(p.errors)
+	p.errors[v] = value
 	if v == nil || value == Unknown {
-		delete(s.errors, v)
+		delete(p.errors, v)
 	}
-	return s
+	return p
 }
 
 type walker struct {
 	*sites.Package
+	loop     ast.Node
 	function *sites.Func
-	write    *ast.CallExpr
-	// result is the function's error result.
-	result *types.Var
-	// overwritten is the outer variable that receives the function's result, in
-	// which nothing can be stored.
-	overwritten *types.Var
-	// succeedsIn is a loop, if the write is taken to succeed and only the
-	// paths inside that are of interest.
-	succeedsIn ast.Node
-	visited    map[string]bool
-	exits      []Exit
+	request  *ast.CallExpr
+	outcome  Value
+	// result is the function's error result, unless a deferred call may change it.
+	result  *types.Var
+	visited map[string]bool
+	paths   []Path
 }
 
 // maxStates bounds the work on a function with very many error variables.
 const maxStates = 20000
 
-// Exits returns the ways in which function ends after write has failed. It
-// returns none if a deferred call could change the result. resultTarget is the
-// variable to which the function's error is finally assigned, or nil.
-func Exits(p *sites.Package, function *sites.Func, write *ast.CallExpr, resultTarget *types.Var) []Exit {
-	return (&walker{Package: p, function: function, write: write, overwritten: resultTarget}).walk()
-}
-
-// ExitsOnSuccess returns the ways in which an attempt ends after request has succeeded.
-func ExitsOnSuccess(p *sites.Package, loop *sites.Loop, request *ast.CallExpr) []Exit {
-	return (&walker{Package: p, function: loop.Func, write: request, succeedsIn: loop.Node}).walk()
-}
-
-func (w *walker) walk() []Exit {
-	if results := w.function.Signature.Results(); code.EndsInError(results) {
-		w.result = results.At(results.Len() - 1)
+// Paths returns the ways in which the function around request goes on if the request's
+// error is outcome. loop is the call or the for statement that repeats the request.
+// After a success, the paths that leave the for statement are left out.
+func Paths(p *sites.Package, loop ast.Node, request *ast.CallExpr, outcome Value) []Path {
+	w := &walker{Package: p, loop: loop, function: p.Enclosing(request), request: request, outcome: outcome, visited: map[string]bool{}}
+	if result := w.function.ErrorResult(); !code.Any(w.function.Body, func(deferred *ast.DeferStmt) bool { return w.maySet(deferred, result) }) {
+		w.result = result
 	}
-	w.visited = map[string]bool{}
-	w.visit(cfg.New(w.function.Body, w.mayReturn).Blocks[0], state{errors: map[*types.Var]Value{}}.with(w.result, Nil))
-	if len(w.visited) > maxStates || code.Any(w.function.Body, w.maySetResult) {
+	w.visit(cfg.New(w.function.Body, w.mayReturn).Blocks[0], Path{errors: map[*types.Var]Value{}}.with(w.result, Nil))
+	if len(w.visited) > maxStates {
 		return nil
 	}
-	return w.exits
+	return w.paths
 }
 
-// maySetResult is false for a deferred call that only looks at the result, as to log it.
-func (w *walker) maySetResult(deferred *ast.DeferStmt) bool {
-	return len(w.AssignmentsTo(deferred, w.result)) > 0 ||
-		code.Any(deferred, func(address *ast.UnaryExpr) bool { return address.Op == token.AND && w.Mentions(address, w.result) })
+// maySet is false for a node that only looks at v, as to log it.
+func (w *walker) maySet(node ast.Node, v *types.Var) bool {
+	return len(w.AssignmentsTo(node, v)) > 0 ||
+		code.Any(node, func(address *ast.UnaryExpr) bool { return address.Op == token.AND && w.Mentions(address, v) })
 }
 
 func (w *walker) mayReturn(call *ast.CallExpr) bool {
 	return !code.StartsWith(w.CalleeName(call), "Panic", "Panicf", "Fatal", "Fatalf", "Fatalln", "Exit", "Exitf", "Fail", "Failf")
 }
 
-func (w *walker) visit(block *cfg.Block, s state) {
-	key := fmt.Sprintf("%d %#v", block.Index, s)
-	if w.visited[key] || len(w.visited) > maxStates {
+func (w *walker) visit(block *cfg.Block, path Path) {
+	key := fmt.Sprintf("%d %#v", block.Index, path)
+	leavesLoop := block.Stmt == w.loop && (block.Kind == cfg.KindForDone || block.Kind == cfg.KindRangeDone)
+	if w.visited[key] || len(w.visited) > maxStates || leavesLoop && w.outcome == Nil {
 		return
 	}
 	w.visited[key] = true
-	if s.failed && block.Stmt == w.succeedsIn && (block.Kind == cfg.KindForDone || block.Kind == cfg.KindRangeDone) {
-		return
-	}
 	loopHead := block.Kind == cfg.KindForLoop || block.Kind == cfg.KindRangeLoop
-	if s.failed && loopHead && code.Within(w.write, block.Stmt) {
-		s.Retrying = true
-	}
+	path.Retrying = path.Retrying || path.sent && loopHead && code.Within(w.request, block.Stmt)
+	var condition ast.Expr
 	for _, node := range block.Nodes {
-		if code.Within(w.write, node) {
-			if s.failed {
-				w.exits = append(w.exits, Exit{Facts: s.Facts})
+		if code.Within(w.request, node) {
+			if path.sent {
+				w.paths = append(w.paths, path)
 				return
 			}
-			s.failed = true
+			path.sent = true
 		}
-		if s = w.step(node, s); code.Is[*ast.ReturnStmt](node) {
-			w.exit(node.(*ast.ReturnStmt), s)
-			return
-		}
+		path = w.step(node, path)
+		condition, _ = node.(ast.Expr)
 	}
-	if len(block.Succs) == 2 && len(block.Nodes) > 0 {
-		if condition, ok := block.Nodes[len(block.Nodes)-1].(ast.Expr); ok && (!loopHead || !countsAttempts(condition)) {
-			for i, outcome := range []bool{true, false} {
-				for _, next := range w.assume(condition, outcome, s) {
-					w.visit(block.Succs[i], next)
-				}
-			}
-			return
+	switch {
+	case path.sent && path.Return != nil:
+		w.paths = append(w.paths, path)
+	case len(block.Succs) == 2 && condition != nil && (!loopHead || !countsAttempts(condition)):
+		w.branch(condition, path, func(path Path) { w.visit(block.Succs[0], path) }, func(path Path) { w.visit(block.Succs[1], path) })
+	default:
+		for _, next := range block.Succs {
+			w.visit(next, path)
 		}
-	}
-	for _, next := range block.Succs {
-		w.visit(next, s)
 	}
 }
 
@@ -171,17 +146,4 @@ func (w *walker) visit(block *cfg.Block, s state) {
 func countsAttempts(condition ast.Expr) bool {
 	comparison, ok := condition.(*ast.BinaryExpr)
 	return ok && slices.Contains([]token.Token{token.LSS, token.LEQ, token.GTR, token.GEQ}, comparison.Op)
-}
-
-func (w *walker) exit(statement *ast.ReturnStmt, s state) {
-	if !s.failed {
-		return
-	}
-	value := Unknown
-	if n := len(statement.Results); w.result != nil && n == 0 {
-		value = s.errors[w.result]
-	} else if w.result != nil {
-		value = w.evaluate(statement.Results[n-1], &s)
-	}
-	w.exits = append(w.exits, Exit{Facts: s.Facts, Return: statement, Error: value})
 }

@@ -10,62 +10,58 @@ import (
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 )
 
-// step applies a statement to s.
-func (w *walker) step(node ast.Node, s state) state {
-	if s.failed {
-		s = w.noteCalls(node, s)
+// step applies a statement to path.
+func (w *walker) step(node ast.Node, path Path) Path {
+	if path.sent {
+		path.Retrying = path.Retrying || slices.ContainsFunc(code.Own[*ast.CallExpr](node), w.Reads)
+		path.Deliberate = path.Deliberate || w.mayDealWithFailure(node, path)
 	}
-	before := s
 	for _, assignment := range code.AssignmentsOf(node) {
-		target, value := w.Var(assignment.Target), Nil
-		if assignment.Value != nil {
-			value = w.evaluate(assignment.Value, &before)
+		if code.IsError(w.TypeOf(assignment.Target)) {
+			value := w.evaluate(assignment.Value, &path)
+			path = path.with(w.Var(assignment.Target), value)
 		}
-		tracked := target != nil && code.IsError(target.Type())
-		if tracked {
-			s = s.with(target, value)
-			s.Flattener = before.Flattener
-		}
-		// The error's text in a local variable is as a rule on its way to a log.
-		isText := target != nil && target.Type() == types.Typ[types.String]
-		local := (tracked || isText) && (code.Within(target, w.function.Node) || target == w.overwritten)
-		if !local && (tracked && value >= Failure || assignment.Value != nil && assignment.Value != w.write && w.mentionsFailure(assignment.Value, before)) {
-			s.Deliberate = true
-		}
-	}
-	if s.failed && w.mentionsFailure(node, s) {
-		// The graph does not tell what the cases of a switch compare the error with.
-		kind := w.Cursor(node).ParentEdgeKind()
-		s.Deliberate = s.Deliberate || code.Is[*ast.SendStmt](node) || kind == edge.SwitchStmt_Tag || kind == edge.TypeSwitchStmt_Assign
 	}
 	for literal := range code.All[*ast.FuncLit](node) {
 		for _, assignment := range code.Assignments(literal) {
-			s = s.with(w.Var(assignment.Target), Unknown)
+			path = path.with(w.Var(assignment.Target), Unknown)
 		}
 	}
-	return s
+	if path.Return, _ = node.(*ast.ReturnStmt); path.Return != nil && w.result != nil {
+		path.Error = path.errors[w.result]
+		if results := path.Return.Results; len(results) > 0 {
+			path.Error = w.evaluate(results[len(results)-1], &path)
+		}
+	}
+	return path
 }
 
-// noteCalls records a read after the failure, and another write, which may make up for it.
-func (w *walker) noteCalls(node ast.Node, s state) state {
+// mayDealWithFailure reports whether node puts the request's error where the walk
+// cannot follow it, or makes another write, which may make up for it.
+func (w *walker) mayDealWithFailure(node ast.Node, path Path) bool {
+	for _, assignment := range code.AssignmentsOf(node) {
+		isResponse := assignment.Value == w.request && !code.IsError(w.TypeOf(assignment.Target))
+		if assignment.Value != nil && !isResponse && w.mentionsFailure(assignment.Value, path) && !w.isScratch(w.Var(assignment.Target)) {
+			return true
+		}
+	}
 	for _, call := range code.Own[*ast.CallExpr](node) {
-		switch {
-		case call == w.write:
-		case w.isRead(call):
-			s.Retrying = true
-		case slices.Contains(call.Args, ast.Expr(w.write)):
-			s.Deliberate = s.Deliberate || w.evaluate(call, &s) == Unknown
-		case w.Writes(call), code.StartsWith(w.CalleeName(call), "Expect", "NoError") && w.mentionsFailure(call, s):
-			s.Deliberate = true
+		asserts := code.StartsWith(w.CalleeName(call), "Expect", "NoError") && w.mentionsFailure(call, path)
+		if call != w.request && (asserts || w.Writes(call) || slices.Contains(call.Args, ast.Expr(w.request)) && w.evaluate(call, &path) == Unknown) {
+			return true
 		}
 	}
-	return s
+	// The graph does not tell what the cases of a switch compare the error with.
+	return w.mentionsFailure(node, path) &&
+		(code.Is[*ast.SendStmt](node) || slices.Contains([]edge.Kind{edge.SwitchStmt_Tag, edge.TypeSwitchStmt_Assign}, w.Cursor(node).ParentEdgeKind()))
 }
 
-func (w *walker) isRead(call *ast.CallExpr) bool {
-	return code.StartsWith(w.CalleeName(call), "Get") && code.EndsInError(w.TypeOf(call))
+// isScratch reports whether v is an error or a string that is lost when the function
+// returns. An error's text in such a variable is as a rule on its way to a log.
+func (w *walker) isScratch(v *types.Var) bool {
+	return v != nil && (code.IsError(v.Type()) || v.Type() == types.Typ[types.String]) && (code.Within(v, w.function.Node) || v == w.ErrorTarget(w.loop))
 }
 
-func (w *walker) mentionsFailure(node ast.Node, s state) bool {
-	return code.Within(w.write, node) || code.Any(node, func(ident *ast.Ident) bool { return s.errors[w.Var(ident)] >= Failure })
+func (w *walker) mentionsFailure(node ast.Node, path Path) bool {
+	return code.Within(w.request, node) || code.Any(node, func(ident *ast.Ident) bool { return path.errors[w.Var(ident)] >= Flattened })
 }

@@ -11,44 +11,20 @@ import (
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
-// findSetup accepts declarations before the Get. Those that the new call's arguments
-// need move in front of it, and those that only the requests used are dropped.
-func (l *plan) findSetup() error {
-	for _, statement := range slices.Backward(l.setup) {
-		declared, ok := l.soleDeclaration(statement)
-		if !ok || declared.Value != nil && !l.hasNoEffect(declared.Value) {
+// checkSetup accepts only plain declarations before the Get. Those that stay will run
+// after it, so they may take no more from the object than its key.
+func (l *plan) checkSetup() error {
+	for _, statement := range l.setup {
+		if !l.onlyDeclares(statement) {
 			return errors.New("it does other work before the Get")
 		}
-		switch v := l.Var(declared.Target); {
-		case !l.keeps(statement):
-		case code.Any(l.literal, func(ident *ast.Ident) bool { return l.Uses[ident] == v && l.moves(ident) }):
-			if !l.isFreeInFront(v) {
-				return errors.New("its " + v.Name() + " must be declared in front of the loop, where that name is taken")
-			}
-			l.moved, l.dropped = slices.Insert(l.moved, 0, statement), append(l.dropped, statement)
-		case len(l.keptMentions(l.literal, v)) == 0:
-			l.dropped = append(l.dropped, statement)
-		case l.namesObject(statement) && (!l.outlivesLoop() || l.keyOwner(declared.Value) == nil):
+		// This goes by name, since the new declaration hides any other variable of that name.
+		usesObject := l.usesDropped(statement) || code.Any(statement, func(ident *ast.Ident) bool { return ident.Name == l.object.Name() })
+		if usesObject && l.survives(statement) && (l.name != "" || !l.isSpelledFromObject(code.Assignments(statement)[0].Value)) {
 			return errors.New("it uses the object before the Get, and mutate runs after it")
 		}
 	}
 	return nil
-}
-
-// namesObject goes by name, since mutate's parameter hides any other variable of that name.
-func (l *plan) namesObject(statement ast.Stmt) bool {
-	return code.Any(statement, func(ident *ast.Ident) bool {
-		return ident.Name == l.object.Name() || l.original != nil && ident.Name == l.original.Name()
-	})
-}
-
-// arguments returns the context, the client and what names the object. They move in
-// front of the mutate and are evaluated once.
-func (l *plan) arguments() []ast.Expr {
-	if l.outlivesLoop() {
-		return []ast.Expr{l.get.Args[0], l.get.Method.X, l.get.Object}
-	}
-	return []ast.Expr{l.get.Args[0], l.get.Method.X, l.get.Args[1]}
 }
 
 func (l *plan) checkArguments() error {
@@ -71,7 +47,7 @@ func (l *plan) checkArguments() error {
 	if !l.get.Typed && !l.IsWholeClient(l.update) {
 		return errors.New("its client is not a client.Client")
 	}
-	if slices.ContainsFunc(l.arguments(), func(arg ast.Expr) bool { return !l.canMove(arg) }) {
+	if slices.ContainsFunc(l.front, l.mayDiffer) {
 		return errors.New("its client, context or key may differ from one attempt to the next")
 	}
 	return nil
@@ -85,7 +61,7 @@ func (l *plan) sameClient() bool {
 	// Pods(pod.Namespace), with the pod that was just read, is the client that read it.
 	read, _ := reader.(*ast.CallExpr)
 	write, _ := writer.(*ast.CallExpr)
-	if read != nil && write != nil && len(write.Args) == 1 && l.Var(l.metadataOwner(write.Args[0], "Namespace")) == l.object {
+	if read != nil && write != nil && len(write.Args) == 1 && l.readsMetadata(write.Args[0], l.update.Object, "Namespace") {
 		return l.Same(read.Fun, write.Fun)
 	}
 	return l.Same(reader, writer)
@@ -106,27 +82,18 @@ func (l *plan) isEmptyContext(expr ast.Expr) bool {
 	return l.IsCallTo(expr, "context", "TODO", "Background")
 }
 
-// canMove reports whether expr has one value, whenever and however often it is evaluated.
-func (l *plan) canMove(expr ast.Expr) bool {
-	assignments := code.Assignments(l.literal)
-	for step := range code.All[*ast.IncDecStmt](l.literal) {
-		assignments = append(assignments, code.Assignment{Node: step, Target: step.X})
-	}
-	return l.hasNoEffect(expr) && !code.Any(expr, func(part ast.Expr) bool {
-		if v := l.Var(part); v != nil && !v.IsField() && (code.Within(v, l.literal) || !l.keeps(v)) {
-			definition, ok := l.Definition(l.literal, v)
-			return !ok || v == l.object || definition.Value == nil || !l.canMove(definition.Value) || !l.keepsIdentity(v)
-		}
-		isKey := code.Member(l.TypeOf(part), "Name") != nil && !code.IsObject(l.TypeOf(part))
-		return slices.ContainsFunc(assignments, func(a code.Assignment) bool {
-			field, isField := a.Target.(*ast.SelectorExpr)
-			return l.Same(a.Target, part) || isKey && isField && l.Same(field.X, part)
-		})
-	})
+// mayDiffer reports whether it matters that node is evaluated once, in front of the loop.
+func (l *plan) mayDiffer(node ast.Node) bool {
+	return !l.hasNoEffect(node) || l.changesKey(l.literal, node) || l.usesDropped(node)
 }
 
-func (l *plan) hasNoEffect(expr ast.Expr) bool {
-	return !code.Any(expr, func(part ast.Expr) bool {
+// usesDropped reports whether node needs a variable whose declaration goes, as the object's may.
+func (l *plan) usesDropped(node ast.Node) bool {
+	return code.Any(node, func(ident *ast.Ident) bool { return l.Var(ident) != nil && !l.survives(l.Var(ident)) })
+}
+
+func (l *plan) hasNoEffect(node ast.Node) bool {
+	return !code.Any(node, func(part ast.Expr) bool {
 		switch part := part.(type) {
 		case *ast.UnaryExpr:
 			return part.Op == token.ARROW
@@ -143,4 +110,9 @@ func (l *plan) callHasNoEffect(call *ast.CallExpr) bool {
 	return isGetter || l.Original(call) != call || l.Types[call.Fun].IsType() || l.isEmptyContext(call) ||
 		code.From(callee, "", "new", "make", "len") || code.From(callee, "fmt", "Sprintf") ||
 		code.From(callee, code.Client, "ObjectKeyFromObject") || code.From(callee, code.MetaV1, "GetName", "GetNamespace")
+}
+
+func isEmptyLiteral(expr ast.Expr) bool {
+	literal, ok := expr.(*ast.CompositeLit)
+	return ok && len(literal.Elts) == 0
 }

@@ -8,7 +8,6 @@ import (
 	"go/token"
 	"go/types"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
@@ -48,62 +47,47 @@ func (f *file) startsLine(pos token.Pos) bool {
 	return bytes.HasSuffix(bytes.TrimRight(f.source[:f.offset(pos)], " \t"), []byte("\n"))
 }
 
-// method is what the new call is named in every entry point but a generated one.
-func (l *plan) method() string {
-	if l.update.Subresource == sites.Status {
-		return "UpdateStatus"
-	}
-	return "Update"
-}
-
-// hasGeneratedMethod is false for a struct that embeds a client, because the
-// promoted method would bypass the struct's own Get and Update.
-func (l *plan) hasGeneratedMethod() bool {
-	client := l.TypeOf(l.get.Method.X)
-	method := code.Member(client, l.method()+"WithRetry")
-	return l.get.Typed && types.IsInterface(client) && method != nil && sites.IsEntryPoint(method.Type())
-}
-
 // target names the function that replaces the loop.
 func (l *plan) target() string {
-	switch {
-	case l.hasGeneratedMethod():
-		return l.method() + "WithRetry"
-	case l.get.Typed:
-		return "kretry." + l.method()
+	name, client := "Update", l.TypeOf(l.get.Method.X)
+	if l.update.Subresource == sites.Status {
+		name = "UpdateStatus"
 	}
-	return "retryutil." + l.method()
+	switch generated := code.Member(client, name+"WithRetry"); {
+	case !l.get.Typed:
+		return "retryutil." + name
+	case generated != nil && sites.IsEntryPoint(generated.Type()) && types.IsInterface(client):
+		// In a struct that embeds a client, this method would bypass the struct's own Get and Update.
+		return generated.Name()
+	}
+	return "kretry." + name
 }
 
 func (l *plan) emit(f *file) {
-	for _, statement := range l.moved {
-		f.Insert(l.Statement(l.call).Pos(), f.text(statement.Pos(), statement.End())+"\n")
-	}
-	if l.hoisted != "" {
-		l.emitDeclaration(f)
+	for _, statement := range l.setup {
+		if code.Within(statement, l.front...) {
+			f.Insert(l.Statement(l.call).Pos(), f.text(statement.Pos(), statement.End())+"\n")
+		}
 	}
 	body, head, tail := l.literal.Body, l.head(f), ")"
 	if l.get.Typed {
 		l.discardObject(f)
 	} else {
+		if l.name != "" {
+			l.emitDeclaration(f)
+		}
 		// The loop had the last word, which retryutil gives only on request.
 		tail = ", " + f.Qualify(code.Kretry, "kretry", l.call) + "Overwrite())"
 	}
-	if l.read.ignoresNotFound {
+	if l.ignoresNotFound {
 		head, tail = f.Qualify(code.Client, "client", l.call)+"IgnoreNotFound("+head, tail+")"
 	}
 	f.Replace(l.call.Pos(), body.Lbrace+1, head)
 	f.Replace(body.End(), l.call.End(), tail)
-	f.replaceStatements(l.write.statements[0], l.write.statements[len(l.write.statements)-1], "return nil")
+	f.replaceStatements(l.write[0], l.write[len(l.write)-1], "return nil")
 	for _, statement := range l.dropped {
-		switch {
-		case slices.Contains(l.write.statements, statement):
-		case statement == l.read.statements[0] && l.redeclare != nil:
-			f.replaceStatements(statement, statement, "var "+l.redeclare.Name()+" error")
-		case statement == l.selfCopy && l.original != nil:
-			f.replaceStatements(statement, statement, l.original.Name()+" := "+cmp.Or(l.hoisted, l.object.Name())+".DeepCopy()")
-		default:
-			f.replaceStatements(statement, statement, "")
+		if !code.Within(statement, l.write...) {
+			f.replaceStatements(statement, statement, l.substitutes[statement])
 		}
 	}
 	for _, skip := range l.skips {
@@ -113,24 +97,19 @@ func (l *plan) emit(f *file) {
 
 // head returns the new call up to the brace that opens the mutate.
 func (l *plan) head(f *file) string {
-	ctx, key := l.Print(l.get.Args[0]), l.Print(l.get.Args[1])
-	result := "error"
-	if named := l.loop.Func.Signature.Results().At(0); len(l.keptMentions(l.literal, named)) > 0 {
+	ctx, result := l.Print(l.get.Args[0]), "error"
+	if named := l.Func(l.literal).ErrorResult(); len(l.survivingUses(l.literal, named)) > 0 {
 		result = "(" + named.Name() + " error)"
 	}
-	if !l.get.Typed {
-		object := l.Print(l.update.Object)
-		if l.hoisted != "" {
-			object = strings.Replace(object, l.object.Name(), l.hoisted, 1)
-		}
-		return fmt.Sprintf("%s%s(%s, %s, %s, func() %s {",
-			f.Qualify(code.RetryUtil, "retryutil", l.call), l.method(), ctx, l.ClientPath(l.get), object, result)
+	if name, ok := strings.CutPrefix(l.target(), "retryutil."); ok {
+		object := strings.Replace(l.Print(l.update.Object), l.object.Name(), cmp.Or(l.name, l.object.Name()), 1)
+		return fmt.Sprintf("%s%s(%s, %s, %s, func() %s {", f.Qualify(code.RetryUtil, "retryutil", l.call), name, ctx, l.ClientPath(l.get), object, result)
 	}
-	mutate := fmt.Sprintf("func(%s *%s) %s {", l.object.Name(), l.kindName(f), result)
-	if l.hasGeneratedMethod() {
-		return fmt.Sprintf("%s.%s(%s, %s, %s", l.Print(l.get.Method.X), l.target(), ctx, key, mutate)
+	client, rest := l.Print(l.get.Method.X), fmt.Sprintf("%s, func(%s *%s) %s {", l.Print(l.get.Args[1]), l.name, l.kindName(f), result)
+	if name, ok := strings.CutPrefix(l.target(), "kretry."); ok {
+		return fmt.Sprintf("%s%s(%s, %s, %s", f.Qualify(code.Kretry, "kretry", l.call), name, ctx, client, rest)
 	}
-	return fmt.Sprintf("%s%s(%s, %s, %s, %s", f.Qualify(code.Kretry, "kretry", l.call), l.method(), ctx, l.Print(l.get.Method.X), key, mutate)
+	return fmt.Sprintf("%s.%s(%s, %s", client, l.target(), ctx, rest)
 }
 
 // emitDeclaration declares retryutil's object in front of the loop, under its new name.
@@ -139,9 +118,9 @@ func (l *plan) emitDeclaration(f *file) {
 	if !l.isValue() {
 		value = "&" + value
 	}
-	f.Insert(l.Statement(l.call).Pos(), l.hoisted+" := "+value+"\n")
-	for _, ident := range l.keptMentions(l.literal, l.object) {
-		f.Replace(ident.Pos(), ident.End(), l.hoisted)
+	f.Insert(l.Statement(l.call).Pos(), l.name+" := "+value+"\n")
+	for _, use := range l.survivingUses(l.literal, l.object) {
+		f.Replace(use.Ident.Pos(), use.Ident.End(), l.name)
 	}
 }
 
@@ -151,8 +130,8 @@ func (l *plan) keyFields() string {
 	if literal, ok := key.(*ast.CompositeLit); ok && len(literal.Elts) > 0 && code.Is[*ast.KeyValueExpr](literal.Elts[0]) {
 		return l.Print(&ast.CompositeLit{Elts: literal.Elts})
 	}
-	if owner := l.keyOwner(key); owner != nil {
-		return fmt.Sprintf("{Namespace: %s.GetNamespace(), Name: %[1]s.GetName()}", l.Print(owner))
+	if call, ok := key.(*ast.CallExpr); ok && l.IsCallTo(call, code.Client, "ObjectKeyFromObject") {
+		return fmt.Sprintf("{Namespace: %s.GetNamespace(), Name: %[1]s.GetName()}", l.Print(code.Bare(call.Args[0])))
 	}
 	return fmt.Sprintf("{Namespace: %s.Namespace, Name: %[1]s.Name}", l.Print(code.Bare(key)))
 }

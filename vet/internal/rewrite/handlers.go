@@ -3,7 +3,6 @@ package rewrite
 import (
 	"errors"
 	"go/ast"
-	"go/types"
 	"slices"
 	"strings"
 
@@ -12,52 +11,35 @@ import (
 	"github.com/retry-gen/retry-gen/vet/internal/sites"
 )
 
-// handled is a request with the statements that deal with its error.
-type handled struct {
-	statements []ast.Stmt
-	// err is nil if the request's error is returned directly.
-	err *types.Var
-	// ignoresNotFound means that a missing object ends the loop successfully.
-	ignoresNotFound bool
-}
-
+// findHandlers drops each request with the statements that deal with its error.
 func (l *plan) findHandlers() error {
-	statement, err := l.statementOf(l.get)
-	position := slices.Index(l.literal.Body.List, statement)
-	if position < 0 || err == nil || !l.runsFirst(l.get.CallExpr) {
+	body, err := l.literal.Body.List, l.ErrorTarget(l.get.CallExpr)
+	start := slices.Index(body, l.Statement(l.get.CallExpr))
+	if start < 0 || err == nil || !l.runsFirst(l.get.CallExpr) {
 		return errors.New("its Get is conditional, or its error is not kept")
 	}
-	l.setup, l.read = l.literal.Body.List[:position], handled{statements: []ast.Stmt{statement}, err: err}
-	for _, next := range l.literal.Body.List[position+1:] {
-		if test, ok := next.(*ast.IfStmt); !ok || test.Init != nil || !l.Mentions(test.Cond, err) {
-			break
-		}
-		l.read.statements = append(l.read.statements, next)
-	}
-	if !l.passesErrorOn(&l.read, l.get, l.read.statements) {
+	length := 1 + slices.IndexFunc(body[start+1:], func(statement ast.Stmt) bool {
+		test, ok := statement.(*ast.IfStmt)
+		return !ok || test.Init != nil || !l.Mentions(test.Cond, err)
+	})
+	l.setup, l.read, l.edit = body[:start], body[start:start+length], body[start+length:]
+	l.write = l.restOfBlock(l.Statement(l.update.CallExpr))
+	l.dropped = slices.Concat(l.read, l.write)
+	tail := l.restOfFunction(l.write[0])
+	l.ignoresNotFound = l.returns(l.read, l.get, flow.NotFound, flow.Nil)
+	switch {
+	case !l.passesErrorOn(l.read, l.get):
 		return errors.New("it does more with the Get's error than return it")
-	}
-
-	statement, l.write.err = l.statementOf(l.update)
-	l.write.statements = l.restOfBlock(statement)
-	if !l.runsFirst(l.update.CallExpr) || !l.passesErrorOn(&l.write, l.update, l.restOfFunction(statement)) {
+	case !l.runsFirst(l.update.CallExpr) || !l.passesErrorOn(tail, l.update) || !l.returns(tail, l.update, flow.Nil, flow.Nil):
 		return errors.New("it does more after the write than return its error")
-	}
-	// The other way round is safe. A loop that ignores only the Get's NotFound would
-	// have returned nil too, had the object been deleted a moment sooner.
-	if l.write.ignoresNotFound && !l.read.ignoresNotFound {
+	case !l.ignoresNotFound && l.returns(tail, l.update, flow.NotFound, flow.Nil):
+		// The other way round is safe. A loop that ignores only the Get's NotFound would
+		// have returned nil too, had the object been deleted a moment sooner.
 		return errors.New("it ignores NotFound from the write but not from the Get")
-	}
-	if l.read.ignoresNotFound && l.get.Typed {
+	case l.ignoresNotFound && l.get.Typed:
 		return errors.New("it ignores NotFound from a typed client")
 	}
-	l.dropped = slices.Concat(l.read.statements, l.write.statements)
 	return nil
-}
-
-// statementOf returns the statement that makes request, and the variable that gets its error.
-func (l *plan) statementOf(request *sites.Request) (ast.Stmt, *types.Var) {
-	return l.Statement(request.CallExpr), l.ErrorTarget(request.CallExpr)
 }
 
 // runsFirst reports whether call is in a simple statement, or at the head of an
@@ -89,50 +71,30 @@ func (l *plan) restOfFunction(first ast.Stmt) []ast.Stmt {
 	return rest
 }
 
-// passesErrorOn follows the request's error through statements, and so accepts every
-// spelling of "return the error" and of "return any error but NotFound".
-func (l *plan) passesErrorOn(h *handled, request *sites.Request, statements []ast.Stmt) bool {
-	for _, statement := range statements {
-		if code.Any(statement, func(node ast.Node) bool { return !code.Within(node, request) && !l.onlyHandles(node, request, h.err) }) {
-			return false
-		}
-		h.ignoresNotFound = h.ignoresNotFound || code.Any(statement, func(call *ast.CallExpr) bool { return l.CalleeName(call) == "IgnoreNotFound" })
-	}
-	endsHere := func(exit flow.Exit) bool {
-		return !exit.Repeated() && slices.ContainsFunc(statements, func(statement ast.Stmt) bool { return code.Within(exit.Return, statement) })
-	}
-	for _, exit := range flow.Exits(l.Package, l.loop.Func, request.CallExpr, nil) {
-		// IsNotFound is the one test here that can rule out a conflict.
-		ignored := exit.Error == flow.Nil && exit.NoConflict
-		if !endsHere(exit) || exit.Error != flow.Failure && !ignored {
-			return false
-		}
-		h.ignoresNotFound = h.ignoresNotFound || ignored
-	}
-	return !slices.ContainsFunc(flow.ExitsOnSuccess(l.Package, l.loop, request.CallExpr), func(exit flow.Exit) bool {
-		if request == l.get {
-			return endsHere(exit)
-		}
-		return !endsHere(exit) || exit.Error != flow.Nil
-	})
+// passesErrorOn accepts every spelling of "return the request's error" and of
+// "return any error but NotFound".
+func (l *plan) passesErrorOn(statements []ast.Stmt, request *sites.Request) bool {
+	return !code.Any(&ast.BlockStmt{List: statements}, func(node ast.Node) bool { return !code.Within(node, request) && !l.onlyHandles(node, request) }) &&
+		l.returns(statements, request, flow.Failure, flow.Failure) &&
+		(l.returns(statements, request, flow.NotFound, flow.NotFound) || l.returns(statements, request, flow.NotFound, flow.Nil))
+}
+
+// returns reports whether statements always return result if the request's error is outcome.
+func (l *plan) returns(statements []ast.Stmt, request *sites.Request, outcome, result flow.Value) bool {
+	paths := flow.Paths(l.Package, l.call, request.CallExpr, outcome)
+	return len(paths) > 0 && !slices.ContainsFunc(paths, func(path flow.Path) bool { return path.Error != result || !code.Within(path.Return, statements...) })
 }
 
 // onlyHandles reports whether node, apart from its children, does no more than test
 // or return the request's error. Words that are wrapped around it can go, since
 // retry-gen's errors name the request and the object.
-func (l *plan) onlyHandles(node ast.Node, request *sites.Request, err *types.Var) bool {
+func (l *plan) onlyHandles(node ast.Node, request *sites.Request) bool {
 	switch node := node.(type) {
-	case *ast.IfStmt:
-		return !code.Any(node.Cond, func(ident *ast.Ident) bool {
-			return l.Var(ident) != nil && l.Var(ident) != err || ident.Name == "IgnoreNotFound"
-		})
 	case *ast.AssignStmt:
 		return node.Rhs[0] == request.CallExpr
 	case *ast.CallExpr:
-		if l.IsCallTo(node, "fmt", "Errorf") {
-			return strings.Count(l.Text(node.Args[0]), "%w") == 1
-		}
-		return l.IsCallTo(node, code.APIErrors, "IsNotFound") || l.PassesError(node) || l.callHasNoEffect(node)
+		wraps := l.PassesError(node) || l.IsCallTo(node, "fmt", "Errorf") && strings.Count(l.Text(node.Args[0]), "%w") == 1
+		return wraps || l.IsCallTo(node, code.APIErrors, "IsNotFound") || l.callHasNoEffect(node)
 	}
-	return !code.Is[ast.Stmt](node) || code.Is[*ast.ReturnStmt](node) || code.Is[*ast.BlockStmt](node)
+	return !code.Is[ast.Stmt](node) || code.Is[*ast.IfStmt](node) || code.Is[*ast.ReturnStmt](node) || code.Is[*ast.BlockStmt](node)
 }

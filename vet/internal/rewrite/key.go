@@ -1,102 +1,77 @@
 package rewrite
 
 import (
+	"cmp"
 	"go/ast"
-	"go/token"
-	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
+	"github.com/retry-gen/retry-gen/vet/internal/flow"
 )
 
 // isKeyOfObject reports whether key certainly names the object that is in the
 // outer variable when the loop starts, because retryutil takes the key from there.
 func (l *plan) isKeyOfObject(key ast.Expr) bool {
-	if owner := l.keyOwner(key); owner != nil && l.Same(owner, code.Bare(l.get.Object)) {
+	if l.isSpelledFromObject(key) {
 		return true
 	}
 	// Any method could put another object in a field.
-	if l.object.IsField() || !l.keepsIdentity(l.object) || code.Any(l.declaration, func(call *ast.CallExpr) bool {
-		get := l.Request(call)
-		return get.Is("Get") && l.RootVar(get.Object) == l.object && !l.Same(get.Args[1], key) && l.Var(l.keyOwner(get.Args[1])) != l.object
-	}) {
+	if l.object.IsField() || l.RootVar(key) == nil || !l.hasNoEffect(key) || l.changesKey(l.declaration, l.get.Object) || l.changesKey(l.declaration, key) {
 		return false
 	}
-	return l.keepsIdentity(l.RootVar(key)) && !code.Any(key, func(*ast.IndexExpr) bool { return true }) &&
-		(l.Var(l.keyOwner(l.Resolve(l.declaration, key))) == l.object || l.wasReadWith(key))
+	known := l.isSpelledFromObject(l.Resolve(l.declaration, key))
+	for call := range code.All[*ast.CallExpr](l.declaration) {
+		switch get := l.Request(call); {
+		case !get.Is("Get") || l.RootVar(get.Object) != l.object:
+		case l.Same(get.Args[1], key):
+			known = known || l.succeedsBeforeLoop(call)
+		case !l.isSpelledFromObject(get.Args[1]):
+			return false
+		}
+	}
+	return known
 }
 
-// keepsIdentity reports whether v, an object or a key, names one object throughout the function.
-func (l *plan) keepsIdentity(v *types.Var) bool {
-	return v != nil && !slices.ContainsFunc(l.Changes(l.declaration, v), func(use code.Use) bool {
-		return use.Effect == code.Rebinds || use.SetsIdentity() || use.Effect == code.Edits && !code.IsObject(v.Type())
+// changesKey reports whether root assigns a variable or a field that node mentions,
+// or the name or namespace in one. Other fields do not matter to a key or a client.
+func (l *plan) changesKey(root, node ast.Node) bool {
+	return code.Any(node, func(ident *ast.Ident) bool {
+		return slices.ContainsFunc(l.Changes(root, l.Var(ident)), func(use code.Use) bool {
+			inKey := !code.IsObject(l.TypeOf(ident)) && (slices.Contains(use.Fields, "Name") || slices.Contains(use.Fields, "Namespace"))
+			return use.Effect == code.Rebinds || use.SetsIdentity() || use.Effect == code.Edits && (use.Section() == "" || inKey)
+		})
 	})
 }
 
-// keyOwner returns x for ObjectKeyFromObject(x), and for a key made of x's name
-// and namespace. It returns nil for any other key.
-func (l *plan) keyOwner(key ast.Expr) ast.Expr {
-	if call, ok := key.(*ast.CallExpr); ok && l.IsCallTo(call, code.Client, "ObjectKeyFromObject") {
-		return code.Bare(call.Args[0])
-	}
-	literal, ok := key.(*ast.CompositeLit)
-	if !ok {
-		return nil
-	}
-	var owner ast.Expr
-	for _, element := range literal.Elts {
-		field, ok := element.(*ast.KeyValueExpr)
-		if !ok {
-			return nil
-		}
-		holder := l.metadataOwner(field.Value, l.Print(field.Key))
-		if holder == nil || owner != nil && !l.Same(owner, holder) {
-			return nil
-		}
-		owner = holder
-	}
-	return owner
-}
-
-// metadataOwner returns x if expr reads that field of x's metadata, and otherwise nil.
-func (l *plan) metadataOwner(expr ast.Expr, field string) ast.Expr {
-	var owner ast.Expr
-	if selector, ok := expr.(*ast.SelectorExpr); ok && code.From(l.Named(expr), code.MetaV1, field) {
-		owner = selector.X
-	} else if l.IsCallTo(expr, code.MetaV1, "Get"+field) {
-		owner = l.Receiver(expr)
-	}
-	if selector, ok := owner.(*ast.SelectorExpr); ok && selector.Sel.Name == "ObjectMeta" {
-		return selector.X
-	}
-	return owner
-}
-
-// wasReadWith reports whether every way to the loop passes a successful Get of
-// key into the object, as at the top of a Reconcile.
-func (l *plan) wasReadWith(key ast.Expr) bool {
-	function := l.Enclosing(l.call)
-	if function == nil {
-		return false
-	}
-	for _, earlier := range l.Requests(function.Body) {
-		if earlier.Verb != "Get" || earlier.End() > l.call.Pos() || !l.Same(earlier.Args[1], key) || l.Var(code.Bare(earlier.Object)) != l.object {
-			continue
-		}
-		statement, err := l.statementOf(earlier)
-		rest := l.restOfBlock(statement)
-		if !code.Is[*ast.IfStmt](statement) && len(rest) > 1 {
-			statement = rest[1]
-		}
-		if test, ok := statement.(*ast.IfStmt); ok && code.Within(l.call, l.Parent(test)) && l.call.Pos() > test.End() && l.returnsOnError(test, err) {
-			return true
-		}
+// isSpelledFromObject reports whether key is ObjectKeyFromObject of the Get's object,
+// or is made of its name and namespace.
+func (l *plan) isSpelledFromObject(key ast.Expr) bool {
+	switch key := key.(type) {
+	case *ast.CallExpr:
+		return l.IsCallTo(key, code.Client, "ObjectKeyFromObject") && l.Same(code.Bare(key.Args[0]), code.Bare(l.get.Object))
+	case *ast.CompositeLit:
+		return len(key.Elts) > 0 && !slices.ContainsFunc(key.Elts, func(element ast.Expr) bool {
+			field, ok := element.(*ast.KeyValueExpr)
+			return !ok || !l.readsMetadata(field.Value, code.Bare(l.get.Object), l.Print(field.Key))
+		})
 	}
 	return false
 }
 
-func (l *plan) returnsOnError(test *ast.IfStmt, err *types.Var) bool {
-	condition, ok := test.Cond.(*ast.BinaryExpr)
-	body := test.Body.List
-	return ok && err != nil && l.Var(l.NilTested(condition)) == err && condition.Op == token.NEQ && len(body) > 0 && code.Is[*ast.ReturnStmt](body[len(body)-1])
+// readsMetadata reports whether expr is that field of object's metadata.
+func (l *plan) readsMetadata(expr, object ast.Expr, field string) bool {
+	spellings := []string{"." + field, ".Get" + field + "()", ".ObjectMeta." + field, ".ObjectMeta.Get" + field + "()"}
+	return l.RootVar(expr) == l.RootVar(object) && code.From(cmp.Or(l.Callee(expr), l.Named(expr)), code.MetaV1) &&
+		slices.Contains(spellings, strings.TrimPrefix(l.Print(expr), l.Print(object)))
+}
+
+// succeedsBeforeLoop reports whether every way to the loop passes get, and only if
+// that succeeds, as at the top of a Reconcile.
+func (l *plan) succeedsBeforeLoop(get *ast.CallExpr) bool {
+	if get.End() > l.call.Pos() || !l.runsFirst(get) || !code.Within(l.call, l.Parent(l.Statement(get))) {
+		return false
+	}
+	paths := slices.Concat(flow.Paths(l.Package, l.call, get, flow.Failure), flow.Paths(l.Package, l.call, get, flow.NotFound))
+	return len(paths) > 0 && !slices.ContainsFunc(paths, func(path flow.Path) bool { return path.Repeats() || path.Return.End() > l.call.Pos() })
 }

@@ -86,7 +86,7 @@ func (l *plan) takesAddress(node ast.Node) bool {
 // escapes reports whether node may store a pointer in something that outlives an attempt.
 func (l *plan) escapes(node ast.Node) bool {
 	assignments := code.AssignmentsOf(node)
-	return !l.outlivesLoop() && (len(assignments) == 0 || slices.ContainsFunc(assignments, func(assignment code.Assignment) bool {
+	return l.name != "" && (len(assignments) == 0 || slices.ContainsFunc(assignments, func(assignment code.Assignment) bool {
 		target := l.Var(assignment.Target)
 		return target == nil || !code.Within(target, l.literal)
 	}))
@@ -95,14 +95,16 @@ func (l *plan) escapes(node ast.Node) bool {
 // findSkips sorts the returns that are kept. In a mutate, nil asks for the write,
 // so each must be known to be nil or not.
 func (l *plan) findSkips() error {
-	for _, exit := range flow.ExitsOnSuccess(l.Package, l.loop, l.get.CallExpr) {
-		switch statement := exit.Return; {
+	for _, path := range flow.Paths(l.Package, l.call, l.get.CallExpr, flow.Nil) {
+		switch statement := path.Return; {
+		case code.Within(statement, l.read...):
+			return errors.New("it does more with the Get's error than return it")
 		case !l.keeps(statement), slices.Contains(l.skips, statement):
 		case len(statement.Results) == 1 && l.IsNil(statement.Results[0]):
 			l.skips = append(l.skips, statement)
-		case l.read.ignoresNotFound:
+		case l.ignoresNotFound:
 			return errors.New("it ignores NotFound, which an error of its own could be too")
-		case exit.Error != flow.NonNil && (len(statement.Results) == 0 || !l.isErrorValue(statement.Results[0])):
+		case path.Error != flow.NonNil && (len(statement.Results) == 0 || !l.isErrorValue(statement.Results[0])):
 			return errors.New("it returns, without writing, an error that may be nil")
 		}
 	}

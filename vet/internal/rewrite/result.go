@@ -41,8 +41,7 @@ func (l *plan) resultTarget() *types.Var {
 	if !code.Is[*ast.ReturnStmt](l.Parent(l.call)) {
 		return l.ErrorTarget(l.call)
 	}
-	results := l.Enclosing(l.call).Signature.Results()
-	return results.At(results.Len() - 1)
+	return l.Enclosing(l.call).ErrorResult()
 }
 
 // discardObject adapts the statement around the loop to a call that returns an object too.

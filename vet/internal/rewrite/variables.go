@@ -7,70 +7,85 @@ import (
 	"go/types"
 	"slices"
 
-	"golang.org/x/tools/go/ast/edge"
-
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 )
 
-// checkErrorVariables makes sure that nothing misses the assignments of the
-// requests' errors, which are dropped.
-func (l *plan) checkErrorVariables() error {
-	for _, err := range []*types.Var{l.read.err, l.write.err} {
-		if err != nil && !code.Within(err, l.literal) && (err != l.resultTarget() || err != l.read.err && len(l.keptMentions(l.literal, err)) > 0) {
-			return errors.New("it stores a request's error in " + err.Name() + ", which other code may read")
+// placeDeclarations looks at each variable that the dropped code mentions. Its declaration
+// moves in front of the loop if the new call's arguments need it, stays if other code reads
+// it, and otherwise goes. One that moves or goes counts as dropped code in its turn.
+func (l *plan) placeDeclarations() error {
+	for i := 0; i < len(l.dropped); i++ {
+		for ident := range code.All[*ast.Ident](l.dropped[i]) {
+			if v := l.Var(ident); v != nil && v.Kind() == types.LocalVar && v != l.object {
+				if err := l.placeDeclaration(v); err != nil {
+					return err
+				}
+			}
 		}
 	}
-	err := l.read.err
-	mentions := l.keptMentions(l.literal, err)
-	if len(mentions) == 0 || code.Within(err, l.literal) && l.keeps(err) {
+	return nil
+}
+
+func (l *plan) placeDeclaration(v *types.Var) error {
+	statement, uses := l.Statement(l.DeclaredAt(v)), l.survivingUses(l.declaration, v)
+	isNeeded := slices.ContainsFunc(uses, func(use code.Use) bool { return code.Within(use.Ident, l.front...) })
+	switch {
+	case isNeeded && l.keeps(v) && code.Within(v, l.setup...):
+		if slices.ContainsFunc(uses, func(use code.Use) bool { return use.Effect == code.Edits }) {
+			return errors.New("its " + v.Name() + " must be declared in front of the loop, but is edited in each attempt")
+		}
+		if !l.claimName(v) {
+			return errors.New("its " + v.Name() + " must be declared in front of the loop, where that name is taken")
+		}
+		l.dropped, l.front = append(l.dropped, statement), append(l.front, statement)
+	case slices.ContainsFunc(uses, isRead), len(uses) == 0 && !l.survives(v):
+	case len(uses) == 0 && l.onlyDeclares(statement):
+		l.dropped = append(l.dropped, statement)
+	default:
+		return errors.New("the rewrite would leave " + v.Name() + " unused")
+	}
+	return nil
+}
+
+// isRead reports whether the compiler counts use as one.
+func isRead(use code.Use) bool { return use.Effect != code.Rebinds }
+
+// onlyDeclares reports whether statement is "x := value" or "var x T", and has no other effect.
+func (l *plan) onlyDeclares(statement ast.Stmt) bool {
+	assignment, _ := statement.(*ast.AssignStmt)
+	declares := code.Is[*ast.DeclStmt](statement) || assignment != nil && assignment.Tok == token.DEFINE
+	all := code.Assignments(statement)
+	return declares && len(all) == 1 && l.Var(all[0].Target) != nil && l.hasNoEffect(statement)
+}
+
+// claimName reports whether v can be declared in front of the loop, and neither hide
+// another name nor clash with one. Its name is taken from then on.
+func (l *plan) claimName(v *types.Var) bool {
+	_, outer := l.Scopes[l.literal.Type].Parent().LookupParent(v.Name(), token.NoPos)
+	free := (outer == nil || outer == v) && !slices.Contains(l.names, v.Name())
+	l.names = append(l.names, v.Name())
+	return free
+}
+
+// checkErrorVariables makes sure that nothing misses the assignments of the requests'
+// errors. If the edit goes on to use the Get's variable, it gets one of its own.
+func (l *plan) checkErrorVariables() error {
+	err := l.ErrorTarget(l.get.CallExpr)
+	for _, v := range []*types.Var{err, l.ErrorTarget(l.update.CallExpr)} {
+		uses := l.survivingUses(l.literal, v)
+		if v != nil && !code.Within(v, l.literal) && (v != l.resultTarget() || len(uses) > 0 && (v != err || !slices.ContainsFunc(uses, isRead))) {
+			return errors.New("it stores a request's error in " + v.Name() + ", which other code may read")
+		}
+	}
+	uses := l.survivingUses(l.literal, err)
+	if len(uses) == 0 || code.Within(err, l.literal) && l.keeps(err) {
 		return nil
 	}
-	if other := l.Scopes[l.literal.Type].Lookup(err.Name()); other != nil && other != err || mentions[0].Pos() < l.get.Pos() {
+	if other := l.Scopes[l.literal.Type].Lookup(err.Name()); other != nil && other != err || code.Within(uses[0].Ident, l.setup...) {
 		return errors.New("two of its variables are called " + err.Name())
 	}
-	if first, ok := l.Parent(mentions[0]).(*ast.AssignStmt); !ok || first.Tok != token.DEFINE ||
-		!slices.Contains(first.Lhs, ast.Expr(mentions[0])) || code.Any(first.Rhs[0], func(ident *ast.Ident) bool { return l.Uses[ident] == err }) {
-		l.redeclare = err
+	if first, ok := uses[0].Node.(*ast.AssignStmt); !ok || first.Tok != token.DEFINE || uses[0].Effect != code.Rebinds || len(l.AllUses(first, err)) > 1 {
+		l.substitutes[l.read[0]] = "var " + err.Name() + " error"
 	}
 	return nil
-}
-
-// checkUnused refuses a rewrite that, with the earlier ones, takes away the last
-// use of a variable, which would not compile.
-func (l *plan) checkUnused() error {
-	for ident := range code.All[*ast.Ident](l.declaration) {
-		v, scope := l.Var(ident), l.declaration
-		switch {
-		case v == nil || l.keeps(ident) || v.Kind() != types.LocalVar || v == l.object:
-			continue
-		case v == l.redeclare:
-			scope = l.literal
-		case !l.keeps(v) && len(l.keptMentions(l.literal, v)) == 0:
-			continue
-		}
-		if !l.isStillRead(scope, v) {
-			return errors.New("the rewrite would leave " + v.Name() + " unused")
-		}
-	}
-	return nil
-}
-
-func (l *plan) isStillRead(scope ast.Node, v *types.Var) bool {
-	return code.Any(scope, func(ident *ast.Ident) bool {
-		return l.Uses[ident] == v && l.Cursor(ident).ParentEdgeKind() != edge.AssignStmt_Lhs && l.survives(ident)
-	})
-}
-
-// survives reports whether node is still somewhere in the file after its rewrites.
-func (l *plan) survives(node ast.Node) bool {
-	return !slices.ContainsFunc(l.plans, func(other *plan) bool {
-		inHead := code.Within(node, other.call) && node.Pos() < other.literal.Pos()
-		return inHead || !other.keeps(node) && !other.moves(node)
-	})
-}
-
-// moves reports whether node is in an argument of the new call, or in a declaration in front of it.
-func (l *plan) moves(node ast.Node) bool {
-	return slices.ContainsFunc(l.arguments(), func(arg ast.Expr) bool { return code.Within(node, arg) }) ||
-		slices.ContainsFunc(l.moved, func(statement ast.Stmt) bool { return code.Within(node, statement) })
 }

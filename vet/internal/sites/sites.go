@@ -134,6 +134,14 @@ type Func struct {
 	Body      *ast.BlockStmt
 }
 
+// ErrorResult returns the last result if it is an error, and otherwise nil.
+func (f *Func) ErrorResult() *types.Var {
+	if results := f.Signature.Results(); code.EndsInError(results) {
+		return results.At(results.Len() - 1)
+	}
+	return nil
+}
+
 func (p *Package) asFunc(node ast.Node) *Func {
 	switch node := node.(type) {
 	case *ast.FuncLit:

@@ -2,6 +2,7 @@ package accepted
 
 import (
 	"context"
+	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -74,6 +75,18 @@ func usesItsKind() error {
 			return err
 		}
 		w.Labels["owner"] = w.Kind
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
+
+func onlyTheMessageUsesIt() error {
+	label := "a"
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `rewritten to retryutil.Update`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil {
+			return fmt.Errorf("%s: %w", label, err)
+		}
 		w.Spec.Size++
 		return C.Update(Ctx, w)
 	})

@@ -494,7 +494,7 @@ func ownNotFound() error {
 }
 
 func keyLeftUnused() error {
-	label := "a"
+	label := Check(nil)
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `leave label unused`
 		w := &Widget{}
 		if err := C.Get(Ctx, Key, w); err != nil {

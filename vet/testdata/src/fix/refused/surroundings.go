@@ -3,6 +3,7 @@ package refused
 import (
 	"context"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -227,5 +228,60 @@ func methodsNeedAPointer(s store) error {
 		w.Spec.Size++
 		_, err = s.Update(Ctx, w, metav1.UpdateOptions{})
 		return err
+	})
+}
+
+func keyFromACall(next func() client.ObjectKey) error {
+	w := &Widget{}
+	if err := C.Get(Ctx, next(), w); err != nil {
+		return err
+	}
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `object from elsewhere`
+		if err := C.Get(Ctx, next(), w); err != nil {
+			return err
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
+
+func firstReadMayFail(key client.ObjectKey) error {
+	w := &Widget{}
+	if err := C.Get(Ctx, key, w); err != nil && !apierrors.IsForbidden(err) {
+		return err
+	}
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `object from elsewhere`
+		if err := C.Get(Ctx, key, w); err != nil {
+			return err
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
+
+func movedDeclarationIsEdited() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `in front of the loop, but is edited`
+		target := struct {
+			key  client.ObjectKey
+			size int
+		}{key: Key}
+		w := &Widget{}
+		if err := C.Get(Ctx, target.key, w); err != nil {
+			return err
+		}
+		target.size++
+		w.Spec.Size = target.size
+		return C.Update(Ctx, w)
+	})
+}
+
+func returnsAfterAGoodRead() error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `more with the Get's error`
+		w := &Widget{}
+		if err := C.Get(Ctx, Key, w); err != nil || w.Status.Ready {
+			return err
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
 	})
 }
