@@ -124,7 +124,7 @@ func mayReach(p *pass, call *ast.CallExpr, v *types.Var) bool {
 		return p.Mentions(function.Body, v)
 	}
 	// A function such as cancel comes from code that has never seen v.
-	if definition, ok := p.Definition(p.Declaration(call), p.Var(call.Fun)); ok && p.Callee(definition.Value) != nil {
+	if definition := p.Definition(p.Declaration(call), p.Var(call.Fun)); p.Callee(definition.Value) != nil {
 		return p.Mentions(definition.Value, v) || mayReach(p, ast.Unparen(definition.Value).(*ast.CallExpr), v)
 	}
 	return p.Var(call.Fun) != nil && !code.From(code.TypeName(p.TypeOf(call.Fun)), "context")
@@ -133,13 +133,13 @@ func mayReach(p *pass, call *ast.CallExpr, v *types.Var) bool {
 // neverRead reports whether v is built by the function itself, so that it has no
 // resourceVersion and its update is unconditional.
 func neverRead(p *pass, function ast.Node, v *types.Var, write *ast.CallExpr) bool {
-	definition, ok := p.Definition(function, v)
-	if !ok || definition.Value != nil && code.EndsInError(p.TypeOf(definition.Value)) {
+	definition := p.Definition(function, v)
+	if definition.Node == nil || code.EndsInError(p.TypeOf(definition.Value)) {
 		return slices.ContainsFunc(p.Changes(function, v), func(use code.Use) bool {
 			return use.Sets("ObjectMeta", "ResourceVersion") && p.Types[use.Value].Value != nil
 		})
 	}
-	if definition.Value != nil && p.RootVar(definition.Value) != nil {
+	if p.RootVar(definition.Value) != nil {
 		return neverRead(p, function, p.RootVar(definition.Value), write)
 	}
 	return !slices.ContainsFunc(p.Changes(function, v), func(use code.Use) bool { return use.Node != write && givesVersion(p, use) })

@@ -17,8 +17,7 @@ func findStatusInUpdate(p *pass, loop *sites.Loop) {
 	update := updates[0]
 	read, changesStatus := false, false
 	for _, v := range p.Lineage(loop.Body, update.Object) {
-		definition, _ := p.Definition(loop.Body, v)
-		read = code.StartsWith(p.CalleeName(definition.Value), "Get") && code.EndsInError(p.TypeOf(definition.Value))
+		read = p.Reads(p.Definition(loop.Body, v).Value)
 		if !code.Within(v, loop.Body) && code.Any(loop.Body, func(call *ast.CallExpr) bool { return mayReach(p, call, v) }) {
 			return
 		}

@@ -115,7 +115,7 @@ func saveInstead(p *pass, patch *sites.Request, maker *ast.CallExpr) []analysis.
 	before := p.Print(maker.Args[0])
 	if named := p.Var(patch.Args[2]); named != nil {
 		// The variable is to hold the copy in place of the patch.
-		definition, _ := p.Definition(function, named)
+		definition := p.Definition(function, named)
 		if !code.Is[*ast.AssignStmt](definition.Node) || len(p.AllUses(function, named)) != 1 {
 			return nil
 		}

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -52,20 +53,17 @@ func (p *Package) AssignmentsTo(root ast.Node, v *types.Var) []Assignment {
 }
 
 // Definition returns the declaration of v, if it is in root and nothing else
-// there assigns v.
-func (p *Package) Definition(root ast.Node, v *types.Var) (Assignment, bool) {
+// there assigns v. Otherwise it returns the zero value.
+func (p *Package) Definition(root ast.Node, v *types.Var) Assignment {
 	if all := p.AssignmentsTo(root, v); len(all) == 1 && all[0].Target.Pos() == v.Pos() {
-		return all[0], true
+		return all[0]
 	}
-	return Assignment{}, false
+	return Assignment{}
 }
 
 // Resolve returns the value of expr's [Package.Definition] if it has one, and otherwise expr.
 func (p *Package) Resolve(root ast.Node, expr ast.Expr) ast.Expr {
-	if definition, _ := p.Definition(root, p.Var(expr)); definition.Value != nil {
-		return definition.Value
-	}
-	return expr
+	return cmp.Or(p.Definition(root, p.Var(expr)).Value, expr)
 }
 
 // Sources returns node, the definitions in root of the variables that it mentions, and so on.
@@ -142,8 +140,7 @@ func (p *Package) Lineage(body ast.Node, expr ast.Expr) []*types.Var {
 	if v == nil {
 		return nil
 	}
-	definition, _ := p.Definition(body, v)
-	return append([]*types.Var{v}, p.Lineage(body, definition.Value)...)
+	return append([]*types.Var{v}, p.Lineage(body, p.Definition(body, v).Value)...)
 }
 
 // Comparisons returns the places in root that compare or type-assert v.

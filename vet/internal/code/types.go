@@ -78,7 +78,7 @@ func (p *Package) GetsClient(call *ast.CallExpr) bool {
 }
 
 // Reads reports whether call is named like a Get, and can fail.
-func (p *Package) Reads(call *ast.CallExpr) bool {
+func (p *Package) Reads(call ast.Expr) bool {
 	return StartsWith(p.CalleeName(call), "Get") && EndsInError(p.TypeOf(call))
 }
 

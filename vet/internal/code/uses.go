@@ -165,25 +165,17 @@ func (p *Package) copiesReceiver(call *ast.CallExpr) bool {
 	return ok && !sharesMemory(method.Signature().Recv().Type())
 }
 
-// listEditors says which argument controllerutil's functions edit, and where.
-var listEditors = map[string]struct {
-	argument int
-	list     string
-}{
-	"AddFinalizer": {0, "Finalizers"}, "RemoveFinalizer": {0, "Finalizers"},
-	"SetOwnerReference": {1, "OwnerReferences"}, "RemoveOwnerReference": {1, "OwnerReferences"},
-	"SetControllerReference": {1, "OwnerReferences"}, "RemoveControllerReference": {1, "OwnerReferences"},
-}
-
 func (p *Package) followArgument(argument inspector.Cursor, use Use) Use {
 	call, expr := use.Node.(*ast.CallExpr), argument.Node().(ast.Expr)
 	callee, name := p.Callee(call), p.CalleeName(call)
 	address, _ := expr.(*ast.UnaryExpr)
-	editor, isEditor := listEditors[name]
-	switch {
-	case isEditor && (From(callee, ControllerUtil) || From(callee, ControllerRuntime)):
-		if argument.ParentEdgeIndex() == editor.argument {
-			use.Effect, use.Fields = Edits, append(use.Fields, "ObjectMeta", editor.list)
+	switch isUtil := (From(callee, ControllerUtil) || From(callee, ControllerRuntime)) && StartsWith(name, "Add", "Set", "Remove"); {
+	case isUtil && strings.HasSuffix(name, "Finalizer") && argument.ParentEdgeIndex() == 0:
+		use.Effect, use.Fields = Edits, append(use.Fields, "ObjectMeta", "Finalizers")
+	case isUtil && strings.HasSuffix(name, "Reference"):
+		// The owner comes first, and is only read.
+		if argument.ParentEdgeIndex() == 1 {
+			use.Effect, use.Fields = Edits, append(use.Fields, "ObjectMeta", "OwnerReferences")
 		}
 	case name == "DeepCopyInto":
 		use.Effect, use.Value = Edits, p.Receiver(call)

@@ -13,7 +13,7 @@ import (
 // step applies a statement to path.
 func (w *walker) step(node ast.Node, path Path) Path {
 	if path.sent {
-		path.Retrying = path.Retrying || slices.ContainsFunc(code.Own[*ast.CallExpr](node), w.Reads)
+		path.Retrying = path.Retrying || slices.ContainsFunc(code.Own[ast.Expr](node), w.Reads)
 		path.Deliberate = path.Deliberate || w.mayDealWithFailure(node, path)
 	}
 	for _, assignment := range code.AssignmentsOf(node) {

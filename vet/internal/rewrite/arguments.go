@@ -37,17 +37,15 @@ func (l *plan) checkArguments() error {
 			return errors.New("it passes options to a request")
 		}
 	}
-	if ctx := l.get.Args[0]; !l.Same(ctx, l.update.Args[0]) && (!l.isEmptyContext(ctx) || !l.isEmptyContext(l.update.Args[0])) {
+	switch ctx := l.get.Args[0]; {
+	case !l.Same(ctx, l.update.Args[0]) && (!l.isEmptyContext(ctx) || !l.isEmptyContext(l.update.Args[0])):
 		return errors.New("it reads and writes with different contexts")
-	}
-	// retryutil reads through the writer's cache first, which an API reader may be there to avoid.
-	if !l.sameClient() {
+	case !l.sameClient():
+		// retryutil reads through the writer's cache first, which an API reader may be there to avoid.
 		return errors.New("it reads and writes through different clients")
-	}
-	if !l.get.Typed && !l.IsWholeClient(l.update) {
+	case !l.get.Typed && !l.IsWholeClient(l.update):
 		return errors.New("its client is not a client.Client")
-	}
-	if slices.ContainsFunc(l.front, l.mayDiffer) {
+	case slices.ContainsFunc(l.front, l.mayDiffer):
 		return errors.New("its client, context or key may differ from one attempt to the next")
 	}
 	return nil

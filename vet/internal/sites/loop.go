@@ -65,23 +65,20 @@ func (p *Package) loop(node ast.Node) *Loop {
 // forLoop leaves out a loop that ranges over, or indexes, many objects.
 func (p *Package) forLoop(node ast.Node) *Loop {
 	var body *ast.BlockStmt
-	var counter ast.Node
 	switch node := node.(type) {
 	case *ast.ForStmt:
-		body, counter = node.Body, node.Init
+		body = node.Body
 	case *ast.RangeStmt:
 		if _, counts := p.TypeOf(node.X).Underlying().(*types.Basic); !counts {
 			return nil
 		}
-		body, counter = node.Body, node.Key
+		body = node.Body
 	}
-	if !p.TestsConflict(body) || len(p.Updates(body)) == 0 {
-		return nil
-	}
-	if counter != nil && code.Any(body, func(element *ast.IndexExpr) bool {
+	byCounter := func(element *ast.IndexExpr) bool {
 		index := p.Var(element.Index)
-		return index != nil && code.Within(index, counter)
-	}) {
+		return index != nil && code.Within(index, node) && !code.Within(index, body)
+	}
+	if !p.TestsConflict(body) || len(p.Updates(body)) == 0 || code.Any(body, byCounter) {
 		return nil
 	}
 	return &Loop{Node: node, Form: For, Func: p.Enclosing(node), Body: body}

@@ -95,15 +95,8 @@ func (p *Package) ClientPath(r *Request) string {
 
 // IsWholeClient reports whether [Package.ClientPath] can be passed as a client.Client.
 func (p *Package) IsWholeClient(r *Request) bool {
-	t := p.TypeOf(r.Method.X)
-	for _, field := range p.Embedded(r.Method) {
-		member, _, _ := types.LookupFieldOrMethod(t, true, p.Pkg, field)
-		if member == nil {
-			return false
-		}
-		t = member.Type()
-	}
-	return code.From(code.TypeName(t), code.Client, "Client", "WithWatch")
+	client, err := types.Eval(p.Fset, p.Pkg, r.Pos(), p.ClientPath(r))
+	return err == nil && code.From(code.TypeName(client.Type), code.Client, "Client", "WithWatch")
 }
 
 // Requests returns the requests in body, without those of its function literals.
