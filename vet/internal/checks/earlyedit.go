@@ -11,7 +11,7 @@ import (
 func findEarlyEdit(p *pass, call *sites.Call) {
 	// CreateOrUpdate starts from the object if it has to create one.
 	function := p.Enclosing(call.CallExpr)
-	if call.Subject == nil || function == nil || !p.IsCallTo(call.CallExpr, code.RetryUtil, "Update", "UpdateStatus") || mayEditUnseen(p, call) {
+	if call.Subject == nil || function == nil || !p.IsCallTo(call.CallExpr, code.RetryUtil, "Update", "UpdateStatus") || p.ReachesUnnamed(call.Mutate.Node, call.Subject) {
 		return
 	}
 	uses := p.AllUses(function.Body, call.Subject)

@@ -29,12 +29,12 @@ func findLostEdit(p *pass, call *sites.Call) {
 			"assigning to %[1]s does not change the object that is written, so the call succeeds and stores nothing; set the fields of %[1]s", name)
 		return
 	}
-	if mayEditUnseen(p, call) {
+	if p.ReachesUnnamed(call.Mutate.Node, call.Subject) {
 		return
 	}
 	for ident := range code.All[*ast.Ident](call.Mutate.Body) {
 		other := p.Var(ident)
-		if other == nil || other.IsField() || !holdsKind(call, other) || mayAlias(p, p.Declaration(call.CallExpr), call.Subject, other) {
+		if other == nil || other.IsField() || !holdsKind(call, other) {
 			continue
 		}
 		changes := p.Changes(call.Mutate.Body, other)
@@ -46,22 +46,7 @@ func findLostEdit(p *pass, call *sites.Call) {
 	}
 }
 
-// mayEditUnseen reports whether mutate calls a closure that can reach retryutil's object.
-func mayEditUnseen(p *pass, call *sites.Call) bool {
-	return !code.Within(call.Subject, call.Mutate.Node) &&
-		code.Any(call.Mutate.Body, func(inner *ast.CallExpr) bool { return mayReach(p, inner, call.Subject) })
-}
-
 func holdsKind(call *sites.Call, v *types.Var) bool {
 	t := code.Pointee(v.Type())
 	return types.Identical(t, code.Pointee(call.Subject.Type())) || types.Identical(t, code.Pointee(call.Kind))
-}
-
-// mayAlias reports whether root assigns a to b or b to a, so that they can be two
-// names for one object.
-func mayAlias(p *pass, root ast.Node, a, b *types.Var) bool {
-	return b != nil && slices.ContainsFunc(code.Assignments(root), func(assignment code.Assignment) bool {
-		target, value := p.Var(assignment.Target), p.Var(code.Bare(assignment.Value))
-		return target == a && value == b || target == b && value == a
-	})
 }

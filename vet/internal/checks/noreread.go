@@ -17,7 +17,7 @@ func findMissingRereads(p *pass, loop *sites.Loop) {
 			continue
 		}
 		outer := staleOrigin(p, loop.Body, write, object)
-		if outer == nil || neverRead(p, p.Declaration(loop.Node), outer, write) || refreshesAlias(p, loop, outer) {
+		if outer == nil || neverRead(p, p.Declaration(loop.Node), outer, write) {
 			continue
 		}
 		if predicate := p.Func(loop.Retriable); predicate != nil && p.Mentions(predicate.Body, outer) {
@@ -74,7 +74,7 @@ func staleOrigin(p *pass, body *ast.BlockStmt, write ast.Node, object ast.Expr) 
 			}
 		}
 	}
-	if code.Any(body, func(call *ast.CallExpr) bool { return call != write && mayReach(p, call, origin) }) {
+	if p.ReachesUnnamed(body, origin) {
 		return nil
 	}
 	return origin
@@ -99,15 +99,6 @@ func mayRefresh(p *pass, v *types.Var, use code.Use) bool {
 	return !isFunc || mayRead(p, call)
 }
 
-// refreshesAlias reports whether loop may refresh the object in v through another outer variable.
-func refreshesAlias(p *pass, loop *sites.Loop, v *types.Var) bool {
-	return code.Any(loop.Body, func(ident *ast.Ident) bool {
-		alias := p.Var(ident)
-		return mayAlias(p, p.Declaration(loop.Node), v, alias) && !code.Within(alias, loop.Body) &&
-			slices.ContainsFunc(p.Changes(loop.Body, alias), func(use code.Use) bool { return mayRefresh(p, alias, use) })
-	})
-}
-
 // mayRead reports whether call could fetch an object: it gets a context or a
 // client, or it can fail.
 func mayRead(p *pass, call *ast.CallExpr) bool {
@@ -115,19 +106,6 @@ func mayRead(p *pass, call *ast.CallExpr) bool {
 		return false
 	}
 	return code.EndsInError(p.TypeOf(call)) && !p.MakesError(call) || p.GetsClient(call)
-}
-
-// mayReach reports whether call runs a function that can reach v
-// without being given it.
-func mayReach(p *pass, call *ast.CallExpr, v *types.Var) bool {
-	if function := p.Func(call.Fun); function != nil {
-		return p.Mentions(function.Body, v)
-	}
-	// A function such as cancel comes from code that has never seen v.
-	if definition := p.Definition(p.Declaration(call), p.Var(call.Fun)); p.Callee(definition.Value) != nil {
-		return p.Mentions(definition.Value, v) || mayReach(p, ast.Unparen(definition.Value).(*ast.CallExpr), v)
-	}
-	return p.Var(call.Fun) != nil && !code.From(code.TypeName(p.TypeOf(call.Fun)), "context")
 }
 
 // neverRead reports whether v is built by the function itself, so that it has no

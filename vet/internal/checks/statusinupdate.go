@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"go/ast"
 	"slices"
 
 	"github.com/retry-gen/retry-gen/vet/internal/code"
@@ -18,7 +17,7 @@ func findStatusInUpdate(p *pass, loop *sites.Loop) {
 	read, changesStatus := false, false
 	for _, v := range p.Lineage(loop.Body, update.Object) {
 		read = p.Reads(p.Definition(loop.Body, v).Value)
-		if !code.Within(v, loop.Body) && code.Any(loop.Body, func(call *ast.CallExpr) bool { return mayReach(p, call, v) }) {
+		if p.ReachesUnnamed(loop.Body, v) {
 			return
 		}
 		for _, use := range p.Changes(loop.Body, v) {

@@ -179,6 +179,22 @@ func (p *Package) Deep(use code.Use) []code.Use {
 	return append([]code.Use{use}, p.Changes(helper.Body, param)...)
 }
 
+// ReachesUnnamed reports whether root may get at the object in the outer variable v without
+// naming v: through a function that it calls, or through another variable for that object.
+func (p *Package) ReachesUnnamed(root ast.Node, v *types.Var) bool {
+	throughAlias := func(assignment code.Assignment) bool {
+		target, value := p.Var(assignment.Target), p.Var(code.Bare(assignment.Value))
+		return target == v && p.Mentions(root, value) || value == v && p.Mentions(root, target)
+	}
+	throughCall := func(call *ast.CallExpr) bool {
+		if function := p.Func(call.Fun); function != nil {
+			return p.Mentions(function.Body, v)
+		}
+		return p.Var(call.Fun) != nil && !code.From(code.TypeName(p.TypeOf(call.Fun)), "context")
+	}
+	return !code.Within(v, root) && (code.Any(root, throughCall) || slices.ContainsFunc(code.Assignments(p.Declaration(root)), throughAlias))
+}
+
 // Enclosing returns the innermost function around node, or nil.
 func (p *Package) Enclosing(node ast.Node) *Func {
 	for cursor := range p.Cursor(node).Enclosing((*ast.FuncLit)(nil), (*ast.FuncDecl)(nil)) {
