@@ -86,7 +86,7 @@ func (w *walker) branch(condition ast.Expr, path Path, yes, no func(Path)) {
 	case w.IsCallTo(condition, code.APIErrors) && len(call.Args) > 0:
 		w.branchOnReason(call, path, yes, no)
 	default:
-		path.Deliberate = path.Deliberate || path.sent && (path.tested || path.Retrying || w.mentionsFailure(condition, path))
+		path.Deliberate = path.Deliberate || path.sent
 		yes(path)
 		no(path)
 	}
@@ -101,16 +101,13 @@ func (w *walker) branchOnNil(tested ast.Expr, path Path, isNil, notNil func(Path
 		isNil(path.with(w.Var(tested), Nil))
 		notNil(path.with(w.Var(tested), NonNil))
 	default:
-		path.tested = path.tested || value >= Flattened
 		notNil(path)
 	}
 }
 
 // branchOnReason handles a predicate of the API's errors package, such as IsNotFound.
 func (w *walker) branchOnReason(predicate *ast.CallExpr, path Path, yes, no func(Path)) {
-	value, name := w.evaluate(predicate.Args[0], &path), w.CalleeName(predicate)
-	path.tested = path.tested || value >= Failure && name == "IsConflict"
-	switch {
+	switch value, name := w.evaluate(predicate.Args[0], &path), w.CalleeName(predicate); {
 	case value == Conflict && name == "IsConflict", value == NotFound && name == "IsNotFound":
 		path.Recognized = true
 		yes(path)

@@ -53,8 +53,8 @@ type Path struct {
 	// Flattener is the call that made a Flattened error.
 	Flattener *ast.CallExpr
 
-	sent, tested bool
-	errors       map[*types.Var]Value
+	sent   bool
+	errors map[*types.Var]Value
 }
 
 // Repeats reports whether the path came back to the request.
@@ -133,7 +133,7 @@ func (w *walker) visit(block *cfg.Block, path Path) {
 	switch {
 	case path.sent && path.Return != nil:
 		w.paths = append(w.paths, path)
-	case len(block.Succs) == 2 && condition != nil && (!loopHead || !countsAttempts(condition)):
+	case len(block.Succs) == 2 && block.Kind != cfg.KindRangeLoop && (!loopHead || !countsAttempts(condition)):
 		w.branch(condition, path, func(path Path) { w.visit(block.Succs[0], path) }, func(path Path) { w.visit(block.Succs[1], path) })
 	default:
 		for _, next := range block.Succs {

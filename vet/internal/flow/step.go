@@ -5,8 +5,6 @@ import (
 	"go/types"
 	"slices"
 
-	"golang.org/x/tools/go/ast/edge"
-
 	"github.com/retry-gen/retry-gen/vet/internal/code"
 )
 
@@ -51,9 +49,7 @@ func (w *walker) mayDealWithFailure(node ast.Node, path Path) bool {
 			return true
 		}
 	}
-	// The graph does not tell what the cases of a switch compare the error with.
-	return w.mentionsFailure(node, path) &&
-		(code.Is[*ast.SendStmt](node) || slices.Contains([]edge.Kind{edge.SwitchStmt_Tag, edge.TypeSwitchStmt_Assign}, w.Cursor(node).ParentEdgeKind()))
+	return code.Is[*ast.SendStmt](node) && w.mentionsFailure(node, path)
 }
 
 // isScratch reports whether v is an error or a string that is lost when the function

@@ -263,3 +263,13 @@ func harmless(w *Widget) error {
 		return nil // want `returns nil although`
 	})
 }
+
+func branchesFirst(w *Widget, verbose bool) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		err := C.Update(Ctx, w)
+		if verbose {
+			Log(err)
+		}
+		return nil
+	})
+}
