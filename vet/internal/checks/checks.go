@@ -18,26 +18,26 @@ const Linter = "retryvet"
 // A Check looks for one kind of bug.
 type Check struct {
 	Name, Doc string
-	run       func(*pass)
+	run       func(*pass, sites.Site)
 }
 
 // All lists the checks in the order of the manual.
 var All = []Check{
-	{"unlockedpatch", "report a merge patch that replaces finalizers, owner references or taints, and carries no resourceVersion", findUnlockedPatches},
-	{"lostfailure", "report a retry loop that returns success after its write has failed", eachLoop(findLostFailures)},
-	{"noreread", "report a retry loop that sends the same stale object on every attempt", eachLoop(findMissingRereads)},
-	{"droppedresult", "report a retry loop whose error is dropped", findDroppedResults},
-	{"statusinupdate", "report a retry loop that changes only the status, and sends it in a plain update", eachLoop(findStatusInUpdate)},
-	{"flatconflict", "report a conflict that reaches a retry loop only as text", eachLoop(findFlatConflicts)},
-	{"stalemetadata", "report a retry loop that overwrites the fresh object's metadata with an older object's", eachLoop(findStaleMetadata)},
-	{"lostedit", "report a mutate that edits something other than the object that is written", eachCall(findLostEdit)},
-	{"earlyedit", "report an edit that is made before retryutil's call, which reads the object again", eachCall(findEarlyEdit)},
-	{"stalevalue", "report a mutate that stores a value from the object given to From, where it should use its argument", eachCall(findStaleValues)},
-	{"identity", "report a mutate that assigns the whole object, its metadata or its identity", eachCall(findIdentityChanges)},
-	{"wrongsection", "report a mutate that edits a part of the object which its endpoint ignores", eachCall(findWrongSection)},
-	{"accumulate", "report a mutate that appends to an outer slice without resetting it", eachCall(findAccumulation)},
-	{"nestedwrite", "report a mutate that writes to the API server", eachCall(findNestedWrites)},
-	{"errorcompare", "report a call's error being compared with == or type-asserted", eachCall(findErrorComparisons)},
+	{"unlockedpatch", "report a merge patch that replaces finalizers, owner references or taints, and carries no resourceVersion", on(findUnlockedPatch)},
+	{"lostfailure", "report a retry loop that returns success after its write has failed", on(findLostFailures)},
+	{"noreread", "report a retry loop that sends the same stale object on every attempt", on(findMissingRereads)},
+	{"droppedresult", "report a retry loop whose error is dropped", on(findDroppedResult)},
+	{"statusinupdate", "report a retry loop that changes only the status, and sends it in a plain update", on(findStatusInUpdate)},
+	{"flatconflict", "report a conflict that reaches a retry loop only as text", on(findFlatConflicts)},
+	{"stalemetadata", "report a retry loop that overwrites the fresh object's metadata with an older object's", on(findStaleMetadata)},
+	{"lostedit", "report a mutate that edits something other than the object that is written", on(findLostEdit)},
+	{"earlyedit", "report an edit that is made before retryutil's call, which reads the object again", on(findEarlyEdit)},
+	{"stalevalue", "report a mutate that stores a value from the object given to From, where it should use its argument", on(findStaleValues)},
+	{"identity", "report a mutate that assigns the whole object, its metadata or its identity", on(findIdentityChanges)},
+	{"wrongsection", "report a mutate that edits a part of the object which its endpoint ignores", on(findWrongSection)},
+	{"accumulate", "report a mutate that appends to an outer slice without resetting it", on(findAccumulation)},
+	{"nestedwrite", "report a mutate that writes to the API server", on(findNestedWrites)},
+	{"errorcompare", "report a call's error being compared with == or type-asserted", on(findErrorComparisons)},
 }
 
 // A pass is one run of a check on a package.
@@ -56,31 +56,20 @@ func (p *pass) report(at ast.Node, format string, args ...any) *analysis.Diagnos
 	return finding
 }
 
-// eachLoop skips the loops whose code is out of sight.
-func eachLoop(check func(*pass, *sites.Loop)) func(*pass) {
-	return func(p *pass) {
-		for _, loop := range p.Loops {
-			if loop.Func != nil {
-				check(p, loop)
-			}
-		}
-	}
-}
-
-func eachCall(check func(*pass, *sites.Call)) func(*pass) {
-	return func(p *pass) {
-		for _, call := range p.Calls {
-			check(p, call)
+// on runs check on the sites of the type that it takes.
+func on[S sites.Site](check func(*pass, S)) func(*pass, sites.Site) {
+	return func(p *pass, site sites.Site) {
+		if site, ok := site.(S); ok {
+			check(p, site)
 		}
 	}
 }
 
 // FirstFinding returns the name of a check that fires on loop, or "".
 func FirstFinding(p *sites.Package, loop *sites.Loop) string {
-	only := *p
-	only.Loops, only.Calls, only.Patches = []*sites.Loop{loop}, nil, nil
+	run := &pass{Package: p}
 	for _, check := range All {
-		if len(check.findings(&only)) > 0 {
+		if check.run(run, loop); len(run.found) > 0 {
 			return check.Name
 		}
 	}
@@ -91,17 +80,15 @@ func FirstFinding(p *sites.Package, loop *sites.Loop) string {
 // out the findings that a comment silences.
 func (c Check) Analyzer(obeyNolint bool) *analysis.Analyzer {
 	return sites.NewAnalyzer(c.Name, c.Doc, func(driver *analysis.Pass, p *sites.Package) error {
-		for _, finding := range c.findings(p) {
+		run := &pass{Package: p}
+		for _, site := range p.Sites {
+			c.run(run, site)
+		}
+		for _, finding := range run.found {
 			if !obeyNolint || !p.Silenced(finding.Pos, Linter) {
 				driver.Report(*finding)
 			}
 		}
 		return nil
 	})
-}
-
-func (c Check) findings(p *sites.Package) []*analysis.Diagnostic {
-	run := &pass{Package: p}
-	c.run(run)
-	return run.found
 }

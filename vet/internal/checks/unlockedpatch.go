@@ -18,22 +18,20 @@ var sharedLists = []string{"Spec.Taints", "ObjectMeta.Finalizers", "ObjectMeta.O
 
 const unlockedMessage = "this patch replaces all of %s and carries no resourceVersion, so it undoes what others added or removed since the read; use %s.Save"
 
-func findUnlockedPatches(p *pass) {
-	for _, patch := range p.Patches {
-		if len(patch.Args) < 3 || p.InTest(patch) {
-			continue
-		}
-		function := p.Declaration(patch.CallExpr)
-		switch maker, _ := p.Resolve(function, patch.Args[2]).(*ast.CallExpr); {
-		case patch.Typed:
-			findRawList(p, function, patch, patch.Args[2:], "kretry")
-		case maker == nil:
-		case p.IsCallTo(maker, code.Client, "RawPatch"):
-			findRawList(p, function, patch, maker.Args, "retryutil")
-		case p.IsCallTo(maker, code.Client, "MergeFrom", "MergeFromWithOptions", "StrategicMergeFrom") && len(maker.Args) == 1:
-			// The one option that these take is the lock.
-			findEditedList(p, function, patch, maker)
-		}
+func findUnlockedPatch(p *pass, patch *sites.Request) {
+	if !patch.Is("Patch") || patch.Subresource != "" || len(patch.Args) < 3 || p.InTest(patch) {
+		return
+	}
+	function := p.Declaration(patch.CallExpr)
+	switch maker, _ := p.Resolve(function, patch.Args[2]).(*ast.CallExpr); {
+	case patch.Typed:
+		findRawList(p, function, patch, patch.Args[2:], "kretry")
+	case maker == nil:
+	case p.IsCallTo(maker, code.Client, "RawPatch"):
+		findRawList(p, function, patch, maker.Args, "retryutil")
+	case p.IsCallTo(maker, code.Client, "MergeFrom", "MergeFromWithOptions", "StrategicMergeFrom") && len(maker.Args) == 1:
+		// The one option that these take is the lock.
+		findEditedList(p, function, patch, maker)
 	}
 }
 
@@ -122,8 +120,9 @@ func saveInstead(p *pass, patch *sites.Request, maker *ast.CallExpr) []analysis.
 		file.Replace(maker.Pos(), maker.End(), before)
 		before = named.Name()
 		// The fixes of two patches know nothing of each other, and would make one name of two.
-		hasOtherName := func(other *sites.Request) bool { return p.Print(other.Args[len(other.Args)-1]) != named.Name() }
-		if !slices.ContainsFunc(p.Patches, func(other *sites.Request) bool { return code.Within(other, function) && hasOtherName(other) }) {
+		if !code.Any(function, func(other *ast.CallExpr) bool {
+			return p.Request(other).Is("Patch") && p.Request(other).Subresource == "" && p.Print(other.Args[len(other.Args)-1]) != named.Name()
+		}) {
 			before = p.FreeName(function, "before")
 		}
 		file.Replace(definition.Target.Pos(), definition.Target.End(), before)

@@ -64,7 +64,7 @@ func newPlan(p *sites.Package, loop *sites.Loop, earlier []*plan) (*plan, error)
 	case !code.Is[*ast.FuncLit](call.Args[len(call.Args)-1]):
 		return nil, errors.New("its function is not a literal")
 	}
-	l := &plan{Package: p, call: call, literal: loop.Func.Node.(*ast.FuncLit), declaration: p.Declaration(call), substitutes: map[ast.Stmt]string{}}
+	l := &plan{Package: p, call: call, literal: p.Parent(loop.Body).(*ast.FuncLit), declaration: p.Declaration(call), substitutes: map[ast.Stmt]string{}}
 	l.plans = []*plan{l}
 	if n := len(earlier); n > 0 && earlier[n-1].declaration == l.declaration {
 		l.plans, l.names = append(l.plans, earlier[n-1].plans...), slices.Clone(earlier[n-1].names)

@@ -30,8 +30,9 @@ func New(explain *bool) *analysis.Analyzer {
 
 func rewriteFile(pass *analysis.Pass, p *sites.Package, syntax *ast.File, explain bool) error {
 	var rewritten []*plan
-	for _, loop := range p.Loops {
-		if !code.Within(loop.Node, syntax) || p.Silenced(loop.Node.Pos(), name) {
+	for _, site := range p.Sites {
+		loop, ok := site.(*sites.Loop)
+		if !ok || !code.Within(loop.Node, syntax) || p.Silenced(loop.Node.Pos(), name) {
 			continue
 		}
 		if next, refusal := newPlan(p, loop, rewritten); refusal == nil {

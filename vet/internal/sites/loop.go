@@ -24,10 +24,7 @@ type Loop struct {
 	// Node is the call or the for statement.
 	Node ast.Node
 	Form Form
-	// Func is the function that is retried, or that holds the for statement. It
-	// is nil if its body is out of sight.
-	Func *Func
-	// Body is the code that is repeated. It is nil if Func is.
+	// Body is the code that is repeated. It is empty if that is out of sight.
 	Body *ast.BlockStmt
 	// Retriable is OnError's predicate.
 	Retriable ast.Expr
@@ -38,7 +35,7 @@ func (p *Package) loop(node ast.Node) *Loop {
 	if !ok {
 		return p.forLoop(node)
 	}
-	loop := &Loop{Node: call}
+	loop := &Loop{Node: call, Body: &ast.BlockStmt{}}
 	switch callee := p.Callee(call); {
 	case code.From(callee, code.Retry, "OnError") && len(call.Args) == 3:
 		loop.Retriable = call.Args[1]
@@ -49,14 +46,11 @@ func (p *Package) loop(node ast.Node) *Loop {
 		return nil
 	}
 	for _, arg := range call.Args {
-		if signature, ok := p.TypeOf(arg).Underlying().(*types.Signature); ok && code.EndsInError(signature.Results()) {
-			loop.Func = p.Func(arg)
+		if attempt := p.Func(arg); attempt != nil && attempt.ErrorResult() != nil {
+			loop.Body = attempt.Body
 		}
 	}
-	if loop.Func != nil {
-		loop.Body = loop.Func.Body
-	}
-	if loop.Form == Poll && (loop.Func == nil || len(p.Updates(loop.Body)) == 0) {
+	if loop.Form == Poll && len(p.Updates(loop.Body)) == 0 {
 		return nil
 	}
 	return loop
@@ -81,7 +75,7 @@ func (p *Package) forLoop(node ast.Node) *Loop {
 	if !p.TestsConflict(body) || len(p.Updates(body)) == 0 || code.Any(body, byCounter) {
 		return nil
 	}
-	return &Loop{Node: node, Form: For, Func: p.Enclosing(node), Body: body}
+	return &Loop{Node: node, Form: For, Body: body}
 }
 
 // TestsConflict reports whether node mentions apierrors.IsConflict.

@@ -29,14 +29,14 @@ var finder = &analysis.Analyzer{
 	RunDespiteErrors: true,
 }
 
+// A Site is a [*Loop], a [*Call] or a [*Request].
+type Site any
+
 // Package is a package with the sites in it. Generated files have none.
 type Package struct {
 	*code.Package
 	Pkg   *types.Package
-	Loops []*Loop
-	Calls []*Call
-	// Patches leaves out those of subresources.
-	Patches []*Request
+	Sites []Site
 
 	declarations map[types.Object]*ast.FuncDecl
 	// statusKinds are the types whose status the package writes through the subresource.
@@ -97,16 +97,17 @@ func (p *Package) lacksTypes() bool {
 func (p *Package) add(node ast.Node) {
 	var statusKind types.Type
 	if loop := p.loop(node); loop != nil {
-		p.Loops = append(p.Loops, loop)
+		p.Sites = append(p.Sites, loop)
 	} else if call := p.Call(node); call != nil {
-		p.Calls = append(p.Calls, call)
+		p.Sites = append(p.Sites, call)
 		if call.Is("UpdateStatus", "SetStatus", "SaveStatus") {
 			statusKind = call.Kind
 		}
-	} else if request := p.Request(node); request != nil && request.Subresource == Status {
-		statusKind = p.TypeOf(request.Object)
-	} else if request.Is("Patch") && request.Subresource == "" {
-		p.Patches = append(p.Patches, request)
+	} else if request := p.Request(node); request != nil {
+		p.Sites = append(p.Sites, request)
+		if request.Subresource == Status {
+			statusKind = p.TypeOf(request.Object)
+		}
 	}
 	// Tests are left out, so that a package has the same findings with and without them.
 	if code.Member(statusKind, "Status") != nil && !p.InTest(node) {
