@@ -57,7 +57,7 @@ func declaredForTheLoop(_ context.Context, e *env.Env) (err error) {
 		if err = e.Get(context.TODO(), e.Key, w); err != nil {
 			return err
 		}
-		if _, err = env.Next(w); err != nil {
+		if _, err := env.Next(w); err != nil {
 			return err
 		}
 		w.Spec.Replicas++

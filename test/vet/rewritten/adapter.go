@@ -49,8 +49,7 @@ func structVariable(ctx context.Context, e *env.Env) error {
 func declaredForTheLoop(_ context.Context, e *env.Env) (err error) {
 	w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: e.Key.Namespace, Name: e.Key.Name}}
 	err = retryutil.Update(context.TODO(), e.Client, w, func() error {
-		var err error
-		if _, err = env.Next(w); err != nil {
+		if _, err := env.Next(w); err != nil {
 			return err
 		}
 		w.Spec.Replicas++

@@ -68,24 +68,19 @@ func (l *plan) claimName(v *types.Var) bool {
 }
 
 // checkErrorVariables makes sure that nothing misses the assignments of the requests'
-// errors. If the edit goes on to use the Get's variable, it gets one of its own.
+// errors. If the edit goes on to use the variable that the Get declared, it is declared anew.
 func (l *plan) checkErrorVariables() error {
 	err := l.ErrorTarget(l.get.CallExpr)
 	for _, v := range []*types.Var{err, l.ErrorTarget(l.update.CallExpr)} {
-		uses := l.survivingUses(l.literal, v)
-		if v != nil && !code.Within(v, l.literal) && (v != l.resultTarget() || len(uses) > 0 && (v != err || !slices.ContainsFunc(uses, isRead))) {
+		if v != nil && !code.Within(v, l.literal) && (v != l.resultTarget() || len(l.survivingUses(l.literal, v)) > 0) {
 			return errors.New("it stores a request's error in " + v.Name() + ", which other code may read")
 		}
 	}
-	uses := l.survivingUses(l.literal, err)
-	if len(uses) == 0 || code.Within(err, l.literal) && l.keeps(err) {
-		return nil
-	}
-	if other := l.Scopes[l.literal.Type].Lookup(err.Name()); other != nil && other != err || code.Within(uses[0].Ident, l.setup...) {
-		return errors.New("two of its variables are called " + err.Name())
-	}
-	if first, ok := uses[0].Node.(*ast.AssignStmt); !ok || first.Tok != token.DEFINE || uses[0].Effect != code.Rebinds || len(l.AllUses(first, err)) > 1 {
-		l.substitutes[l.read[0]] = "var " + err.Name() + " error"
+	if uses := l.survivingUses(l.literal, err); len(uses) > 0 && !l.keeps(err) {
+		// A := that only assigned the variable will now declare it.
+		if first, ok := uses[0].Node.(*ast.AssignStmt); !ok || first.Tok != token.DEFINE || isRead(uses[0]) || len(l.AllUses(first, err)) > 1 {
+			l.substitutes[l.read[0]] = "var " + err.Name() + " error"
+		}
 	}
 	return nil
 }

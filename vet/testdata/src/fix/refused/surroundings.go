@@ -285,3 +285,17 @@ func returnsAfterAGoodRead() error {
 		return C.Update(Ctx, w)
 	})
 }
+
+func editSharesAnOuterError() (err error) {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `stores a request's error in err`
+		w := &Widget{}
+		if err = C.Get(Ctx, Key, w); err != nil {
+			return err
+		}
+		if err = Check(w); err != nil {
+			return err
+		}
+		w.Spec.Size++
+		return C.Update(Ctx, w)
+	})
+}
