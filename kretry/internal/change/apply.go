@@ -2,7 +2,7 @@ package change
 
 import (
 	"encoding/json"
-	"maps"
+	"slices"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
@@ -13,35 +13,29 @@ func (c Change) ApplyTo(stored []byte) ([]byte, error) {
 	if err := utiljson.Unmarshal(stored, &sections); err != nil {
 		return nil, err
 	}
-	for _, name := range c.Sections {
+	return json.Marshal(withMembers(sections, c.Sections, func(name string) value {
 		before, after := c.section(name)
 		if after == (absent{}) && isObject(before) && c.before.emptiesInPlace(path{name}) {
 			after = object{}
 		}
-		setMember(sections, name, c.walker(name).apply(name, before, after, member(sections, name)))
-	}
-	return json.Marshal(sections)
+		return c.before.apply(name, before, after, member(sections, name))
+	}))
 }
 
-func (w walker) apply(name string, before, after, stored value) value {
+func (s schema) apply(name string, before, after, stored value) value {
 	switch {
-	case w.equal(before, after):
+	case s.equal(before, after):
 		return stored
 	case isObject(after) && isObject(stored):
-		old, _ := before.(object)
-		result := maps.Clone(stored.(object))
-		for key := range keys(old, after.(object)) {
-			setMember(result, key, w.apply(key, member(old, key), member(after.(object), key), member(result, key)))
-		}
-		return result
+		return withMembers(stored, s.changedKeys(before, after), func(key string) value {
+			return s.apply(key, member(before, key), member(after, key), member(stored, key))
+		})
 	case isList(before) && isList(after) && isList(stored) && len(before.(list)) == len(stored.(list)):
-		result := list{}
-		for j, i := range w.match(name, before.(list), after.(list)) {
-			element := after.(list)[j]
+		result := slices.Clone(after.(list))
+		for j, i := range s.match(name, before.(list), after.(list)) {
 			if i != inserted {
-				element = w.apply("", before.(list)[i], element, stored.(list)[i])
+				result[j] = s.apply("", before.(list)[i], result[j], stored.(list)[i])
 			}
-			result = append(result, element)
 		}
 		return result
 	}

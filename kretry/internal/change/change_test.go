@@ -201,6 +201,14 @@ func TestOnto(t *testing.T) {
 	}
 }
 
+func TestRemovingAFinalizerThatIsGoneChangesNothing(t *testing.T) {
+	c := change.Diff(decode(t, `{"metadata":{"finalizers":["a","b"]}}`), decode(t, `{"metadata":{"finalizers":["b"]}}`))
+	later := decode(t, `{}`)
+	if merged, conflict := c.Onto(later, false); conflict != "" || !change.Diff(later, merged).IsEmpty() {
+		t.Errorf("conflict at %q, edits %v", conflict, change.Diff(later, merged).Edits())
+	}
+}
+
 // BenchmarkDiff shows that the cost grows in step with a list: every tenth element is
 // edited, the first is removed, and two change places.
 func BenchmarkDiff(b *testing.B) {

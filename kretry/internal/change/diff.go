@@ -3,7 +3,6 @@ package change
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,14 +18,11 @@ type Change struct {
 // Diff ignores apiVersion and kind, which the client sets.
 func Diff(before, after Snapshot) Change {
 	c := Change{before: before, after: after}
-	for name := range keys(before.sections, after.sections) {
+	c.Sections = slices.DeleteFunc(before.changedKeys(before.sections, after.sections), func(name string) bool {
 		old, wanted := c.section(name)
 		bothEmpty := (before.builtIn || name == "status") && holdsNothing(old) && holdsNothing(wanted)
-		if name != "apiVersion" && name != "kind" && !bothEmpty && !c.storage(name).equal(old, wanted) {
-			c.Sections = append(c.Sections, name)
-		}
-	}
-	slices.Sort(c.Sections)
+		return bothEmpty || name == "apiVersion" || name == "kind"
+	})
 	return c
 }
 
@@ -41,28 +37,18 @@ func (c Change) Only(keep func(section string) bool) Change {
 
 // Over returns other, with this change's sections replaced by what the change makes of them.
 func (c Change) Over(other Snapshot) Snapshot {
-	other.sections = maps.Clone(other.sections)
-	for _, name := range c.Sections {
-		setMember(other.sections, name, member(c.after.sections, name))
-	}
+	other.sections = withMembers(other.sections, c.Sections, func(name string) value { return member(c.after.sections, name) })
 	return other
 }
 
 // Digest is equal for changes that give the same sections the same content.
 func (c Change) Digest() [sha256.Size]byte {
-	data, _ := json.Marshal([]value{c.Sections, c.Over(Snapshot{sections: object{}}).sections}) // it was decoded, so it encodes
+	data, _ := json.Marshal([]value{c.Sections, c.Over(Snapshot{}).sections}) // it was decoded, so it encodes
 	return sha256.Sum256(data)
 }
 
 func (c Change) section(name string) (before, after value) {
 	return member(c.before.sections, name), member(c.after.sections, name)
-}
-
-func (c Change) storage(section string) storage {
-	if c.before.builtIn || section == "metadata" {
-		return asProtobuf
-	}
-	return asJSON
 }
 
 // A Field is the place of one scalar, or of a list's order. It finds a list's element by
@@ -74,6 +60,8 @@ const (
 	// privateMark ends the part of a step that may be shown.
 	privateMark = "\x01"
 )
+
+func (f Field) to(step string) Field { return f + stepMark + Field(step) }
 
 // String leaves out the values in lists of scalars, which may be secret.
 func (f Field) String() string {
@@ -128,30 +116,20 @@ func (c Change) Edits() Edits {
 	edits := Edits{}
 	for _, name := range c.Sections {
 		before, after := c.section(name)
-		c.walker(name).collect(edits, Field(name), name, before, after)
+		c.before.collect(edits, Field(name), name, before, after)
 	}
 	return edits
 }
 
-// A walker holds what is the same throughout one section.
-type walker struct {
-	storage
-	mergeKeys mergeKeys
-}
-
-func (c Change) walker(section string) walker {
-	return walker{c.storage(section), mergeKeysOf(c.before.goType)}
-}
-
 // collect adds the edits at and under field, which is the member called name or an element of it.
-func (w walker) collect(edits Edits, field Field, name string, before, after value) {
-	if w.equal(before, after) {
+func (s schema) collect(edits Edits, field Field, name string, before, after value) {
+	if s.equal(before, after) {
 		return
 	}
-	oldChildren, oldOrder := w.children(name, before)
-	newChildren, newOrder := w.children(name, after)
-	for step := range keys(oldChildren, newChildren) {
-		w.collect(edits, field+stepMark+Field(step), step, member(oldChildren, step), member(newChildren, step))
+	oldChildren, oldOrder := s.children(name, before)
+	newChildren, newOrder := s.children(name, after)
+	for _, step := range s.changedKeys(oldChildren, newChildren) {
+		s.collect(edits, field.to(step), step, member(oldChildren, step), member(newChildren, step))
 	}
 	oldOrder = slices.DeleteFunc(oldOrder, func(step string) bool { return member(newChildren, step) == absent{} })
 	newOrder = slices.DeleteFunc(newOrder, func(step string) bool { return member(oldChildren, step) == absent{} })
@@ -170,13 +148,13 @@ func (w walker) collect(edits Edits, field Field, name string, before, after val
 }
 
 // children returns an object's members, or a list's elements by their steps and the order of those.
-func (w walker) children(name string, v value) (children object, order []string) {
+func (s schema) children(name string, v value) (children object, order []string) {
 	elements, ok := v.(list)
 	if !ok {
 		children, _ = v.(object)
 		return children, nil
 	}
-	children, order = make(object, len(elements)), w.mergeKeys.steps(name, elements)
+	children, order = make(object, len(elements)), s.steps(name, elements)
 	for i, step := range order {
 		children[step] = elements[i]
 	}

@@ -45,10 +45,9 @@ func (m mergeKeys) gather(t reflect.Type, seen map[reflect.Type]bool) {
 }
 
 // keyOf returns the member that identifies an element of the named list, or "".
-func (m mergeKeys) keyOf(name string, element value) string {
-	members, _ := element.(object)
-	for _, key := range slices.Concat(m[name], []string{"uid", "name", "type"}) {
-		if v := members[key]; v != nil && v != "" && !isObject(v) && !isList(v) {
+func (s schema) keyOf(name string, element value) string {
+	for _, key := range slices.Concat(mergeKeysOf(s.goType)[name], []string{"uid", "name", "type"}) {
+		if v := member(element, key); !isUnset(v) && v != "" && !isObject(v) && !isList(v) {
 			return key
 		}
 	}
@@ -56,9 +55,9 @@ func (m mergeKeys) keyOf(name string, element value) string {
 }
 
 // identity is "" for an object that has no key, and for a list.
-func (m mergeKeys) identity(name string, element value) string {
-	if key := m.keyOf(name, element); key != "" {
-		return fmt.Sprintf("[%s=%v]%s", key, element.(object)[key], privateMark)
+func (s schema) identity(name string, element value) string {
+	if key := s.keyOf(name, element); key != "" {
+		return fmt.Sprintf("[%s=%v]%s", key, member(element, key), privateMark)
 	}
 	if isObject(element) || isList(element) {
 		return ""
@@ -67,10 +66,10 @@ func (m mergeKeys) identity(name string, element value) string {
 }
 
 // steps names each element by its identity, and by how many before it have the same one.
-func (m mergeKeys) steps(name string, elements list) []string {
+func (s schema) steps(name string, elements list) []string {
 	steps, seen := make([]string, len(elements)), map[string]int{}
 	for i, element := range elements {
-		identity := m.identity(name, element)
+		identity := s.identity(name, element)
 		if steps[i] = fmt.Sprint(identity, "#", seen[identity]); identity == "" {
 			steps[i] = fmt.Sprintf("[%d]%s", seen[identity], privateMark)
 		}
@@ -83,10 +82,10 @@ const inserted = -1
 
 // match returns, for each element of after, the index that it had in before, or inserted.
 // The stored element there may hold unknown fields, which must stay with it.
-func (w walker) match(name string, before, after list) []int {
+func (s schema) match(name string, before, after list) []int {
 	origins, taken := slices.Repeat([]int{inserted}, len(after)), make([]bool, len(before))
 	pair := func(i, j int) bool {
-		ok := i >= 0 && j >= 0 && i < len(before) && j < len(after) && !taken[i] && origins[j] == inserted && w.equal(before[i], after[j])
+		ok := i >= 0 && j >= 0 && i < len(before) && j < len(after) && !taken[i] && origins[j] == inserted && s.equal(before[i], after[j])
 		if ok {
 			origins[j], taken[i] = i, true
 		}
@@ -125,22 +124,22 @@ func (w walker) match(name string, before, after list) []int {
 		content, _ := json.Marshal(element) // it was decoded, so it encodes
 		return string(content)
 	})
-	pairBy(func(element value) string { return w.mergeKeys.identity(name, element) })
+	pairBy(func(element value) string { return s.identity(name, element) })
 
 	// Elements without a key take the places of those that followed the same neighbor.
 	for j, next := 0, 0; j < len(after); j++ {
 		var old, edited []int
 		for ; next < len(before) && !taken[next]; next++ {
-			if w.mergeKeys.identity(name, before[next]) == "" {
+			if s.identity(name, before[next]) == "" {
 				old = append(old, next)
 			}
 		}
 		for ; j < len(after) && origins[j] == inserted; j++ {
-			if w.mergeKeys.identity(name, after[j]) == "" {
+			if s.identity(name, after[j]) == "" {
 				edited = append(edited, j)
 			}
 		}
-		w.align(old, before, edited, after, func(i, j int) { origins[j], taken[i] = i, true })
+		s.align(old, before, edited, after, func(i, j int) { origins[j], taken[i] = i, true })
 		if j < len(after) {
 			next = origins[j] + 1
 		}
@@ -150,7 +149,7 @@ func (w walker) match(name string, before, after list) []int {
 
 // align pairs the elements at two lists of indexes, in order, so that they share as many members
 // as can be. Where likeness does not decide, position does.
-func (w walker) align(old []int, before list, edited []int, after list, pair func(i, j int)) {
+func (s schema) align(old []int, before list, edited []int, after list, pair func(i, j int)) {
 	const maxComparisons = 10_000 // keeps the cost in step with the size
 	if len(old)*len(edited) > maxComparisons {
 		for k := range min(len(old), len(edited)) {
@@ -161,7 +160,7 @@ func (w walker) align(old []int, before list, edited []int, after list, pair fun
 	// best is the score of old[k:] and edited[l:]. One shared member outweighs any number of pairs.
 	best := map[[2]int]int{}
 	paired := func(k, l int) int {
-		return best[[2]int{k + 1, l + 1}] + 1 + len(old)*w.sharedMembers(before[old[k]], after[edited[l]])
+		return best[[2]int{k + 1, l + 1}] + 1 + len(old)*s.sharedMembers(before[old[k]], after[edited[l]])
 	}
 	for k := range slices.Backward(old) {
 		for l := range slices.Backward(edited) {
@@ -181,11 +180,10 @@ func (w walker) align(old []int, before list, edited []int, after list, pair fun
 	}
 }
 
-func (w walker) sharedMembers(a, b value) (shared int) {
+func (s schema) sharedMembers(a, b value) (shared int) {
 	members, _ := a.(object)
-	others, _ := b.(object)
 	for key, v := range members {
-		if w.equal(v, member(others, key)) {
+		if s.equal(v, member(b, key)) {
 			shared++
 		}
 	}

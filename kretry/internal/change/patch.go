@@ -3,10 +3,10 @@ package change
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -31,9 +31,8 @@ var ErrUnseen = errors.New("the change removes an object that may hold more than
 // It is a merge patch if that will do, since one needs no guess about which parents are
 // stored. But a merge patch replaces a whole list, and can neither store a null nor test.
 func (c Change) Patch(basis Basis) (types.PatchType, []byte, error) {
-	p := &patcher{before: c.before, basis: basis}
+	p := &patcher{Snapshot: c.before, basis: basis}
 	for _, name := range c.Sections {
-		p.walker = c.walker(name)
 		before, after := c.section(name)
 		p.edit(path{name}, before, after)
 	}
@@ -41,11 +40,10 @@ func (c Change) Patch(basis Basis) (types.PatchType, []byte, error) {
 		return "", nil, ErrUnseen
 	}
 	// A test would turn every lost race into a 422.
-	metadata, _ := c.before.sections["metadata"].(object)
-	if version, ok := metadata["resourceVersion"]; ok {
+	if version := member(p.sections["metadata"], "resourceVersion"); !isUnset(version) {
 		p.emit("replace", path{"metadata", "resourceVersion"}, version)
 	}
-	if p.needsJSONPatch {
+	if slices.ContainsFunc(p.operations, p.needsJSONPatch) {
 		body, err := json.Marshal(p.operations)
 		return types.JSONPatchType, body, err
 	}
@@ -56,10 +54,7 @@ func (c Change) Patch(basis Basis) (types.PatchType, []byte, error) {
 // ForValidation returns a merge patch of the changed sections, whole. It applies to any
 // version of the object, and its resourceVersion keeps it from ever being stored.
 func (c Change) ForValidation() ([]byte, error) {
-	patch := object{}
-	for _, name := range c.Sections {
-		patch[name] = c.after.sections[name]
-	}
+	patch := withMembers(nil, c.Sections, func(name string) value { return c.after.sections[name] })
 	patch["metadata"] = object{"resourceVersion": "1"}
 	return json.Marshal(patch)
 }
@@ -69,16 +64,14 @@ type path []value
 
 func (p path) to(step value) path { return append(slices.Clip(p), step) }
 
+func isIndex(step value) bool { _, ok := step.(int); return ok }
+
 var escapeStep = strings.NewReplacer("~", "~0", "/", "~1")
 
 // MarshalText returns the path as a JSON pointer.
 func (p path) MarshalText() (pointer []byte, _ error) {
 	for _, step := range p {
-		name, isMember := step.(string)
-		if !isMember {
-			name = strconv.Itoa(step.(int))
-		}
-		pointer = append(append(pointer, '/'), escapeStep.Replace(name)...)
+		pointer = append(append(pointer, '/'), escapeStep.Replace(fmt.Sprint(step))...)
 	}
 	return pointer, nil
 }
@@ -108,14 +101,22 @@ func mergePatch(operations []operation) object {
 	return patch
 }
 
+// A patcher lists the operations that change a snapshot.
 type patcher struct {
-	walker
-	before Snapshot
-	basis  Basis
+	Snapshot
+	basis Basis
 
-	operations     []operation
-	needsJSONPatch bool
-	removesUnseen  bool
+	operations    []operation
+	removesUnseen bool
+}
+
+// needsJSONPatch reports whether a merge patch cannot do what op does. It can do without a
+// test after a live read, since it merges into whatever the Go type does not show.
+func (p *patcher) needsJSONPatch(op operation) bool {
+	if op.Op == "test" {
+		return p.basis.Held
+	}
+	return slices.ContainsFunc(op.Path, isIndex) || op.Value != nil && containsLeaf(*op.Value, func(leaf value) bool { return leaf == nil })
 }
 
 func (p *patcher) emit(op string, at path, v value) {
@@ -124,40 +125,29 @@ func (p *patcher) emit(op string, at path, v value) {
 
 // set gives a member or an element a whole new value, or removes it.
 func (p *patcher) set(at path, v value) {
-	p.needsJSONPatch = p.needsJSONPatch || containsLeaf(v, func(leaf value) bool { return leaf == nil })
-	switch _, isElement := at[len(at)-1].(int); {
+	switch {
 	case v == absent{}:
 		p.operations = append(p.operations, operation{Op: "remove", Path: at})
-	case isElement:
+	case isIndex(at[len(at)-1]):
 		p.emit("replace", at, v)
 	default:
 		p.emit("add", at, v) // it also replaces
 	}
 }
 
+// edit takes two values that differ.
 func (p *patcher) edit(at path, before, after value) {
-	if p.equal(before, after) {
-		return
-	}
 	held := p.basis.Held
-	members, _ := before.(object)
 	switch {
-	case isObject(before) && isObject(after) && p.mayBeAbsent(at, members):
-		// The zero values go too, or a required one would be missing.
-		p.needsJSONPatch = p.needsJSONPatch || held
-		p.emit("test", at, nil)
-		p.set(at, after)
-	case isObject(before) && (isObject(after) || after == absent{} && p.before.emptiesInPlace(at)):
-		wanted, _ := after.(object)
-		for _, key := range slices.Sorted(keys(members, wanted)) {
-			p.edit(at.to(key), member(members, key), member(wanted, key))
+	case isObject(after) && p.mayBeAbsent(at, before), isList(after) && isUnset(before) && held:
+		p.emit("test", at, nil) // it passes for a member that is absent
+		p.set(at, after)        // with its zero values, or a required one would be missing
+	case isObject(before) && (isObject(after) || after == absent{} && p.emptiesInPlace(at)):
+		for _, key := range p.changedKeys(before, after) {
+			p.edit(at.to(key), member(before, key), member(after, key))
 		}
 	case isList(before) && isList(after):
 		p.editList(at, before.(list), after.(list))
-	case isUnset(before) && (isObject(after) || isList(after) && held):
-		p.needsJSONPatch = p.needsJSONPatch || held
-		p.emit("test", at, nil) // it passes for a member that is absent
-		p.set(at, after)
 	default:
 		p.removesUnseen = p.removesUnseen || held && isObject(before)
 		if held && isList(before) {
@@ -167,29 +157,26 @@ func (p *patcher) edit(at path, before, after value) {
 	}
 }
 
-// mayBeAbsent reports whether the Go type would show the same members if none were stored.
+// mayBeAbsent reports whether the Go type would show the same if no object were stored at the path.
 // The server's own Go type writes out a built-in kind's blank objects.
-func (p *patcher) mayBeAbsent(at path, members object) bool {
-	_, isElement := at[len(at)-1].(int)
-	if isElement || at[0] == "metadata" || p.before.builtIn || p.basis.BlanksStored {
-		return false
+func (p *patcher) mayBeAbsent(at path, shown value) bool {
+	if !isObject(shown) || isIndex(at[len(at)-1]) || at[0] == "metadata" || p.builtIn || p.basis.BlanksStored {
+		return isUnset(shown)
 	}
 	// The first condition spares most objects the trip through the Go type.
-	return !containsLeaf(members, isNotZero) && !p.before.isManaged(at) && asJSON.equal(members, p.before.decodedAt(at, absent{}))
+	return !containsLeaf(shown, isNotZero) && !p.isManaged(at) && p.equal(shown, p.decodedAt(at, absent{}))
 }
 
 // isManaged reports whether managedFields lists the path, which shows that it is stored.
 func (s Snapshot) isManaged(at path) bool {
-	metadata, _ := s.sections["metadata"].(object)
-	entries, _ := metadata["managedFields"].(list)
+	entries, _ := member(s.sections["metadata"], "managedFields").(list)
 	return slices.ContainsFunc(entries, func(entry value) bool {
-		members, _ := entry.(object)
-		fields, _ := members["fieldsV1"].(object)
+		fields := member(entry, "fieldsV1")
 		for _, step := range at {
 			name, _ := step.(string)
-			fields, _ = fields["f:"+name].(object)
+			fields = member(fields, "f:"+name)
 		}
-		return fields != nil
+		return isObject(fields)
 	})
 }
 
@@ -203,9 +190,7 @@ func (s Snapshot) emptiesInPlace(at path) bool {
 func (s Snapshot) decodedAt(at path, v value) value {
 	for _, step := range slices.Backward(at) {
 		if name, isMember := step.(string); isMember {
-			parent := object{}
-			setMember(parent, name, v)
-			v = parent
+			v = withMembers(nil, []string{name}, func(string) value { return v })
 		} else {
 			v = list{v}
 		}
@@ -218,19 +203,17 @@ func (s Snapshot) decodedAt(at path, v value) value {
 	decoded, _ := Take(obj) // it was decoded, so it encodes
 	v = decoded.sections
 	for _, step := range at {
-		members, _ := v.(object)
 		if elements, _ := v.(list); len(elements) > 0 {
 			v = elements[0]
 		} else {
 			name, _ := step.(string)
-			v = member(members, name)
+			v = member(v, name)
 		}
 	}
 	return v
 }
 
 func (p *patcher) editList(at path, before, after list) {
-	p.needsJSONPatch = true
 	name, _ := at[len(at)-1].(string)
 	if p.basis.Held {
 		p.testLength(at, len(before))
@@ -273,7 +256,6 @@ func (p *patcher) editList(at path, before, after list) {
 // testLength fails the patch if a transform dropped elements. JSON patch has no such test,
 // so it appends a marker, looks for it at the expected index, and takes it away.
 func (p *patcher) testLength(at path, length int) {
-	p.needsJSONPatch = true
 	const marker = "end-of-list"
 	p.emit("add", at.to("-"), marker)
 	p.emit("test", at.to(length), marker)
@@ -285,8 +267,8 @@ var plainString = regexp.MustCompile(`^[\w ./:-]+$`)
 
 // testKey fails the patch if a transform put another element at this index.
 func (p *patcher) testKey(at path, name string, element value) {
-	if key := p.mergeKeys.keyOf(name, element); key != "" {
-		at, element = at.to(key), element.(object)[key]
+	if key := p.keyOf(name, element); key != "" {
+		at, element = at.to(key), member(element, key)
 	}
 	if text, _ := element.(string); p.basis.Held && plainString.MatchString(text) {
 		p.emit("test", at, text)

@@ -18,24 +18,29 @@ import (
 // A Snapshot is an object's JSON at one moment. Changes are judged by the JSON, since
 // that is what the server sees. It shares no memory that can be edited with the object.
 type Snapshot struct {
+	schema
 	// sections are the top-level members, such as metadata, spec, status and data.
 	sections object
-	goType   reflect.Type
-	builtIn  bool
+}
+
+// A schema is what is known of how a kind's objects are decoded and stored.
+type schema struct {
+	goType  reflect.Type
+	builtIn bool
 }
 
 // Take fails if obj has no JSON.
 func Take(obj runtime.Object) (Snapshot, error) {
-	s := Snapshot{goType: reflect.TypeOf(obj), builtIn: IsBuiltIn(obj)}
+	s := Snapshot{schema: schema{reflect.TypeOf(obj), IsBuiltIn(obj)}}
 	var err error
 	switch content, untyped := obj.(runtime.Unstructured); {
 	case untyped:
-		s.sections, err = throughJSON(content.UnstructuredContent())
+		err = throughJSON(content.UnstructuredContent(), &s.sections)
 	case s.builtIn:
 		// Protobuf stores strings that are not UTF-8, which JSON would make alike.
 		s.sections, err = runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
 	default:
-		s.sections, err = throughJSON(obj)
+		err = throughJSON(obj, &s.sections)
 	}
 	// The server stores these spellings alike.
 	metadata, _ := s.sections["metadata"].(object)
@@ -51,13 +56,12 @@ func Take(obj runtime.Object) (Snapshot, error) {
 	return s, err
 }
 
-func throughJSON(source value) (sections object, err error) {
-	data, err := json.Marshal(source)
+func throughJSON(from, into any) error {
+	data, err := json.Marshal(from)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = utiljson.Unmarshal(data, &sections)
-	return sections, err
+	return utiljson.Unmarshal(data, into)
 }
 
 // Object returns a new object that holds what the snapshot does.
@@ -70,11 +74,7 @@ func (s Snapshot) Object() (runtime.Object, error) {
 	if s.builtIn {
 		return obj, runtime.DefaultUnstructuredConverter.FromUnstructured(s.sections, obj)
 	}
-	data, err := json.Marshal(s.sections)
-	if err != nil {
-		return nil, err
-	}
-	return obj, utiljson.Unmarshal(data, obj)
+	return obj, throughJSON(s.sections, obj)
 }
 
 // IsText reports whether every string is UTF-8. A patch spoils one that is not, even if

@@ -1,7 +1,6 @@
 package change
 
 import (
-	"iter"
 	"maps"
 	"slices"
 )
@@ -17,34 +16,26 @@ type (
 // an entry of a map.
 type absent struct{}
 
-func member(o object, key string) value {
-	if v, ok := o[key]; ok {
-		return v
+// member takes anything but an object for one without members.
+func member(v value, key string) value {
+	members, _ := v.(object)
+	if found, ok := members[key]; ok {
+		return found
 	}
 	return absent{}
 }
 
-// setMember sets a member, or deletes it if v is absent.
-func setMember(o object, key string, v value) {
-	if o[key] = v; v == (absent{}) {
-		delete(o, key)
-	}
-}
-
-// keys yields each key of a or b once, in no order.
-func keys(a, b object) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for key := range a {
-			if !yield(key) {
-				return
-			}
-		}
-		for key := range b {
-			if _, seen := a[key]; !seen && !yield(key) {
-				return
-			}
+// withMembers returns a copy of base in which the keys have new values, or are absent.
+func withMembers(base value, keys []string, valueOf func(key string) value) object {
+	members, _ := base.(object)
+	result := make(object, len(members))
+	maps.Copy(result, members)
+	for _, key := range keys {
+		if result[key] = valueOf(key); result[key] == (absent{}) {
+			delete(result, key)
 		}
 	}
+	return result
 }
 
 func isObject(v value) bool { _, ok := v.(object); return ok }
@@ -77,37 +68,38 @@ func containsLeaf(v value, matches func(value) bool) bool {
 	return matches(v)
 }
 
-// storage says which differences in JSON the server keeps.
-type storage int
-
-const (
-	// asJSON keeps all but the order of keys and the spelling of numbers.
-	asJSON storage = iota
-	// asProtobuf also loses the difference between an empty list and none.
-	asProtobuf
-)
-
-func (s storage) equal(a, b value) bool {
-	if s == asProtobuf && (isList(a) && isUnset(b) || isUnset(a) && isList(b)) {
+// equal reports whether the server would store a and b alike. It keeps neither the order of
+// keys nor the spelling of numbers, and protobuf cannot tell an empty list from none.
+func (s schema) equal(a, b value) bool {
+	if s.builtIn && (isList(a) && isUnset(b) || isUnset(a) && isList(b)) {
 		return holdsNothing(a) && holdsNothing(b)
 	}
 	switch a := a.(type) {
 	case object:
-		b, ok := b.(object)
-		if !ok || s == asJSON {
-			return ok && maps.EqualFunc(a, b, s.equal)
-		}
-		for key := range keys(a, b) {
-			if !s.equal(member(a, key), member(b, key)) {
-				return false
-			}
-		}
-		return true
+		return isObject(b) && len(s.changedKeys(a, b)) == 0
 	case list:
 		b, ok := b.(list)
 		return ok && slices.EqualFunc(a, b, s.equal)
 	}
 	return asInteger(a) == asInteger(b)
+}
+
+// changedKeys names, in order, the members in which before and after differ.
+func (s schema) changedKeys(before, after value) (keys []string) {
+	old, _ := before.(object)
+	wanted, _ := after.(object)
+	for key, v := range old {
+		if !s.equal(v, member(wanted, key)) {
+			keys = append(keys, key)
+		}
+	}
+	for key, v := range wanted {
+		if _, compared := old[key]; !compared && !s.equal(absent{}, v) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 // asInteger turns 1.0 into 1.
