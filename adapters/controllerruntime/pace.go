@@ -31,30 +31,22 @@ func Pace[R comparable](reconciler reconcile.TypedReconciler[R], pacer *requeue.
 	}
 	// These are the bounds of controller-runtime's own limiter.
 	stock := workqueue.NewTypedItemExponentialFailureRateLimiter[R](5*time.Millisecond, 1000*time.Second)
-	return pacedReconciler[R]{reconciler, pacer}, pacedLimiter[R]{stock, pacer}
-}
-
-type pacedReconciler[R comparable] struct {
-	inner reconcile.TypedReconciler[R]
-	pacer *requeue.Pacer[R]
-}
-
-func (p pacedReconciler[R]) Reconcile(ctx context.Context, request R) (reconcile.Result, error) {
-	var result reconcile.Result
-	var innerErr error
-	after, err := p.pacer.Do(ctx, request, func(ctx context.Context, request R) error {
-		result, innerErr = p.inner.Reconcile(ctx, request)
-		if errors.Is(innerErr, reconcile.TerminalError(nil)) {
-			return nil
+	paced := func(ctx context.Context, request R) (result reconcile.Result, innerErr error) {
+		after, err := pacer.Do(ctx, request, func(ctx context.Context, request R) error {
+			result, innerErr = reconciler.Reconcile(ctx, request)
+			if errors.Is(innerErr, reconcile.TerminalError(nil)) {
+				return nil
+			}
+			return innerErr
+		})
+		if after > 0 && err == nil {
+			// Other fields, such as Priority in newer versions, keep their values.
+			result.Requeue, result.RequeueAfter = false, after //nolint:staticcheck // Newer versions deprecate Requeue.
+			return result, nil
 		}
-		return innerErr
-	})
-	if after > 0 && err == nil {
-		// Other fields, such as Priority in newer versions, keep their values.
-		result.Requeue, result.RequeueAfter = false, after //nolint:staticcheck // Newer versions deprecate Requeue.
-		return result, nil
+		return result, innerErr
 	}
-	return result, innerErr
+	return reconcile.TypedFunc[R](paced), pacedLimiter[R]{stock, pacer}
 }
 
 // pacedLimiter leaves to the stock limiter what the Pacer takes for a success:
