@@ -22,19 +22,19 @@ import (
 // Pass kretry.From(obj) with the object that a reconciler got from the cache, to
 // save the read and to pin its UID.
 func Update[T client.Object](ctx context.Context, c *Client, key client.ObjectKey, mutate func(T) error, opts ...kretry.CallOption) (T, error) {
-	return call(ctx, c, resource.Binding.UpdateWithRetry, key, mutate, opts)
+	return bind[T](ctx, c, key).UpdateWithRetry(ctx, key.Name, mutate, opts...)
 }
 
 // UpdateStatus is like [Update], but writes to the status subresource.
 func UpdateStatus[T client.Object](ctx context.Context, c *Client, key client.ObjectKey, mutate func(T) error, opts ...kretry.CallOption) (T, error) {
-	return call(ctx, c, resource.Binding.UpdateStatusWithRetry, key, mutate, opts)
+	return bind[T](ctx, c, key).UpdateStatusWithRetry(ctx, key.Name, mutate, opts...)
 }
 
 // CreateOrUpdate is like [Update], but if the object is missing, mutate gets one
 // with only a name and a namespace (and a kind, if it is unstructured), which is
 // then created. kretry.WithReport tells which happened.
 func CreateOrUpdate[T client.Object](ctx context.Context, c *Client, key client.ObjectKey, mutate func(T) error, opts ...kretry.CallOption) (T, error) {
-	return call(ctx, c, resource.Binding.CreateOrUpdateWithRetry, key, mutate, opts)
+	return bind[T](ctx, c, key).CreateOrUpdateWithRetry(ctx, key.Name, mutate, opts...)
 }
 
 // UpdateScale is like [Update] for the scale subresource of parent, which gives the
@@ -46,29 +46,20 @@ func UpdateScale(ctx context.Context, c *Client, parent client.Object, mutate fu
 		key = client.ObjectKeyFromObject(parent)
 		opts = append([]kretry.CallOption{kretry.WithUID(parent.GetUID())}, opts...)
 	}
-	return c.orZero().connection.Resource(ctx, parent, key.Namespace).ScaleBinding().UpdateWithRetry(ctx, key.Name, mutate, opts...)
+	return resource.New(ctx, c.orZero().connection, parent, key.Namespace).ScaleBinding().UpdateWithRetry(ctx, key.Name, mutate, opts...)
 }
 
-func call[T client.Object](ctx context.Context, c *Client, run resource.Method, key client.ObjectKey, mutate func(T) error, opts []kretry.CallOption) (T, error) {
-	var erased func(client.Object) error
-	if mutate != nil {
-		erased = func(obj client.Object) error { return mutate(obj.(T)) }
-	}
-	result, err := run(c.orZero().resourceOf(ctx, reflect.TypeFor[T](), key).Binding(), ctx, key.Name, erased, opts...)
-	typed, _ := result.(T)
-	return typed, err
-}
-
-// resourceOf finds the kind from the type of mutate's parameter.
-func (c *Client) resourceOf(ctx context.Context, objectType reflect.Type, key client.ObjectKey) *resource.Resource {
-	refuse := func(why string) *resource.Resource {
-		return c.connection.Refused(objectType, key.Namespace, errors.New(why))
+// bind finds the kind from the type of mutate's parameter.
+func bind[T client.Object](ctx context.Context, c *Client, key client.ObjectKey) kretry.Binding[T] {
+	c, objectType := c.orZero(), reflect.TypeFor[T]()
+	refuse := func(why string) kretry.Binding[T] {
+		return kretry.Binding[T]{Kind: objectType.String(), Namespace: key.Namespace, Defaults: c.connection.Defaults, Invalid: errors.New(why)}
 	}
 	if objectType.Kind() != reflect.Pointer {
 		return refuse("mutate's parameter does not tell the kind; make it a pointer to an API type, or use retryutil")
 	}
-	sample := reflect.New(objectType.Elem()).Interface().(client.Object)
-	switch sample.(type) {
+	sample := reflect.New(objectType.Elem()).Interface()
+	switch sample := sample.(type) {
 	case *metav1.PartialObjectMetadata:
 		return refuse("metadata alone does not tell the kind; use the kind's own type, or retryutil")
 	case runtime.Unstructured:
@@ -77,7 +68,7 @@ func (c *Client) resourceOf(ctx context.Context, objectType reflect.Type, key cl
 		}
 		sample.GetObjectKind().SetGroupVersionKind(c.unstructuredKind)
 	}
-	return c.connection.Resource(ctx, sample, key.Namespace)
+	return resource.New(ctx, c.connection, sample.(T), key.Namespace).Binding
 }
 
 // orZero lets a nil Client fail as one without a client does.

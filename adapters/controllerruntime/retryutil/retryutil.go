@@ -111,12 +111,12 @@ type call struct {
 func newCall(ctx context.Context, c client.Client, obj client.Object) *call {
 	connection, call := resource.Connection{Client: c}, &call{obj: obj}
 	if resource.IsNil(obj) {
-		call.Binding = connection.Resource(ctx, obj, "").Binding()
+		call.Binding = resource.New(ctx, connection, obj, "").Binding
 		return call
 	}
 	call.Object, call.kind, call.versionRead = plain(obj), obj.GetObjectKind().GroupVersionKind(), obj.GetResourceVersion()
-	r := connection.Resource(ctx, call.Object, obj.GetNamespace())
-	call.Binding = r.Binding()
+	r := resource.New(ctx, connection, call.Object, obj.GetNamespace())
+	call.Binding = r.Binding
 	call.Binding.Cached = func(ctx context.Context, name string) (client.Object, error) {
 		cached, err := r.Get(ctx, name)
 		if call.kind.Empty() {

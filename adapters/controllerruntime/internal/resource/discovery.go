@@ -2,7 +2,9 @@ package resource
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
 	"runtime"
 	"sync"
 	"weak"
@@ -12,19 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-type scope int
-
-const (
-	// unmapped is the scope of every kind on a fake client. On a real one the kind
-	// is not installed, and the request will say so.
-	unmapped scope = iota
-	namespaced
-	clusterScoped
-)
-
 var (
-	// scopes maps a mappedKind to its scope for as long as the mapper lives. It spares
-	// later calls the mapper's search through every API group.
+	// scopes says whether a mappedKind is namespaced, for as long as the mapper lives. It
+	// spares later calls the mapper's search through every API group.
 	scopes    sync.Map
 	questions singleflight.Group
 )
@@ -35,40 +27,48 @@ type mappedKind struct {
 	kind   schema.GroupVersionKind
 }
 
-// discover asks the client's RESTMapper about the kind. That may ask the server, with no
-// context, so calls share one goroutine, which they can leave.
-func (r *Resource) discover(ctx context.Context) (scope, error) {
-	mapper := addressOf(r.Client.RESTMapper())
-	key := mappedKind{weak.Make(mapper), r.kind}
-	if known, ok := scopes.Load(key); ok {
-		return known.(scope), nil
-	}
-	if isFake(r.Client) || mapper == nil {
-		return r.askMapper()
-	}
-	select {
-	case <-ctx.Done():
-		return unmapped, ctx.Err()
-	case answer := <-questions.DoChan(fmt.Sprint(mapper, r.kind), func() (any, error) {
-		found, err := r.askMapper()
-		if found != unmapped {
-			scopes.Store(key, found)
-			runtime.AddCleanup(mapper, func(key mappedKind) { scopes.Delete(key) }, key)
+// findScope fits the binding to the kind's scope. If the server cannot be asked about the
+// kind now, it is asked again before each request.
+func (r *Resource[T]) findScope(ctx context.Context) {
+	switch namespaced, err := r.isNamespaced(ctx); {
+	case meta.IsNoMatchError(err):
+		// A fake client maps no kind. On a real one it is not installed, and the request will say so.
+	case err != nil:
+		r.Binding.Ready = func(ctx context.Context) error {
+			if _, err := r.isNamespaced(ctx); !meta.IsNoMatchError(err) {
+				return err
+			}
+			return nil
 		}
-		return found, err
-	}):
-		return answer.Val.(scope), answer.Err
+	case !namespaced:
+		r.Binding.Namespace = "" // ignored, as controller-runtime ignores it
+	case r.Binding.Namespace == "":
+		r.Binding.Invalid = errors.New("the kind is namespaced; set the key's Namespace, or the object's")
 	}
 }
 
-func (r *Resource) askMapper() (scope, error) {
-	switch isNamespaced, err := r.Client.IsObjectNamespaced(r.newObject()); {
-	case meta.IsNoMatchError(err):
-		return unmapped, nil
-	case err != nil:
-		return unmapped, err
-	case isNamespaced:
-		return namespaced, nil
+// isNamespaced asks the client's RESTMapper about the kind. That may ask the server, with no
+// context, so calls share one goroutine, which they can leave.
+func (r *Resource[T]) isNamespaced(ctx context.Context) (bool, error) {
+	mapper := pointerIn(reflect.ValueOf(r.Client.RESTMapper()))
+	key := mappedKind{weak.Make(mapper), r.kind}
+	if known, ok := scopes.Load(key); ok {
+		return known.(bool), nil
 	}
-	return clusterScoped, nil
+	if isFake(r.Client) || mapper == nil {
+		return r.Client.IsObjectNamespaced(r.newObject())
+	}
+	select {
+	case <-ctx.Done():
+		return false, ctx.Err()
+	case answer := <-questions.DoChan(fmt.Sprint(mapper, r.kind), func() (any, error) {
+		namespaced, err := r.Client.IsObjectNamespaced(r.newObject())
+		if err == nil {
+			scopes.Store(key, namespaced)
+			runtime.AddCleanup(mapper, func(key mappedKind) { scopes.Delete(key) }, key)
+		}
+		return namespaced, err
+	}):
+		return answer.Val.(bool), answer.Err
+	}
 }

@@ -49,7 +49,7 @@ func TestCallsShareAStalledDiscovery(t *testing.T) {
 		c := clientWith(t, mapper)
 		for range 5 {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			(Connection{Client: c}).Resource(ctx, &corev1.Pod{}, "shop")
+			New(ctx, Connection{Client: c}, &corev1.Pod{}, "shop")
 			cancel()
 		}
 		if n := mapper.asked.Load(); n != 1 {
@@ -69,7 +69,7 @@ func TestScopesAreKeptForEachMapperWhileItLives(t *testing.T) {
 	clients := map[string]client.Client{"shop": clientWithScope(t, meta.RESTScopeNamespace), "": clientWithScope(t, meta.RESTScopeRoot)}
 	for range 2 {
 		for want, c := range clients {
-			if got := (Connection{Client: c}).Resource(t.Context(), &corev1.Pod{}, "shop").namespace; got != want {
+			if got := New(t.Context(), Connection{Client: c}, &corev1.Pod{}, "shop").Binding.Namespace; got != want {
 				t.Errorf("the namespace is %q, want %q", got, want)
 			}
 		}

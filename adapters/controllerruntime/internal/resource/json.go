@@ -10,28 +10,27 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// jsonClient is the Resource's kretry.JSONClient. It uses unstructured objects, so that
-// its requests pass through any wrappers.
-type jsonClient struct{ *Resource }
-
-func (c jsonClient) GetJSON(ctx context.Context, name string) ([]byte, error) {
+// GetJSON implements kretry.JSONClient. Like the other two methods, it uses an unstructured
+// object, so that its request passes through any wrappers.
+func (r *Resource[T]) GetJSON(ctx context.Context, name string) ([]byte, error) {
 	obj := &unstructured.Unstructured{}
-	obj.SetGroupVersionKind(c.kind)
-	if err := c.readLive(ctx, name, obj); err != nil {
+	obj.SetGroupVersionKind(r.kind)
+	if err := r.readLive(ctx, name, obj); err != nil {
 		return nil, err
 	}
 	return json.Marshal(obj)
 }
 
-func (c jsonClient) ListJSON(ctx context.Context, name string) ([]byte, error) {
+// ListJSON implements kretry.JSONClient.
+func (r *Resource[T]) ListJSON(ctx context.Context, name string) ([]byte, error) {
 	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(c.kind.GroupVersion().WithKind(c.kind.Kind + "List"))
-	var reader client.Reader = c.Client
-	if c.Live != nil {
-		reader = c.Live
+	list.SetGroupVersionKind(r.kind.GroupVersion().WithKind(r.kind.Kind + "List"))
+	var reader client.Reader = r.Client
+	if r.Live != nil {
+		reader = r.Live
 	}
 	ctx, sent := noticingRequests(ctx)
-	err := reader.List(ctx, list, client.InNamespace(c.namespace), client.MatchingFields{"metadata.name": name})
+	err := reader.List(ctx, list, client.InNamespace(r.Binding.Namespace), client.MatchingFields{"metadata.name": name})
 	switch {
 	case !sent.Load() && ctx.Err() == nil && (err == nil || !isFailedRequest(err)):
 		return nil, apierrors.NewBadRequest("the role lacks get, and the client lists from its cache; add the get verb to the role")
@@ -41,16 +40,13 @@ func (c jsonClient) ListJSON(ctx context.Context, name string) ([]byte, error) {
 	return json.Marshal(list)
 }
 
-func (c jsonClient) UpdateJSON(ctx context.Context, _, subresource string, body []byte, opts metav1.UpdateOptions) ([]byte, error) {
+// UpdateJSON implements kretry.JSONClient.
+func (r *Resource[T]) UpdateJSON(ctx context.Context, _, subresource string, body []byte, opts metav1.UpdateOptions) ([]byte, error) {
 	obj := &unstructured.Unstructured{}
 	if err := json.Unmarshal(body, obj); err != nil {
 		return nil, err
 	}
-	update := c.update
-	if subresource != "" {
-		update = c.updateStatus
-	}
-	answer, err := update(ctx, obj, opts)
+	answer, err := updater[*unstructured.Unstructured](r.Client, subresource)(ctx, obj, opts)
 	if err != nil {
 		return nil, err
 	}

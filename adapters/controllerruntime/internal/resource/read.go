@@ -17,12 +17,12 @@ import (
 )
 
 // Get is the client's own read, which may be answered from a cache.
-func (r *Resource) Get(ctx context.Context, name string) (client.Object, error) {
+func (r *Resource[T]) Get(ctx context.Context, name string) (T, error) {
 	obj := r.newObject()
 	return obj, r.Client.Get(ctx, r.key(name), obj)
 }
 
-func (r *Resource) getLive(ctx context.Context, name string, _ metav1.GetOptions) (client.Object, error) {
+func (r *Resource[T]) getLive(ctx context.Context, name string, _ metav1.GetOptions) (T, error) {
 	obj := r.newObject()
 	return obj, r.readLive(ctx, name, obj)
 }
@@ -35,12 +35,12 @@ var errNothingRead = errors.New(`SubResource("").Get returned no object`)
 //
 // If the client refuses, its own Get stands in only where that is known to be live:
 // it sent a request, or the client is the fake.
-func (r *Resource) readLive(ctx context.Context, name string, obj client.Object) error {
+func (r *Resource[T]) readLive(ctx context.Context, name string, obj client.Object) error {
 	if r.Live != nil {
 		return r.Live.Get(ctx, r.key(name), obj)
 	}
 	ctx, sent := noticingRequests(ctx)
-	err := r.whole(r.named(obj, name), func(obj client.Object) error { return r.Client.SubResource("").Get(ctx, obj, obj) })
+	err := whole(r.named(obj, name), func(obj client.Object) error { return r.Client.SubResource("").Get(ctx, obj, obj) })
 	switch {
 	case sent.Load(), err == nil && obj.GetResourceVersion() != "", err != nil && (ctx.Err() != nil || isFailedRequest(err)):
 		return err
@@ -66,8 +66,8 @@ func isFailedRequest(err error) bool {
 
 // whole makes a request that the client refuses for metadata alone, by passing an
 // unstructured object in its place.
-func (r *Resource) whole(obj client.Object, request func(client.Object) error) error {
-	if _, partial := obj.(*metav1.PartialObjectMetadata); !partial {
+func whole(obj client.Object, request func(client.Object) error) error {
+	if !isMetadataOnly(obj) {
 		return request(obj)
 	}
 	return asUnstructured(obj, request)

@@ -17,19 +17,19 @@ const scaleSubresource = "scale"
 var scaleKind = autoscalingv1.SchemeGroupVersion.WithKind("Scale")
 
 // ScaleBinding returns the binding of the resource's scale subresource.
-func (r *Resource) ScaleBinding() kretry.SubresourceBinding[client.Object, *autoscalingv1.Scale] {
-	return kretry.SubresourceBinding[client.Object, *autoscalingv1.Scale]{
-		Parent: r.Binding(), Name: scaleSubresource, Get: r.getScale, Update: r.updateScale,
+func (r *Resource[T]) ScaleBinding() kretry.SubresourceBinding[T, *autoscalingv1.Scale] {
+	return kretry.SubresourceBinding[T, *autoscalingv1.Scale]{
+		Parent: r.Binding, Name: scaleSubresource, Get: r.getScale, Update: r.updateScale,
 	}
 }
 
-func (r *Resource) getScale(ctx context.Context, name string, _ metav1.GetOptions) (*autoscalingv1.Scale, error) {
+func (r *Resource[T]) getScale(ctx context.Context, name string, _ metav1.GetOptions) (*autoscalingv1.Scale, error) {
 	return r.sendScale(name, &autoscalingv1.Scale{}, func(parent, scale client.Object) error {
 		return r.Client.SubResource(scaleSubresource).Get(ctx, parent, scale)
 	})
 }
 
-func (r *Resource) updateScale(ctx context.Context, name string, scale *autoscalingv1.Scale, opts metav1.UpdateOptions) (*autoscalingv1.Scale, error) {
+func (r *Resource[T]) updateScale(ctx context.Context, name string, scale *autoscalingv1.Scale, opts metav1.UpdateOptions) (*autoscalingv1.Scale, error) {
 	return r.sendScale(name, scale.DeepCopy(), func(parent, scale client.Object) error {
 		update := func() error {
 			return r.Client.SubResource(scaleSubresource).Update(ctx, parent,
@@ -50,7 +50,7 @@ func (r *Resource) updateScale(ctx context.Context, name string, scale *autoscal
 }
 
 // sendScale gives request the scale in the form that the client needs beside the parent.
-func (r *Resource) sendScale(name string, scale *autoscalingv1.Scale, request func(parent, scale client.Object) error) (*autoscalingv1.Scale, error) {
+func (r *Resource[T]) sendScale(name string, scale *autoscalingv1.Scale, request func(parent, scale client.Object) error) (*autoscalingv1.Scale, error) {
 	// The client's scheme may lack the type.
 	scale.SetGroupVersionKind(scaleKind)
 	parent := r.scaleParent(name)
@@ -61,10 +61,10 @@ func (r *Resource) sendScale(name string, scale *autoscalingv1.Scale, request fu
 }
 
 // scaleParent is typed if it can be, since the fake serves no unstructured Scale.
-func (r *Resource) scaleParent(name string) client.Object {
+func (r *Resource[T]) scaleParent(name string) client.Object {
 	typed, _ := r.Client.Scheme().New(r.kind)
 	parent, ok := typed.(client.Object)
-	if _, partial := typed.(*metav1.PartialObjectMetadata); !ok || partial {
+	if !ok || isMetadataOnly(typed) {
 		parent = &unstructured.Unstructured{}
 	}
 	parent.GetObjectKind().SetGroupVersionKind(r.kind)

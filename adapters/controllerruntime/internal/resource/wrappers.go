@@ -41,8 +41,6 @@ func connectionOf(c client.Client) any {
 	return nil
 }
 
-func addressOf(value any) *byte { return pointerIn(reflect.ValueOf(value)) }
-
 // pointerIn returns nil unless v points to something that has an address of its own.
 func pointerIn(v reflect.Value) *byte {
 	if v.Kind() != reflect.Pointer || v.Type().Elem().Size() == 0 {
