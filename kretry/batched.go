@@ -18,9 +18,9 @@ const maxFailedBatches = 8
 type batched struct {
 	store
 	*target
-	*budget
-	turns *heldTurns
-	key   batchKey
+	budget *budget
+	turns  *heldTurns
+	key    batchKey
 
 	// open is the batch that the call has the turn for, and joined the one that it is a member of.
 	open, joined  *batch
@@ -38,8 +38,8 @@ type batched struct {
 
 func newBatched(next store, t *target, turns *heldTurns, b *budget) *batched {
 	return &batched{store: next, target: t, turns: turns, budget: b, key: batchKey{
-		client: t.client, objectType: t.objectType, kind: t.kind, namespace: t.namespace, name: t.name, subresource: t.subresource,
-		fieldManager: t.options.update.FieldManager, fieldValidation: t.options.update.FieldValidation, method: t.options.method,
+		client: t.identity, objectType: t.objectType, kind: t.Kind, namespace: t.Namespace, name: t.name, subresource: t.subresource,
+		fieldManager: t.updateOptions.FieldManager, fieldValidation: t.updateOptions.FieldValidation, method: t.method,
 	}}
 }
 
@@ -86,16 +86,16 @@ func (b *batched) awaitTurn(ctx context.Context) (*state, *failure) {
 	defer func() { b.turns.began = time.Now() }()
 	b.arrival = b.coalescer.arrivals.Add(1)
 	var last *batch
-	if b.turns.coalescer, last = b.coalescer.queues.Wait(ctx, b.key, requestPatience, b.began, b.deadline()); b.turns.coalescer == nil {
-		if b.alone = true; b.lastFailure == nil || ctx.Err() != nil {
+	if b.turns.coalescer, last = b.coalescer.queues.Wait(ctx, b.key, requestPatience, b.budget.began, b.budget.deadline()); b.turns.coalescer == nil {
+		if b.alone = true; b.budget.lastFailure == nil || ctx.Err() != nil {
 			return nil, interrupted(ctx)
 		}
-		b.attempts-- // the time limit came before this retry could begin
-		f := *b.lastFailure
+		b.budget.attempts-- // the time limit came before this retry could begin
+		f := *b.budget.lastFailure
 		f.facts = facts{reason: f.reason, outOfTime: true}
 		return nil, &f
 	}
-	defer b.discountWait(arrived)
+	defer b.budget.discountWait(arrived)
 	if last == nil {
 		return nil, nil
 	}
@@ -176,9 +176,9 @@ func (b *batched) goAlone() *failure {
 var plainFields = map[string][]string{"": {"ObjectMeta", "Spec", "Data"}, statusSubresource: {"Status"}}
 
 // isPlainChange lets a change join a batch's write without being encoded.
-func (e *endpoint) isPlainChange(before, after Object) bool {
+func (t *target) isPlainChange(before, after Object) bool {
 	changed := deepcopy.ChangedFields(before, after)
-	return len(changed) > 0 && !slices.ContainsFunc(changed, func(field string) bool { return !slices.Contains(plainFields[e.subresource], field) })
+	return len(changed) > 0 && !slices.ContainsFunc(changed, func(field string) bool { return !slices.Contains(plainFields[t.subresource], field) })
 }
 
 // follow returns a conclusion that rests on earlier callers' changes, once those are stored.

@@ -61,17 +61,17 @@ type Binding[T Object] struct {
 
 // UpdateWithRetry implements the generated method of the same name.
 func (b Binding[T]) UpdateWithRetry(ctx context.Context, name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	return callTyped(ctx, b.endpoint(verbUpdate, ""), name, mutate, opts)
+	return callTyped(ctx, b.bind(verbUpdate, ""), name, mutate, opts)
 }
 
 // UpdateStatusWithRetry implements the generated method of the same name.
 func (b Binding[T]) UpdateStatusWithRetry(ctx context.Context, name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	return callTyped(ctx, b.endpoint(verbUpdate, statusSubresource), name, mutate, opts)
+	return callTyped(ctx, b.bind(verbUpdate, statusSubresource), name, mutate, opts)
 }
 
 // CreateOrUpdateWithRetry implements the generated method of the same name.
 func (b Binding[T]) CreateOrUpdateWithRetry(ctx context.Context, name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	return callTyped(ctx, b.endpoint(verbCreateOrUpdate, ""), name, mutate, opts)
+	return callTyped(ctx, b.bind(verbCreateOrUpdate, ""), name, mutate, opts)
 }
 
 // SubresourceBinding ties a subresource of the kind P to the retry engine. The
@@ -88,5 +88,5 @@ type SubresourceBinding[P, S Object] struct {
 
 // UpdateWithRetry implements generated methods such as UpdateScaleWithRetry.
 func (b SubresourceBinding[P, S]) UpdateWithRetry(ctx context.Context, name string, mutate func(S) error, opts ...CallOption) (S, error) {
-	return callTyped(ctx, b.endpoint(), name, mutate, opts)
+	return callTyped(ctx, b.bind(), name, mutate, opts)
 }

@@ -24,9 +24,9 @@ type cache struct {
 }
 
 func (t *target) memoryKey(topic string) memoryKey {
-	key := memoryKey{objectType: t.objectType, namespace: t.namespace, name: t.name, topic: topic}
+	key := memoryKey{objectType: t.objectType, namespace: t.Namespace, name: t.name, topic: topic}
 	if t.ownMemory == nil {
-		key.kind = t.kind // unstructured objects of every kind share a type
+		key.kind = t.Kind // unstructured objects of every kind share a type
 	}
 	return key
 }
@@ -101,11 +101,11 @@ func (c *cache) lookUp(ctx context.Context, e *editor) *state {
 
 // read returns nil, nil if there is no cache. After any error but NotFound, the live read will tell.
 func (c *cache) read(ctx context.Context) (cached Object, err error) {
-	if c.cached == nil || c.ready != nil && c.ready(ctx) != nil {
+	if c.Cached == nil || c.Ready != nil && c.Ready(ctx) != nil {
 		return nil, nil //nolint:nilerr // A cache that is not ready counts as none.
 	}
 	result := new(send.Tracer).Do(ctx, func(ctx context.Context) (err error) {
-		cached, err = c.cached(ctx, c.name)
+		cached, err = c.Cached(ctx, c.name)
 		return err
 	})
 	c.isLive = result.Delivery == send.Answered
@@ -121,12 +121,12 @@ func (c *cache) storedNothing(w *write) bool {
 func (c *cache) settledKey(w *write) memoryKey {
 	base := w.base.object
 	return c.memoryKey(fmt.Sprintf("%x stores nothing in %s/%s at %q as %q, %d", diffContent(w.base, w.edited).Digest(),
-		base.GetUID(), base.GetResourceVersion(), c.subresource, c.options.update.FieldManager, c.options.method))
+		base.GetUID(), base.GetResourceVersion(), c.subresource, c.updateOptions.FieldManager, c.method))
 }
 
 // learn takes the end of a call. w is its last write, or the one that is in doubt.
 func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, err *callError) {
-	if c == nil || c.options.dryRun() {
+	if c == nil || c.dryRun() {
 		return
 	}
 	switch {

@@ -9,9 +9,7 @@ import (
 
 // call is the state of one call. Only the caller's goroutine uses it.
 type call struct {
-	target
-	settings
-
+	*target
 	editor editor
 	store  store
 	budget budget
@@ -24,26 +22,9 @@ type call struct {
 	report Report
 }
 
-// A target is the object that a call is about, and the way to write it. It does not change
-// once the call has begun, so a batch may share it.
-type target struct {
-	*endpoint
-	name    string
-	options writeOptions
-}
-
-func newCall(e *endpoint, name string) *call {
-	c := &call{target: target{endpoint: e, name: name}}
-	c.editor.target, c.editor.settings, c.budget.settings = &c.target, &c.settings, &c.settings
-	return c
-}
-
-func newUpdate[T Object](e *endpoint, name string, mutate func(T) error) *call {
-	c := newCall(e, name)
-	if mutate != nil {
-		c.editor.change = mutating(func(obj Object) error { return mutate(obj.(T)) })
-	}
-	return c
+func newCall(t *target, name string, change changeFunc) *call {
+	t.name = name
+	return &call{target: t, editor: editor{target: t, change: change}, budget: budget{settings: &t.settings}}
 }
 
 func typed[T Object](obj Object, err error) (T, error) {
@@ -87,21 +68,21 @@ func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err erro
 func (c *call) stackStores() {
 	turns := &heldTurns{}
 	c.editor.turns = turns
-	requests := newLive(&c.target, turns)
+	requests := newLive(c.target, turns)
 	requests.needsRead = c.mayShareWrite() // a call that leaves its batch has no object left to start from
 	c.store = requests
-	if !c.withoutTurns && !c.noWait && !c.options.dryRun() {
-		c.store = newQueued(c.store, &c.target, turns, &c.budget)
+	if !c.withoutTurns && !c.noWait && !c.dryRun() {
+		c.store = newQueued(c.store, c.target, turns, &c.budget)
 	}
 	if c.mayShareWrite() {
-		c.store = newBatched(c.store, &c.target, turns, &c.budget)
+		c.store = newBatched(c.store, c.target, turns, &c.budget)
 	}
 	first := &held{store: c.store}
 	switch {
 	case c.held != nil:
 		first.offer(stateOf(c.held))
-	case c.cached != nil, c.standIn != nil:
-		c.editor.cache = &cache{target: &c.target, guard: &c.editor.guard, passed: c.passed, standIn: c.standIn}
+	case c.Cached != nil, c.standIn != nil:
+		c.editor.cache = &cache{target: c.target, guard: &c.editor.guard, passed: c.passed, standIn: c.standIn}
 		first.first, first.trusted = c.editor.cache.lookUp, c.trustCached
 	}
 	c.store = first

@@ -114,7 +114,7 @@ func Overwrite() CallOption {
 // lacks. Without one, that is [ErrPartialWrite].
 func WithUpdateOptions(opts metav1.UpdateOptions) CallOption {
 	return callOption(func(s *settings) {
-		update := &s.writing.update
+		update := &s.updateOptions
 		update.DryRun = slices.Compact(slices.Concat(update.DryRun, opts.DryRun))
 		update.FieldManager = cmp.Or(opts.FieldManager, update.FieldManager)
 		update.FieldValidation = cmp.Or(opts.FieldValidation, update.FieldValidation)
@@ -128,11 +128,11 @@ func WithDeleteOptions(opts metav1.DeleteOptions) CallOption {
 		if opts.Preconditions != nil {
 			s.refuse(errors.New("WithDeleteOptions was given Preconditions, which Delete sets by itself; use WithUID, or a check"))
 		}
-		earlier := s.writing.delete
-		s.writing.delete = opts
-		s.writing.delete.DryRun = slices.Compact(slices.Concat(earlier.DryRun, opts.DryRun))
-		s.writing.delete.PropagationPolicy = cmp.Or(opts.PropagationPolicy, earlier.PropagationPolicy)
-		s.writing.delete.GracePeriodSeconds = cmp.Or(opts.GracePeriodSeconds, earlier.GracePeriodSeconds)
+		earlier := s.deleteOptions
+		s.deleteOptions = opts
+		s.deleteOptions.DryRun = slices.Compact(slices.Concat(earlier.DryRun, opts.DryRun))
+		s.deleteOptions.PropagationPolicy = cmp.Or(opts.PropagationPolicy, earlier.PropagationPolicy)
+		s.deleteOptions.GracePeriodSeconds = cmp.Or(opts.GracePeriodSeconds, earlier.GracePeriodSeconds)
 	})
 }
 

@@ -47,5 +47,5 @@ type batchKey struct {
 }
 
 func (c *call) mayShareWrite() bool {
-	return c.coalescer != nil && c.verb != verbDelete && c.generation == nil && c.ifUnchanged == nil && !c.options.dryRun() && isComparable(c.client)
+	return c.coalescer != nil && c.verb != verbDelete && c.generation == nil && c.ifUnchanged == nil && !c.dryRun() && isComparable(c.identity)
 }

@@ -23,9 +23,9 @@ type Deleter[T Object] interface {
 // while. An object that is missing, replaced or already terminating gives false and no error.
 // A terminating one is deleted again only if [WithDeleteOptions] shortens its grace period.
 func Delete[T Object](ctx context.Context, client Deleter[T], name string, check func(T) error, opts ...CallOption) (deleted bool, err error) {
-	e := endpointOfClient(client, verbDelete, "", nil)
-	e.delete = client.Delete
-	return newUpdate(e, name, check).runDelete(ctx, opts)
+	t := bindClient(client, verbDelete, "", nil)
+	t.Delete = client.Delete
+	return newCall(t, name, mutating(check)).runDelete(ctx, opts)
 }
 
 func (c *call) runDelete(ctx context.Context, opts []CallOption) (deleted bool, err error) {
@@ -39,18 +39,18 @@ func (c *call) adoptUID() error {
 		return nil
 	}
 	if c.standIn = c.passed; c.passed == nil {
-		c.standIn = c.newObject()
+		c.standIn = c.New()
 		c.standIn.SetUID(c.editor.uid)
 	}
 	if c.ownMemory == nil {
-		c.cached = nil // controller-runtime would start to watch the kind
+		c.Cached = nil // controller-runtime would start to watch the kind
 	}
 	return nil
 }
 
 func (e *editor) checkDelete(ctx context.Context, base *state) (draft, *failure) {
 	if base.object.GetDeletionTimestamp() != nil {
-		grace := e.options.delete.GracePeriodSeconds
+		grace := e.deleteOptions.GracePeriodSeconds
 		if grace == nil || *grace >= ptr.Deref(base.object.GetDeletionGracePeriodSeconds(), 0) {
 			if e.uid == "" && !base.live {
 				return draft{}, readAgain() // the name may have passed to a successor
@@ -68,18 +68,18 @@ func (e *editor) checkDelete(ctx context.Context, base *state) (draft, *failure)
 }
 
 func (s *live) deleteRequest(w *write) requestFunc {
-	opts, obj := s.options.delete, w.base.object
-	opts.DryRun = s.options.update.DryRun
+	opts, obj := s.deleteOptions, w.base.object
+	opts.DryRun = s.updateOptions.DryRun
 	// A pointer to "" would never hold.
 	var preconditions metav1.Preconditions
 	if uid := obj.GetUID(); uid != "" {
 		preconditions.UID, opts.Preconditions = &uid, &preconditions
 	}
-	if version := obj.GetResourceVersion(); version != "" && s.options.pinsVersion {
+	if version := obj.GetResourceVersion(); version != "" && s.pinsVersion {
 		preconditions.ResourceVersion, opts.Preconditions = &version, &preconditions
 	}
 	return func(ctx context.Context, _ metav1.UpdateOptions) (Object, error) {
-		return obj, s.delete(ctx, s.name, opts)
+		return obj, s.Delete(ctx, s.name, opts)
 	}
 }
 
@@ -88,7 +88,7 @@ func (s *live) judgeDelete(f *failure) *failure {
 	switch {
 	case f.reason == ReasonGone && fromWebhook(f, s.name):
 		return f.as(ReasonRejected, nil, f.cause)
-	case f.reason == ReasonConflict && !s.options.pinsVersion && strings.Contains(f.cause.Error(), "UID in"):
+	case f.reason == ReasonConflict && !s.pinsVersion && strings.Contains(f.cause.Error(), "UID in"):
 		return f.as(ReasonReplaced, ErrReplaced, f.cause)
 	}
 	return f

@@ -18,9 +18,7 @@ import (
 // none to make. It makes no request.
 type editor struct {
 	*target
-	*settings
-	// change is the caller's part: a mutate, a check or a saved edit. It returns nil, nil to skip the write.
-	change func(base *state) (*state, *failure)
+	change changeFunc
 	// unedited is the result of a call that knows beforehand that it has nothing to write.
 	unedited Object
 	// saveFrom and saveTo are what a Save stores the difference of.
@@ -39,11 +37,17 @@ type editor struct {
 	firstRun time.Duration
 }
 
+// A changeFunc is the caller's part: a mutate, a check or a saved edit. It returns nil, nil to skip the write.
+type changeFunc func(base *state) (*state, *failure)
+
 // mutating runs the caller's function on a copy.
-func mutating(mutate func(Object) error) func(*state) (*state, *failure) {
+func mutating[T Object](mutate func(T) error) changeFunc {
+	if mutate == nil {
+		return nil
+	}
 	return func(base *state) (*state, *failure) {
 		obj := clone(base.object)
-		switch err := mutate(obj); {
+		switch err := mutate(obj.(T)); {
 		case err == nil:
 			return stateOf(obj), nil
 		case slices.ContainsFunc(separate(err), func(part error) bool { return !errors.Is(part, ErrSkip) }):
@@ -125,7 +129,7 @@ func noOp(base *state) draft { return draft{result: stateOf(clone(base.object))}
 func (e *editor) editNew(ctx context.Context, missing *state) (draft, *failure) {
 	obj := cmp.Or(e.createFrom, e.passed)
 	if obj == nil {
-		obj = e.newObject()
+		obj = e.New()
 	}
 	obj, err := normalized(obj)
 	if err != nil {
@@ -135,7 +139,7 @@ func (e *editor) editNew(ctx context.Context, missing *state) (draft, *failure) 
 	obj.SetName(e.name)
 	obj.SetResourceVersion("")
 	if !e.namespaceUnknown {
-		obj.SetNamespace(e.namespace)
+		obj.SetNamespace(e.Namespace)
 	}
 	template := stateOf(obj)
 	template.live = missing.live

@@ -46,10 +46,10 @@ func (f *failure) isForbiddenRead() bool {
 }
 
 // notChecked adds that the live read which was to confirm err was forbidden.
-func (e *endpoint) notChecked(err callError, forbidden error) callError {
+func (t *target) notChecked(err callError, forbidden error) callError {
 	err.cause = fmt.Errorf("%w (not checked against the live object, since the get verb is not allowed: %s)", err.cause, forbidden.Error())
 	err.retryable = err.reason == ReasonConflict
-	if err.reason == ReasonGone && e.subresource != "" {
+	if err.reason == ReasonGone && t.subresource != "" {
 		err.reason = ReasonRejected // a subresource that is not served answers the same
 	}
 	return err

@@ -15,24 +15,22 @@ type InPlace[T Object] struct {
 
 // Update is the binding's UpdateWithRetry.
 func (p InPlace[T]) Update(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
-	return p.update(ctx, p.Binding.endpoint(verbUpdate, ""), metadataParts, mutate, opts)
+	return p.update(ctx, p.Binding.bind(verbUpdate, ""), metadataParts, mutate, opts)
 }
 
 // UpdateStatus is the binding's UpdateStatusWithRetry.
 func (p InPlace[T]) UpdateStatus(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
-	return p.update(ctx, p.Binding.endpoint(verbUpdate, statusSubresource), []string{"status"}, mutate, opts)
+	return p.update(ctx, p.Binding.bind(verbUpdate, statusSubresource), []string{"status"}, mutate, opts)
 }
 
 // CreateOrUpdate is the binding's CreateOrUpdateWithRetry, and creates from Object.
 func (p InPlace[T]) CreateOrUpdate(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
-	return p.update(ctx, p.Binding.endpoint(verbCreateOrUpdate, ""), metadataParts, mutate, opts)
+	return p.update(ctx, p.Binding.bind(verbCreateOrUpdate, ""), metadataParts, mutate, opts)
 }
 
-func (p InPlace[T]) update(ctx context.Context, e *endpoint, watched []string, mutate func(T) error, opts []CallOption) (none T, _ Report, _ error) {
-	c := newUpdate(e, nameOf(p.Object), mutate)
-	if c.pass(p.Object); hasVersion(c.passed) {
-		c.editor.guard.inPlace, c.editor.guard.watched = c.editor.guard.view, watched
-	}
+func (p InPlace[T]) update(ctx context.Context, t *target, watched []string, mutate func(T) error, opts []CallOption) (none T, _ Report, _ error) {
+	c := newCallOn(t, p.Object, mutating(mutate))
+	c.editor.guard.inPlace, c.editor.guard.watched = c.editor.guard.view, watched
 	result, err := typed[T](c.run(ctx, opts))
 	if err != nil || !c.report.Written && hasVersion(c.passed) && isSameVersion(result, c.passed) && !c.overwrite {
 		return none, c.report, err
@@ -61,25 +59,23 @@ func (c *call) keepPendingEdits(result Object) (Object, error) {
 
 // Delete is like the function of that name.
 func (p InPlace[T]) Delete(ctx context.Context, check func(T) error, opts ...CallOption) (deleted bool, err error) {
-	c := newUpdate(p.Binding.endpoint(verbDelete, ""), nameOf(p.Object), check)
-	c.pass(p.Object)
-	return c.runDelete(ctx, opts)
+	return newCallOn(p.Binding.bind(verbDelete, ""), p.Object, mutating(check)).runDelete(ctx, opts)
 }
 
 // Save is like the function of that name. The object keeps its own status.
 func (p InPlace[T]) Save(ctx context.Context, before T, opts ...CallOption) (T, error) {
-	return p.save(ctx, p.Binding.endpoint(verbUpdate, ""), before, opts)
+	return p.save(ctx, p.Binding.bind(verbUpdate, ""), before, opts)
 }
 
 // SaveStatus is like the function of that name. The object keeps its other edits.
 func (p InPlace[T]) SaveStatus(ctx context.Context, before T, opts ...CallOption) (T, error) {
-	return p.save(ctx, p.Binding.endpoint(verbUpdate, statusSubresource), before, opts)
+	return p.save(ctx, p.Binding.bind(verbUpdate, statusSubresource), before, opts)
 }
 
-func (p InPlace[T]) save(ctx context.Context, e *endpoint, before T, opts []CallOption) (none T, _ error) {
-	c := newSave(e, before, p.Object)
+func (p InPlace[T]) save(ctx context.Context, t *target, before T, opts []CallOption) (none T, _ error) {
+	c := newSave(t, before, p.Object)
 	result, err := c.run(ctx, opts)
-	if IsGone(err) && e.subresource != "" && awaitsDeletion(p.Object) {
+	if IsGone(err) && t.subresource != "" && awaitsDeletion(p.Object) {
 		return none, nil // Save has removed the last finalizer, so there is no status to store
 	}
 	if err != nil || c.editor.unedited != nil {
@@ -88,49 +84,41 @@ func (p InPlace[T]) save(ctx context.Context, e *endpoint, before T, opts []Call
 	view, stored, own := c.editor.saveFrom, stateOf(result), c.editor.saveTo
 	// Nothing is lost if the object has no edits there. Save keeps even such a status, or the
 	// next SaveStatus would take another's changes for its own.
-	if diffContent(view, own).Only(e.leaves).IsEmpty() && (e.subresource != "" || differInMetadataAlone(stored, own) || diffContent(stored, own).Only(e.leaves).IsEmpty()) {
+	if diffContent(view, own).Only(t.leaves).IsEmpty() && (t.subresource != "" || differInMetadataAlone(stored, own) || diffContent(stored, own).Only(t.leaves).IsEmpty()) {
 		return result.(T), nil
 	}
-	return typed[T](e.withOwnSections(stored, view, own))
+	return typed[T](t.withOwnSections(stored, view, own))
 }
 
 // withOwnSections returns stored, with own's sections where the endpoint stores nothing, since
 // they may hold edits for the next call. view is own before those edits.
-func (e *endpoint) withOwnSections(stored, view, own *state) (Object, error) {
+func (t *target) withOwnSections(stored, view, own *state) (Object, error) {
 	whole, _ := stored.snapshot() // it was decoded, so it encodes
-	kept, err := objectOf(diffContent(stored, own).Only(e.leaves).Over(whole))
+	kept, err := objectOf(diffContent(stored, own).Only(t.leaves).Over(whole))
 	if err != nil {
 		return nil, err
 	}
 	kept.SetManagedFields(stored.object.GetManagedFields())
 	kept.SetResourceVersion(stored.object.GetResourceVersion())
-	if !diffContent(view, stored).Only(e.leaves).IsEmpty() {
+	if !diffContent(view, stored).Only(t.leaves).IsEmpty() {
 		// It lacks another's write, so it must not pass for the current version.
 		kept.SetResourceVersion(view.object.GetResourceVersion())
 	}
 	return kept, nil
 }
 
-func (e *endpoint) leaves(section string) bool { return !e.saves(section) }
+func (t *target) leaves(section string) bool { return !t.saves(section) }
 
-// pass gives the call the object that a writer's method or an adapter was given.
-func (c *call) pass(obj Object) {
+// newCallOn is newCall for a writer's method or an adapter, which is given an object for a name.
+func newCallOn(t *target, obj Object, change changeFunc) *call {
 	if isNil(obj) {
-		return
+		return newCall(t, "", change)
 	}
-	obj, err := normalized(obj)
-	if err != nil {
-		c.refuse(err)
-		return
+	c := newCall(t, obj.GetName(), change)
+	c.passed, c.invalid = normalized(obj)
+	c.editor.guard.catchesBlindWrites = true
+	if hasVersion(c.passed) {
+		c.editor.guard.view = stateOf(c.passed)
 	}
-	if c.passed, c.editor.guard.catchesBlindWrites = obj, true; hasVersion(obj) {
-		c.editor.guard.view = stateOf(obj)
-	}
-}
-
-func nameOf(obj Object) string {
-	if isNil(obj) {
-		return ""
-	}
-	return obj.GetName()
+	return c
 }

@@ -106,7 +106,7 @@ func (s *live) judgeMissingSubresource(ctx context.Context, notFound *failure) *
 	case f != nil:
 		return f
 	}
-	switch _, f := s.readWith(ctx, s.get); {
+	switch _, f := s.readWith(ctx, s.Get); {
 	case f == nil:
 		return notFound // it was true, and the object has been created since
 	case !f.hasCode(http.StatusNotFound):

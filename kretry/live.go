@@ -46,7 +46,7 @@ func (s *live) read(ctx context.Context) (base *state, f *failure) {
 		return base, nil
 	}
 	if base, f = s.readStoredIfDenied(ctx); base == nil && f == nil {
-		base, f = s.readWith(ctx, s.get)
+		base, f = s.readWith(ctx, s.Get)
 	}
 	if s.needsRead && deniedByRole(f, "get") && s.hasJSONClient() {
 		base, f = s.readStored(ctx)
@@ -64,7 +64,10 @@ func (s *live) read(ctx context.Context) (base *state, f *failure) {
 }
 
 func (s *live) readWith(ctx context.Context, get getFunc) (*state, *failure) {
-	return s.do(ctx, readRequest, func(ctx context.Context, _ metav1.UpdateOptions) (Object, error) { return get(ctx, s.name) })
+	return s.do(ctx, readRequest, func(ctx context.Context, _ metav1.UpdateOptions) (Object, error) {
+		// No resourceVersion: "0" would allow a stale answer.
+		return get(ctx, s.name, metav1.GetOptions{})
+	})
 }
 
 func (s *live) write(ctx context.Context, w *write) (*state, *failure) {
@@ -77,7 +80,7 @@ func (s *live) write(ctx context.Context, w *write) (*state, *failure) {
 		return s.send(ctx, w, s.deleteRequest(w))
 	}
 	return s.send(ctx, w, func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
-		return s.create(ctx, w.edited.object, metav1.CreateOptions{DryRun: opts.DryRun, FieldManager: opts.FieldManager, FieldValidation: opts.FieldValidation})
+		return s.Create(ctx, w.edited.object, metav1.CreateOptions{DryRun: opts.DryRun, FieldManager: opts.FieldManager, FieldValidation: opts.FieldValidation})
 	})
 }
 
@@ -116,7 +119,7 @@ func (s *live) do(ctx context.Context, kind requestKind, request requestFunc) (*
 		answer.live, answer.onWire = true, onWire
 		return answer, nil
 	}
-	storesNothing := kind == readRequest || s.options.dryRun()
+	storesNothing := kind == readRequest || s.dryRun()
 	f := s.turns.failedRequest(kind, classify(kind, storesNothing, result), withoutContent(result.Err))
 	if f.reason == ReasonNoSubresource {
 		return nil, s.noSubresource(f)
@@ -127,8 +130,8 @@ func (s *live) do(ctx context.Context, kind requestKind, request requestFunc) (*
 
 func (s *live) trace(ctx context.Context, request requestFunc) (obj Object, result send.Result) {
 	s.turns.expect(s.turns.requestPatience())
-	if s.ready != nil {
-		if err := s.ready(ctx); err != nil {
+	if s.Ready != nil {
+		if err := s.Ready(ctx); err != nil {
 			return nil, send.Result{Err: err, Delivery: send.NeverSent}
 		}
 	}
@@ -137,7 +140,7 @@ func (s *live) trace(ctx context.Context, request requestFunc) (obj Object, resu
 	}
 	sent := time.Now()
 	result = s.tracer.Do(ctx, func(ctx context.Context) (err error) {
-		obj, err = request(ctx, s.options.update)
+		obj, err = request(ctx, s.updateOptions)
 		return err
 	})
 	s.turns.lastRequest = time.Since(sent)

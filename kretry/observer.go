@@ -67,12 +67,12 @@ type EndEvent struct {
 const logLevel = 4
 
 func (c *call) describe() Call {
-	return Call{Verb: c.verb, Kind: c.kind, Subresource: c.subresource, Namespace: c.namespace, Name: c.name}
+	return Call{Verb: c.verb, Kind: c.Kind, Subresource: c.subresource, Namespace: c.Namespace, Name: c.name}
 }
 
 func (c *call) log(ctx context.Context, message string, details func() []any) {
 	if logger := klog.FromContext(ctx).V(logLevel); logger.Enabled() {
-		subject := []any{"verb", c.verb, "kind", c.kind, "subresource", c.subresource, "object", klog.KRef(c.namespace, c.name)}
+		subject := []any{"verb", c.verb, "kind", c.Kind, "subresource", c.subresource, "object", klog.KRef(c.Namespace, c.name)}
 		logger.WithCallDepth(1).Info(message, append(subject, details()...)...)
 	}
 }

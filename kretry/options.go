@@ -101,14 +101,14 @@ func TrustCached() Option {
 // mock, and through a decorator that overrides Update alone. A role that lacks the patch
 // verb is then an error. A subresource with a type of its own, such as scale, ignores it.
 func WithPatch() Option {
-	return policyOption(func(s *settings) { s.writing.method = alwaysPatch })
+	return policyOption(func(s *settings) { s.method = alwaysPatch })
 }
 
 // WithPut sends the whole object through the client's Update. That erases the fields which
 // the Go type lacks or a cache has stripped, and respells others, such as 4h as 4h0m0s.
 // It is the one way to lose a field.
 func WithPut() Option {
-	return policyOption(func(s *settings) { s.writing.method = alwaysPut })
+	return policyOption(func(s *settings) { s.method = alwaysPut })
 }
 
 // A Decision is a classifier's opinion of a failed request.

@@ -108,7 +108,7 @@ func (q *queued) write(ctx context.Context, w *write) (*state, *failure) {
 
 // holdBack stands in for a write that is sure to conflict.
 func (q *queued) holdBack(last lastWrite) *failure {
-	if last.result != nil && last.kind == q.kind && reflect.TypeOf(last.result.object) == q.objectType {
+	if last.result != nil && last.kind == q.Kind && reflect.TypeOf(last.result.object) == q.objectType {
 		q.offer(last.result)
 	}
 	f := q.turns.failedRequest(noRequest, ReasonConflict, conflictError("an earlier call in this process changed the object, or met a conflict"))
@@ -144,7 +144,7 @@ func (q *queued) tell(w *write, answer *state, f *failure) {
 		if q.writesSinceGap = (q.writesSinceGap + 1) % writesPerGap; q.writesSinceGap == 0 {
 			q.gap = min(max(q.turns.lastRequest*3/2-handOver, 0), maxGap)
 		}
-		last := lastWrite{version: versionOf(answer.object), kind: q.kind, writesSinceGap: q.writesSinceGap}
+		last := lastWrite{version: versionOf(answer.object), kind: q.Kind, writesSinceGap: q.writesSinceGap}
 		if !isSameVersion(answer.object, w.base.object) { // a client may have made a dry run of it
 			last.result = stateOf(clone(answer.object))
 			last.result.handedOn = true

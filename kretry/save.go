@@ -21,17 +21,17 @@ import (
 //
 // On a fake client it calls Update, as every call does. [WithPatch] makes it call Patch there.
 func Save[T Object](ctx context.Context, client Updater[T], before, edited T, opts ...CallOption) (T, error) {
-	return typed[T](newSave(endpointOfClient(client, verbUpdate, "", client.Update), before, edited).run(ctx, opts))
+	return typed[T](newSave(bindClient(client, verbUpdate, "", client.Update), before, edited).run(ctx, opts))
 }
 
 // SaveStatus is like [Save], but stores the edits to status alone. It rides over a change to
 // the spec, unless it is given [WithGeneration].
 func SaveStatus[T Object](ctx context.Context, client StatusUpdater[T], before, edited T, opts ...CallOption) (T, error) {
-	return typed[T](newSave(endpointOfClient(client, verbUpdate, statusSubresource, client.UpdateStatus), before, edited).run(ctx, opts))
+	return typed[T](newSave(bindClient(client, verbUpdate, statusSubresource, client.UpdateStatus), before, edited).run(ctx, opts))
 }
 
-func newSave(e *endpoint, before, edited Object) *call {
-	c := newCall(e, "")
+func newSave(t *target, before, edited Object) *call {
+	c := newCall(t, "", nil)
 	if isNil(before) || isNil(edited) {
 		c.refuse(errors.New("an object is nil; pass a copy from before the edits, and the edited object"))
 		return c
@@ -70,7 +70,7 @@ func (c *call) adoptSave(before, edited Object) error {
 		c.editor.unedited = clone(before)
 	}
 	c.editor.saveFrom, c.editor.saveTo = view, wanted
-	c.editor.guard.view, c.passed, c.cached = view, before, nil
+	c.editor.guard.view, c.passed, c.Cached = view, before, nil
 	// Only a fake gets a write without a version.
 	if hasVersion(before) || c.traits().Fake {
 		c.standIn = before
@@ -124,6 +124,6 @@ func (c *call) sinceLastSave(before, edited *state) (*state, error) {
 }
 
 // saves reports whether a section is Save's or SaveStatus's to store.
-func (e *endpoint) saves(section string) bool {
-	return (section == "status") == (e.subresource == statusSubresource)
+func (t *target) saves(section string) bool {
+	return (section == "status") == (t.subresource == statusSubresource)
 }

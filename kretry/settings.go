@@ -46,22 +46,19 @@ type settings struct {
 	requiredUID                        types.UID
 	generation                         *int64
 	idempotent, alwaysWrite, overwrite bool
-	writing                            writeOptions
 	reportTo                           *Report
+
+	method        writeMethod
+	updateOptions metav1.UpdateOptions
+	deleteOptions metav1.DeleteOptions
+	// pinsVersion marks a delete that has a check.
+	pinsVersion bool
 
 	// invalid is the first reason why the call cannot work.
 	invalid error
 }
 
-type writeOptions struct {
-	method writeMethod
-	update metav1.UpdateOptions
-	delete metav1.DeleteOptions
-	// pinsVersion marks a delete that has a check.
-	pinsVersion bool
-}
-
-func (o writeOptions) dryRun() bool { return len(o.update.DryRun) > 0 }
+func (s *settings) dryRun() bool { return len(s.updateOptions.DryRun) > 0 }
 
 func (s *settings) refuse(err error) {
 	if s.invalid == nil {
@@ -82,20 +79,19 @@ func applyAll[O CallOption](s *settings, opts []O) {
 // configure applies the options and leaves in c.invalid what cannot work.
 func (c *call) configure(ctx context.Context, opts []CallOption) {
 	c.initialInterval, c.maxInterval, c.maxElapsed = defaultInitialInterval, defaultMaxInterval, defaultMaxElapsed
-	c.refuse(c.refusal)
-	applyAll(&c.settings, c.defaults)
-	applyAll(&c.settings, c.writerDefaults)
+	c.refuse(c.Invalid)
+	applyAll(&c.settings, c.Defaults)
 	applyAll(&c.settings, contextOptions(ctx))
 	applyAll(&c.settings, opts)
-	c.options, c.editor.uid, c.editor.guard.waived = c.writing, c.requiredUID, c.overwrite
+	c.editor.uid, c.editor.guard.waived = c.requiredUID, c.overwrite
 	if c.verb == verbDelete {
-		c.options.pinsVersion = c.editor.change != nil || c.generation != nil || c.ifUnchanged != nil
-		if len(c.options.delete.DryRun) > 0 {
-			c.options.update.DryRun = c.options.delete.DryRun
+		c.pinsVersion = c.editor.change != nil || c.generation != nil || c.ifUnchanged != nil
+		if len(c.deleteOptions.DryRun) > 0 {
+			c.updateOptions.DryRun = c.deleteOptions.DryRun
 		}
 	}
-	if c.put == nil {
-		c.options.method = alwaysPatch
+	if c.Update == nil {
+		c.method = alwaysPatch
 	}
 	for _, check := range []func() error{c.checkArguments, c.adoptPassed, c.adoptFrom, c.adoptIfUnchanged, c.adoptUID, c.checkCreateFrom, c.budget.start} {
 		if c.invalid == nil {
@@ -105,7 +101,7 @@ func (c *call) configure(ctx context.Context, opts []CallOption) {
 }
 
 func (c *call) checkArguments() error {
-	switch badName, badNamespace := rest.IsValidPathSegmentName(c.name), rest.IsValidPathSegmentName(c.namespace); {
+	switch badName, badNamespace := rest.IsValidPathSegmentName(c.name), rest.IsValidPathSegmentName(c.Namespace); {
 	case c.name == "":
 		return errors.New("the name is empty; pass the object's metadata.name")
 	case len(badName) > 0:
@@ -118,7 +114,7 @@ func (c *call) checkArguments() error {
 		return errors.New("the binding lacks a function that this call needs; run retry-gen again")
 	case c.hasOwnType && c.generation != nil:
 		return fmt.Errorf("WithGeneration cannot apply to %s, which carries no generation; update the object itself", c.subresource)
-	case c.writing.method == alwaysPatch && c.patch == nil && !c.hasOwnType && c.verb != verbDelete:
+	case c.method == alwaysPatch && c.Patch == nil && !c.hasOwnType && c.verb != verbDelete:
 		return errors.New("WithPatch needs a client with a Patch method; add the verb or leave the option out")
 	}
 	return nil
@@ -175,7 +171,7 @@ func (c *call) checkCreateFrom() error {
 		return errors.New("the object to create has a resourceVersion; pass one that was not read from the server, or clear it")
 	default:
 		return cmp.Or(c.checkType("CreateFrom", template),
-			c.checkName("CreateFrom", cmp.Or(template.GetNamespace(), c.namespace), cmp.Or(template.GetName(), c.name)))
+			c.checkName("CreateFrom", cmp.Or(template.GetNamespace(), c.Namespace), cmp.Or(template.GetName(), c.name)))
 	}
 }
 
@@ -196,7 +192,7 @@ func (c *call) checkType(option string, obj Object) error {
 }
 
 func (c *call) checkName(option, namespace, name string) error {
-	if name != c.name || !c.namespaceUnknown && namespace != c.namespace {
+	if name != c.name || !c.namespaceUnknown && namespace != c.Namespace {
 		return fmt.Errorf("%s was given %q; pass the object that the call names", option, objectName(namespace, name))
 	}
 	return nil

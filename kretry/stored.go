@@ -28,14 +28,14 @@ var subresourceScopes = map[string]string{
 // rest of the metadata, and kinds differ in which of these they keep.
 var metadataParts = []string{"metadata.annotations", "metadata.finalizers", "metadata.labels", "metadata.ownerReferences"}
 
-func (e *endpoint) mayDrop(section string) bool {
-	scope, known := subresourceScopes[e.subresource]
-	return e.subresource == "" && section == "status" || known && section != scope
+func (t *target) mayDrop(section string) bool {
+	scope, known := subresourceScopes[t.subresource]
+	return t.subresource == "" && section == "status" || known && section != scope
 }
 
 // changedOutOfScope lists what differs between two states and may be dropped by the endpoint.
-func (e *endpoint) changedOutOfScope(before, after *state) []string {
-	outside := diff(before, after).Only(e.mayDrop)
+func (t *target) changedOutOfScope(before, after *state) []string {
+	outside := diff(before, after).Only(t.mayDrop)
 	i := slices.Index(outside.Sections, "metadata")
 	if i < 0 {
 		return outside.Sections
@@ -59,7 +59,7 @@ func (c *call) accept(w *write, answer *state) (Object, *failure) {
 		w.storedNothing = c.report.storedNothing && !w.base.unsaved && isSameVersion(answer.object, w.base.object) && !survives(w, answer)
 	}
 	f := c.checkStored(w, answer)
-	if c.options.dryRun() {
+	if c.dryRun() {
 		// From must not take it for a stored object, nor a later call pin a UID that never was.
 		answer.object.SetResourceVersion("")
 		if w.kind == createRequest {
@@ -72,7 +72,7 @@ func (c *call) accept(w *write, answer *state) (Object, *failure) {
 // storedSomething answers [Report.Changed].
 func (c *call) storedSomething(w *write, answer *state) bool {
 	// A real server issues a new resourceVersion exactly when it stores something.
-	versionTells := answer.onWire && !c.options.dryRun() && !awaitsDeletion(answer.object)
+	versionTells := answer.onWire && !c.dryRun() && !awaitsDeletion(answer.object)
 	switch {
 	case versionTells && isSameVersion(answer.object, answer.previous.object):
 		return false
@@ -124,7 +124,7 @@ func (c *call) checkStored(w *write, answer *state) *failure {
 func (t *target) ownEdits(w *write) change.Edits {
 	base := w.base
 	if w.kind == createRequest {
-		base = stateOf(t.newObject())
+		base = stateOf(t.New())
 	}
 	return diff(base, w.edited).Only(func(section string) bool { return section != "metadata" && !t.mayDrop(section) }).Edits()
 }
@@ -135,7 +135,7 @@ var unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
 // from the answer may also be the work of a webhook, so a strict dry run must tell. The server
 // decodes that before it compares versions.
 func (s *live) findPruned(ctx context.Context, w *write, answer *state) (paths []string) {
-	if w.kind == deleteRequest || !answer.onWire || s.options.update.FieldValidation != "" || change.IsBuiltIn(answer.object) {
+	if w.kind == deleteRequest || !answer.onWire || s.updateOptions.FieldValidation != "" || change.IsBuiltIn(answer.object) {
 		return nil
 	}
 	if differInMetadataAlone(w.edited, answer) {

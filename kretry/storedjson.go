@@ -41,14 +41,14 @@ type findingKey struct {
 }
 
 func (t *target) findingKey(topic string) findingKey {
-	return findingKey{t.connection(), t.kind, t.namespace, t.subresource, topic}
+	return findingKey{t.connection(), t.Kind, t.Namespace, t.subresource, topic}
 }
 
 // deniedEarlier returns the server's recent refusal of verb, or nil.
 func (t *target) deniedEarlier(verb string) error {
 	found, _ := findings.Get(t.findingKey(verb))
 	refusal, _ := found.(error)
-	if t.options.method != bestMethod && verb == "patch" {
+	if t.method != bestMethod && verb == "patch" {
 		return nil
 	}
 	return refusal
@@ -64,12 +64,12 @@ func (t *target) rememberDenial(verb string, refusal error) {
 // hasJSONClient is false for a decorated typed client. Its REST client may be at hand, but
 // a request through that would go behind the decorator.
 func (t *target) hasJSONClient() bool {
-	return !t.traits().Fake && (t.json != nil || t.traits().REST != nil && !t.traits().Decorated)
+	return !t.traits().Fake && (t.JSON != nil || t.traits().REST != nil && !t.traits().Decorated)
 }
 
 func (t *target) jsonClient() JSONClient {
-	if t.json != nil {
-		return t.json
+	if t.JSON != nil {
+		return t.JSON
 	}
 	return restJSON{t}
 }
@@ -124,7 +124,7 @@ func (s *live) listOne(ctx context.Context, name string) ([]byte, error) {
 		return nil, err
 	}
 	if len(list.Items) == 0 {
-		return nil, apierrors.NewNotFound(schema.GroupResource{Resource: s.kind}, name)
+		return nil, apierrors.NewNotFound(schema.GroupResource{Resource: s.Kind}, name)
 	}
 	return list.Items[0], nil
 }
@@ -140,7 +140,7 @@ func (s *live) putStoredRequest(body []byte) requestFunc {
 }
 
 func (t *target) decode(data []byte) (Object, error) {
-	obj := t.newObject()
+	obj := t.New()
 	kind := obj.GetObjectKind().GroupVersionKind()
 	err := utiljson.Unmarshal(data, obj)
 	if !isUnstructured(obj) {
@@ -171,7 +171,7 @@ func (c restJSON) do(ctx context.Context, request *rest.Request) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	namespace := c.namespace
+	namespace := c.Namespace
 	if c.namespaceUnknown {
 		namespace = c.traits().Namespace
 	}

@@ -35,12 +35,12 @@ type CreateUpdater[T Object] interface {
 // mutate to the named object and stores the result, starting again after a
 // conflict. It never creates the object.
 func Update[T Object](ctx context.Context, client Updater[T], name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	return callTyped(ctx, endpointOfClient(client, verbUpdate, "", client.Update), name, mutate, opts)
+	return callTyped(ctx, bindClient(client, verbUpdate, "", client.Update), name, mutate, opts)
 }
 
 // UpdateStatus is like [Update], but writes to the status subresource.
 func UpdateStatus[T Object](ctx context.Context, client StatusUpdater[T], name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	return callTyped(ctx, endpointOfClient(client, verbUpdate, statusSubresource, client.UpdateStatus), name, mutate, opts)
+	return callTyped(ctx, bindClient(client, verbUpdate, statusSubresource, client.UpdateStatus), name, mutate, opts)
 }
 
 // CreateOrUpdate is like [Update], but if the object is missing, mutate gets a copy
@@ -50,9 +50,9 @@ func UpdateStatus[T Object](ctx context.Context, client StatusUpdater[T], name s
 // the call starts again on whatever has the name then, unless it was given
 // [WithUID], [WithGeneration] or [IfUnchanged].
 func CreateOrUpdate[T Object](ctx context.Context, client CreateUpdater[T], name string, mutate func(T) error, opts ...CallOption) (T, error) {
-	e := endpointOfClient(client, verbCreateOrUpdate, "", client.Update)
-	e.create = eraseWrite(client.Create)
-	return callTyped(ctx, e, name, mutate, opts)
+	t := bindClient(client, verbCreateOrUpdate, "", client.Update)
+	t.Create = eraseWrite(client.Create)
+	return callTyped(ctx, t, name, mutate, opts)
 }
 
 type getter[T Object] interface {
@@ -80,37 +80,34 @@ type typedClientIdentity struct {
 	clientType reflect.Type
 }
 
-func endpointOfClient[T Object](client getter[T], verb, subresource string, put func(context.Context, T, metav1.UpdateOptions) (T, error)) *endpoint {
+func bindClient[T Object](client getter[T], verb, subresource string, put func(context.Context, T, metav1.UpdateOptions) (T, error)) *target {
 	b := Binding[T]{Kind: kindOf(reflect.TypeFor[T]()), Client: client, Get: client.Get, Update: put, UpdateStatus: put}
 	if p, ok := client.(patcher[T]); ok {
 		b.Patch = p.Patch
 	}
-	if described, ok := client.(describe.Describer); ok {
-		b.Client = described.Describe().Inner
-	}
-	e := b.endpoint(verb, subresource)
+	t := b.bind(verb, subresource)
 	switch known := client.(type) {
 	case describe.Describer:
 		d := known.Describe()
-		e.kind, e.namespace, e.client = d.Kind, d.Namespace, d.Identity
+		t.Kind, t.Namespace, t.Client, t.identity = d.Kind, d.Namespace, d.Inner, d.Identity
 		if d.AlwaysPatch {
-			e.put = nil
+			t.Update = nil
 		}
 		if d.Subresource != "" {
-			e.subresource, e.hasOwnType = d.Subresource, true
+			t.subresource, t.hasOwnType = d.Subresource, true
 		}
 	case restTypedClient:
-		e.namespace = known.GetNamespace()
+		t.Namespace = known.GetNamespace()
 		// A bare gentype client has one Go type for any number of resources.
-		if t := reflect.TypeOf(client); pointee(t).PkgPath() != "k8s.io/client-go/gentype" {
-			e.client = typedClientIdentity{known.GetClient(), t}
+		if clientType := reflect.TypeOf(client); pointee(clientType).PkgPath() != "k8s.io/client-go/gentype" {
+			t.identity = typedClientIdentity{known.GetClient(), clientType}
 		}
 	case fakeTypedClient:
-		e.namespace = known.Namespace()
+		t.Namespace = known.Namespace()
 	default:
-		e.namespaceUnknown = true
+		t.namespaceUnknown = true
 	}
-	return e
+	return t
 }
 
 // kindOf spells a Go type the way generated code spells a kind: "core/v1.Pod".

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -35,10 +36,10 @@ func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
 	edited, _ := w.edited.snapshot()
 	original, _ := w.base.snapshot()
 	switch {
-	case s.put == nil:
-	case s.hasOwnType, s.options.method == alwaysPut, s.options.method == bestMethod && s.putLosesNothing(w.base):
+	case s.Update == nil:
+	case s.hasOwnType, s.method == alwaysPut, s.method == bestMethod && s.putLosesNothing(w.base):
 		return s.putWhole(ctx, w)
-	case s.patch == nil, !edited.IsText() || !original.IsText():
+	case s.Patch == nil, !edited.IsText() || !original.IsText():
 		if s.needsRead = true; w.base.mayBeStripped() {
 			return nil, readAgain()
 		}
@@ -71,7 +72,7 @@ func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
 	switch {
 	case !f.isFinalRejection():
 	case deniedByRole(f, "patch"), f.hasCode(http.StatusMethodNotAllowed), f.hasCode(http.StatusUnsupportedMediaType):
-		if s.options.method == alwaysPatch {
+		if s.method == alwaysPatch {
 			break
 		}
 		s.rememberDenial("patch", f.cause)
@@ -89,7 +90,7 @@ func (s *live) putLosesNothing(base *state) bool {
 }
 
 func (s *live) mustNotPatch() bool {
-	return s.options.method == bestMethod && s.traits().GuardsUpdate
+	return s.method == bestMethod && s.traits().GuardsUpdate
 }
 
 func (f *failure) isFinalRejection() bool {
@@ -125,15 +126,15 @@ func (s *live) sendPatch(ctx context.Context, w *write) (answer *state, f *failu
 
 func (s *live) putWhole(ctx context.Context, w *write) (*state, *failure) {
 	return s.send(ctx, w, func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
-		return s.put(ctx, w.edited.object, opts)
+		return s.Update(ctx, w.edited.object, opts)
 	})
 }
 
 func (s *live) patchRequest(patchType types.PatchType, body []byte) requestFunc {
 	return func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
-		obj, err := s.patch(ctx, s.name, patchType, body, metav1.PatchOptions{
+		obj, err := s.Patch(ctx, s.name, patchType, body, metav1.PatchOptions{
 			DryRun: opts.DryRun, FieldManager: opts.FieldManager, FieldValidation: opts.FieldValidation,
-		})
+		}, strings.Fields(s.subresource)...)
 		// A fake passes on the library's error, which would count as a lost reply.
 		if errors.Is(err, jsonpatch.ErrTestFailed) || errors.Is(err, jsonpatch.ErrMissing) || errors.Is(err, jsonpatch.ErrInvalidIndex) {
 			err = apierrors.NewGenericServerResponse(http.StatusUnprocessableEntity, "", schema.GroupResource{}, "", "", 0, false)
@@ -146,7 +147,7 @@ func (s *live) patchRequest(patchType types.PatchType, body []byte) requestFunc 
 func (s *live) putStored(ctx context.Context, w *write, refusal *failure) (*state, *failure) {
 	w.validation = nil
 	switch untyped := isUnstructured(w.base.object); {
-	case s.put == nil:
+	case s.Update == nil:
 		return nil, refusal
 	case untyped && !w.base.mayBeStripped():
 		return s.putWhole(ctx, w)

@@ -30,24 +30,23 @@ type WriterBinding[T Object] struct {
 // methods document its own. It is safe for concurrent use.
 type Writer[T Object] struct {
 	binding  WriterBinding[T]
-	defaults []CallOption
-	// invalid is why the defaults cannot work.
-	invalid error
-	memory  *memory
+	defaults Option
+	memory   *memory
 }
 
 // NewWriter implements generated constructors such as NewWidgetWriter. If one of
 // opts concerns a single object, every call fails with [ErrInvalidOption].
 func (b WriterBinding[T]) NewWriter(opts ...CallOption) *Writer[T] {
-	var s settings
-	applyAll(&s, opts)
-	if s.from != nil || s.requiredUID != "" || s.generation != nil || s.ifUnchanged != nil || s.createFrom != nil || s.reportTo != nil {
-		s.refuse(errors.New("the writer was made with From, WithUID, WithGeneration, IfUnchanged, CreateFrom or WithReport, " +
-			"which concern one object; pass that option to the call"))
-	}
-	// Only a call can know that its own mutate is idempotent.
-	notIdempotent := callOption(func(s *settings) { s.idempotent = false })
-	return &Writer[T]{binding: b, defaults: append(slices.Clone(opts), TrustCached(), notIdempotent), invalid: s.invalid, memory: &memory{}}
+	opts = slices.Clone(opts)
+	return &Writer[T]{binding: b, memory: &memory{}, defaults: policyOption(func(s *settings) {
+		applyAll(s, opts)
+		if s.from != nil || s.requiredUID != "" || s.generation != nil || s.ifUnchanged != nil || s.createFrom != nil || s.reportTo != nil {
+			s.refuse(errors.New("the writer was made with From, WithUID, WithGeneration, IfUnchanged, CreateFrom or WithReport, " +
+				"which concern one object; pass that option to the call"))
+		}
+		s.trustCached = true
+		s.idempotent = false // only a call can know that of its own mutate
+	})}
 }
 
 // notCached is a lister's NotFound, which [IsGone] knows to be about the writer's object.
@@ -117,16 +116,14 @@ func (w *Writer[T]) Delete(ctx context.Context, obj T, check func(T) error, opts
 
 func (w *Writer[T]) newCall(verb, subresource string, obj T, mutate func(T) error) *call {
 	if isNil(obj) {
-		c := newUpdate(w.binding.Bind("").endpoint(verb, subresource), "", mutate)
+		c := newCall(w.binding.Bind("").bind(verb, subresource), "", nil)
 		c.refuse(errors.New("the object is nil; pass the one that Get returned"))
 		return c
 	}
 	b := w.binding.Bind(obj.GetNamespace())
-	b.Invalid = w.invalid
+	b.Defaults = append(slices.Clip(b.Defaults), w.defaults)
 	b.Cached = func(_ context.Context, name string) (T, error) { return w.binding.Lister(b.Namespace, name) }
-	e := b.endpoint(verb, subresource)
-	e.client, e.ownMemory, e.writerDefaults = w, w.memory, w.defaults
-	c := newUpdate(e, obj.GetName(), mutate)
-	c.pass(obj)
-	return c
+	t := b.bind(verb, subresource)
+	t.identity, t.ownMemory = w, w.memory
+	return newCallOn(t, obj, mutating(mutate))
 }
