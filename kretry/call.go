@@ -79,8 +79,11 @@ func (c *call) stackStores() {
 	}
 	first := &held{store: c.store}
 	switch {
-	case c.held != nil:
-		first.offer(stateOf(c.held))
+	case hasVersion(c.from) && c.from.GetUID() != "": // a write from it is conditional
+		first.offer(stateOf(c.from))
+	case c.verb == verbDelete && !c.pinsVersion && c.editor.uid != "":
+		c.standInForRead()
+		fallthrough
 	case c.Cached != nil, c.standIn != nil:
 		c.editor.cache = &cache{target: c.target, guard: &c.editor.guard, passed: c.passed, standIn: c.standIn}
 		first.first, first.trusted = c.editor.cache.lookUp, c.trustCached

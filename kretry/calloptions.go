@@ -159,7 +159,7 @@ func (r Report) Changed() bool { return r.Written && !r.storedNothing }
 func WithReport(report *Report) CallOption {
 	return callOption(func(s *settings) {
 		if report == nil {
-			s.refuse(errNoReport)
+			s.refuse(errors.New("WithReport needs the address of a Report"))
 		}
 		s.reportTo = report
 	})

@@ -33,11 +33,8 @@ func (c *call) runDelete(ctx context.Context, opts []CallOption) (deleted bool, 
 	return err == nil && c.report.Written, err
 }
 
-// adoptUID lets a delete without a check go out with no read.
-func (c *call) adoptUID() error {
-	if c.verb != verbDelete || c.editor.change != nil || c.held != nil || c.editor.uid == "" || c.generation != nil || c.ifUnchanged != nil {
-		return nil
-	}
+// standInForRead lets a delete without a check go out with no read.
+func (c *call) standInForRead() {
 	if c.standIn = c.passed; c.passed == nil {
 		c.standIn = c.New()
 		c.standIn.SetUID(c.editor.uid)
@@ -45,7 +42,6 @@ func (c *call) adoptUID() error {
 	if c.ownMemory == nil {
 		c.Cached = nil // controller-runtime would start to watch the kind
 	}
-	return nil
 }
 
 func (e *editor) checkDelete(ctx context.Context, base *state) (draft, *failure) {

@@ -2,6 +2,7 @@ package kretry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -135,7 +136,7 @@ const (
 func WithClassifier(classify func(err error) Decision) Option {
 	return policyOption(func(s *settings) {
 		if classify == nil {
-			s.refuse(errNoClassifier)
+			s.refuse(errors.New("WithClassifier needs a function"))
 		}
 		s.classifiers = append(s.classifiers, classify)
 	})

@@ -21,11 +21,7 @@ const (
 	defaultMaxElapsed      = 30 * time.Second
 )
 
-var (
-	errNoBackOff    = errors.New("WithBackOff needs a function that returns a new BackOff")
-	errNoClassifier = errors.New("WithClassifier needs a function")
-	errNoReport     = errors.New("WithReport needs the address of a Report")
-)
+var errNoBackOff = errors.New("WithBackOff needs a function that returns a new BackOff")
 
 // settings is the sum of a call's options.
 type settings struct {
@@ -40,9 +36,9 @@ type settings struct {
 	withoutTurns, trustCached    bool
 
 	from, ifUnchanged, createFrom Object
-	// passed is the object that a writer or an adapter was given, and held is From's.
+	// passed is the object that a writer or an adapter was given.
 	// standIn is what Save, or a Delete without a check, starts from in place of a cached object.
-	passed, held, standIn              Object
+	passed, standIn                    Object
 	requiredUID                        types.UID
 	generation                         *int64
 	idempotent, alwaysWrite, overwrite bool
@@ -83,7 +79,7 @@ func (c *call) configure(ctx context.Context, opts []CallOption) {
 	applyAll(&c.settings, c.Defaults)
 	applyAll(&c.settings, contextOptions(ctx))
 	applyAll(&c.settings, opts)
-	c.editor.uid, c.editor.guard.waived = c.requiredUID, c.overwrite
+	c.editor.guard.waived = c.overwrite
 	if c.verb == verbDelete {
 		c.pinsVersion = c.editor.change != nil || c.generation != nil || c.ifUnchanged != nil
 		if len(c.deleteOptions.DryRun) > 0 {
@@ -93,10 +89,9 @@ func (c *call) configure(ctx context.Context, opts []CallOption) {
 	if c.Update == nil {
 		c.method = alwaysPatch
 	}
-	for _, check := range []func() error{c.checkArguments, c.adoptPassed, c.adoptFrom, c.adoptIfUnchanged, c.adoptUID, c.checkCreateFrom, c.budget.start} {
-		if c.invalid == nil {
-			c.invalid = check()
-		}
+	if c.invalid = cmp.Or(c.invalid, c.checkArguments()); c.invalid == nil {
+		c.adoptObjects()
+		c.refuse(c.budget.start())
 	}
 }
 
@@ -116,76 +111,52 @@ func (c *call) checkArguments() error {
 		return fmt.Errorf("WithGeneration cannot apply to %s, which carries no generation; update the object itself", c.subresource)
 	case c.method == alwaysPatch && c.Patch == nil && !c.hasOwnType && c.verb != verbDelete:
 		return errors.New("WithPatch needs a client with a Patch method; add the verb or leave the option out")
-	}
-	return nil
-}
-
-// adoptPassed pins the UID of the object that the caller named the call's object by.
-func (c *call) adoptPassed() error {
-	switch {
-	case c.passed == nil:
-		return nil
-	case !isNil(c.from) && c.ownMemory != nil:
+	case c.ownMemory != nil && !isNil(c.from):
 		return errors.New("a writer starts from its lister's object; leave From out")
-	case c.passed.GetUID() != "" && c.requiredUID != "" && c.passed.GetUID() != c.requiredUID:
+	case c.passed != nil && areDifferent(c.passed.GetUID(), c.requiredUID):
 		return errors.New("WithUID and the object give different UIDs; leave the option out")
-	}
-	c.requiredUID = cmp.Or(c.passed.GetUID(), c.requiredUID)
-	c.editor.uid = c.requiredUID
-	return nil
-}
-
-// adoptFrom keeps From's object for the first attempt, if a write from it would
-// be conditional.
-func (c *call) adoptFrom() error {
-	held := c.from
-	if held == nil {
-		return nil
-	}
-	if err := c.checkType("From", held); err != nil || isNil(held) || held.GetName() == "" && held.GetUID() == "" {
-		return err
-	}
-	if hasVersion(held) && c.editor.guard.view == nil {
-		c.editor.guard.view = stateOf(held)
-	}
-	if hasVersion(held) && held.GetUID() != "" {
-		c.held = held
-	}
-	return c.pinUID("From", held)
-}
-
-func (c *call) adoptIfUnchanged() error {
-	if c.ifUnchanged == nil {
-		return nil
-	}
-	return cmp.Or(c.checkType("IfUnchanged", c.ifUnchanged), c.pinUID("IfUnchanged", c.ifUnchanged))
-}
-
-func (c *call) checkCreateFrom() error {
-	switch template := c.createFrom; {
-	case template == nil:
-		return nil
-	case c.verb != verbCreateOrUpdate:
+	case c.createFrom != nil && c.verb != verbCreateOrUpdate:
 		return errors.New("CreateFrom has no effect on a call that never creates; use CreateOrUpdate")
-	case template.GetResourceVersion() != "":
+	case !isNil(c.createFrom) && c.createFrom.GetResourceVersion() != "":
 		return errors.New("the object to create has a resourceVersion; pass one that was not read from the server, or clear it")
-	default:
-		return cmp.Or(c.checkType("CreateFrom", template),
-			c.checkName("CreateFrom", cmp.Or(template.GetNamespace(), c.Namespace), cmp.Or(template.GetName(), c.name)))
+	}
+	return cmp.Or(c.checkType("From", c.from), c.checkType("IfUnchanged", c.ifUnchanged), c.checkType("CreateFrom", c.createFrom))
+}
+
+// adoptObjects requires each object that the call was given to be the one that it names,
+// and ties the call to their UID.
+func (c *call) adoptObjects() {
+	if c.passed != nil {
+		c.requiredUID = cmp.Or(c.passed.GetUID(), c.requiredUID)
+	}
+	c.editor.uid = c.requiredUID
+	if !isNil(c.from) && (c.from.GetName() != "" || c.from.GetUID() != "") {
+		c.refuse(c.pin("From", c.from))
+		if hasVersion(c.from) && c.editor.guard.view == nil {
+			c.editor.guard.view = stateOf(c.from)
+		}
+	}
+	if c.ifUnchanged != nil {
+		c.refuse(c.pin("IfUnchanged", c.ifUnchanged))
+	}
+	if template := c.createFrom; template != nil {
+		c.refuse(c.checkName("CreateFrom", cmp.Or(template.GetNamespace(), c.Namespace), cmp.Or(template.GetName(), c.name)))
 	}
 }
 
-func (c *call) pinUID(option string, obj Object) error {
-	uid := cmp.Or(obj.GetUID(), c.editor.uid)
-	if c.editor.uid != "" && c.editor.uid != uid {
+func (c *call) pin(option string, obj Object) error {
+	if areDifferent(obj.GetUID(), c.editor.uid) {
 		return fmt.Errorf("%s and another option give different UIDs; drop one of them", option)
 	}
-	c.editor.uid = uid
+	c.editor.uid = cmp.Or(obj.GetUID(), c.editor.uid)
 	return c.checkName(option, obj.GetNamespace(), obj.GetName())
 }
 
+// areDifferent is false for an empty UID, which sets no condition.
+func areDifferent(a, b types.UID) bool { return a != "" && b != "" && a != b }
+
 func (c *call) checkType(option string, obj Object) error {
-	if t := reflect.TypeOf(obj); t != c.objectType {
+	if t := reflect.TypeOf(obj); obj != nil && t != c.objectType {
 		return fmt.Errorf("%s was given a %v; this method needs a %v", option, t, c.objectType)
 	}
 	return nil
