@@ -56,7 +56,7 @@ type reply struct {
 // openBatch reads the object, and takes its turn among the calls that have no Coalescer.
 // It returns nil if ctx ends first.
 func (b *batched) openBatch(ctx context.Context) (opened *batch) {
-	requests := newLive(b.target, &heldTurns{began: b.turns.began})
+	requests := &live{target: b.target, turns: &heldTurns{began: b.turns.began}}
 	requests.needsRead, requests.doubtsConflicts = true, true // a webhook may answer one member's change with 409
 	g := &batch{live: requests, store: requests, readAfter: b.coalescer.arrivals.Load(), closed: make(chan struct{}), ended: make(chan struct{})}
 	defer func() {

@@ -189,7 +189,7 @@ func (b *batched) follow(ctx context.Context, d draft, concluded *failure) (draf
 	case concluded != nil && (f == nil || concluded.stale):
 		return draft{}, concluded
 	case f == nil:
-		d.result = answer
+		d.result = answer.object
 		return d, nil
 	case f.mayBeStored():
 		return draft{}, b.goAlone() // it had no part in the write

@@ -14,9 +14,6 @@ import (
 type cache struct {
 	*target
 	guard *guard
-	// passed is the object that the caller named the call's object by. standIn, if not nil,
-	// serves if there is no cache, or if the cache lacks the object.
-	passed, standIn Object
 	// shown is what the cache or the memory had, or nil.
 	shown Object
 	// isLive says that a server answered the client's read. A client may cache only some kinds.
@@ -50,13 +47,13 @@ func (t *target) keep() *memory {
 
 // lookUp returns the state for the first attempt, or nil if that needs a live read. It
 // also tells the guard what the caller has seen.
-func (c *cache) lookUp(ctx context.Context, e *editor) *state {
+func (c *cache) lookUp(ctx context.Context) *state {
 	// The memory comes first. Were it second, another goroutine could find the cache caught up
 	// and forget the result in between, which would leave this one with the older object.
 	known := c.memory().recall(c.memoryKey(objectTopic))
 	cached, err := c.read(ctx)
 	c.guard.rodeOver = c.memory().recall(c.memoryKey(rodeOverTopic)) != nil
-	c.guard.mayAdopt = c.guard.catchesBlindWrites && e.mayCreate() && !c.isLive && (cached != nil || apierrors.IsNotFound(err))
+	c.guard.mayAdopt = c.guard.catchesBlindWrites && c.mayCreate() && !c.isLive && (cached != nil || apierrors.IsNotFound(err))
 	if known != nil && known.created {
 		c.guard.created = known.result.GetUID()
 	}
@@ -69,7 +66,7 @@ func (c *cache) lookUp(ctx context.Context, e *editor) *state {
 		c.memory().forgetIfCaughtUp(c.memoryKey(objectTopic), known, cached)
 	case c.standIn != nil:
 		cached = c.standIn
-	case apierrors.IsNotFound(err) && e.mayCreate():
+	case apierrors.IsNotFound(err) && c.mayCreate():
 		if c.guard.mayAdopt && c.guard.view == nil && c.guard.created != "" {
 			c.guard.view = stateOf(known.result)
 		}

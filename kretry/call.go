@@ -51,7 +51,7 @@ func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err erro
 	case c.editor.unedited != nil:
 		obj, failure = c.editor.unedited, nil
 	default:
-		c.stackStores()
+		c.stackStores(ctx)
 		defer c.store.release()
 		obj, failure = c.loop(ctx)
 		if c.history.inDoubt {
@@ -65,36 +65,35 @@ func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err erro
 	return obj, nil
 }
 
-func (c *call) stackStores() {
-	turns := &heldTurns{}
+func (c *call) stackStores(ctx context.Context) {
+	turns := &heldTurns{began: time.Now()}
 	c.editor.turns = turns
-	requests := newLive(c.target, turns)
-	requests.needsRead = c.mayShareWrite() // a call that leaves its batch has no object left to start from
-	c.store = requests
+	// A call that leaves its batch has no object left to start from.
+	c.store = &live{target: c.target, turns: turns, needsRead: c.mayShareWrite()}
 	if !c.withoutTurns && !c.noWait && !c.dryRun() {
 		c.store = newQueued(c.store, c.target, turns, &c.budget)
 	}
 	if c.mayShareWrite() {
 		c.store = newBatched(c.store, c.target, turns, &c.budget)
 	}
-	first := &held{store: c.store}
+	top := &held{store: c.store}
 	switch {
 	case hasVersion(c.from) && c.from.GetUID() != "": // a write from it is conditional
-		first.offer(stateOf(c.from))
+		top.first = stateOf(c.from)
 	case c.verb == verbDelete && !c.pinsVersion && c.editor.uid != "":
 		c.standInForRead()
 		fallthrough
 	case c.Cached != nil, c.standIn != nil:
-		c.editor.cache = &cache{target: c.target, guard: &c.editor.guard, passed: c.passed, standIn: c.standIn}
-		first.first, first.trusted = c.editor.cache.lookUp, c.trustCached
+		c.editor.cache = &cache{target: c.target, guard: &c.editor.guard}
+		top.first, top.trusted = c.editor.cache.lookUp(ctx), c.trustCached
 	}
-	c.store = first
+	c.store = top
 }
 
 // loop is the engine. It performs a step, asks decide what follows, and backs off
 // if that is a retry or a resend.
 func (c *call) loop(ctx context.Context) (Object, *callError) {
-	for next := stepRetry; ; {
+	for next := stepRetry; ; c.editor.turns.began = time.Now() {
 		obj, f := c.perform(ctx, next)
 		if f == nil {
 			return obj, nil
@@ -126,7 +125,6 @@ func (c *call) loop(ctx context.Context) (Object, *callError) {
 
 // perform reads, mutates and writes once, or only writes if it is to resend.
 func (c *call) perform(ctx context.Context, next step) (Object, *failure) {
-	c.editor.turns.began = time.Now()
 	if next == stepRetry {
 		c.budget.attempts++
 	}
@@ -139,7 +137,7 @@ func (c *call) perform(ctx context.Context, next step) (Object, *failure) {
 			return nil, f
 		}
 		if c.write = d.write; d.write == nil {
-			return d.result.object, nil
+			return d.result, nil
 		}
 	}
 	answer, f := c.store.write(ctx, c.write)
@@ -150,7 +148,7 @@ func (c *call) perform(ctx context.Context, next step) (Object, *failure) {
 }
 
 func (c *call) policy(ctx context.Context, f *failure) policy {
-	p := policy{idempotent: c.idempotent || c.verb == verbDelete, mayCreate: c.editor.mayCreate(), canceled: ctx.Err() != nil}
+	p := policy{idempotent: c.idempotent || c.verb == verbDelete, mayCreate: c.mayCreate(), canceled: ctx.Err() != nil}
 	if !asksClassifier(f.facts, p) {
 		return p
 	}

@@ -52,12 +52,12 @@ func (e *editor) checkDelete(ctx context.Context, base *state) (draft, *failure)
 				return draft{}, readAgain() // the name may have passed to a successor
 			}
 			e.sawDeletion = true
-			return draft{result: base, lasting: true}, nil
+			return draft{result: base.object}, nil
 		}
 	}
 	if e.change != nil {
 		if approved, f := e.run(ctx, base); approved == nil || f != nil {
-			return draft{result: base}, f
+			return draft{result: base.object}, f
 		}
 	}
 	return draft{write: &write{kind: deleteRequest, base: base}}, nil

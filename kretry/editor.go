@@ -31,7 +31,7 @@ type editor struct {
 	uid types.UID
 	// unconfirmed is the first write that may have been stored.
 	unconfirmed *write
-	// sawDeletion says that a delete found its object terminating.
+	// sawDeletion says that a delete found its object terminating, as any later version will be.
 	sawDeletion bool
 	// firstRun is how long change took the first time.
 	firstRun time.Duration
@@ -55,10 +55,6 @@ func mutating[T Object](mutate func(T) error) changeFunc {
 		}
 		return nil, nil
 	}
-}
-
-func (e *editor) mayCreate() bool {
-	return e.verb == verbCreateOrUpdate && e.requiredUID == "" && e.generation == nil && e.ifUnchanged == nil
 }
 
 func (e *editor) edit(ctx context.Context, base *state) (draft, *failure) {
@@ -112,7 +108,7 @@ func (e *editor) draftOf(base, edited *state) (draft, *failure) {
 		return draft{write: w}, nil
 	}
 	if !e.alwaysWrite && deepcopy.IsExact(base.object, edited.object) {
-		return draft{result: edited}, nil
+		return draft{result: edited.object}, nil
 	}
 	if f := checkSendable(base, edited); f != nil {
 		return draft{}, f
@@ -124,7 +120,7 @@ func (e *editor) draftOf(base, edited *state) (draft, *failure) {
 }
 
 // noOp returns a copy, since the original may be a cache's or a batch's.
-func noOp(base *state) draft { return draft{result: stateOf(clone(base.object))} }
+func noOp(base *state) draft { return draft{result: clone(base.object)} }
 
 func (e *editor) editNew(ctx context.Context, missing *state) (draft, *failure) {
 	obj := cmp.Or(e.createFrom, e.passed)

@@ -6,24 +6,18 @@ import "context"
 // caller ahead in the queue. Only a successful write from such an object is final.
 type held struct {
 	store
-	// first is asked once, and may return nil.
-	first func(context.Context, *editor) *state
+	// first, if not nil, is what the next prepare offers.
+	first *state
 	// trusted lets a no-op, or an error from mutate, stand as well.
 	trusted bool
 	// unchecked is the failure that the next live read is to check.
 	unchecked *failure
 }
 
-func (h *held) offer(s *state) {
-	h.first = func(context.Context, *editor) *state { return s }
-}
-
 func (h *held) prepare(ctx context.Context, e *editor) (draft, *failure) {
-	first := h.first
-	if h.first = nil; first != nil {
-		if base := first(ctx, e); base != nil {
-			return h.edit(ctx, e, base)
-		}
+	if base := h.first; base != nil {
+		h.first = nil
+		return h.edit(ctx, e, base)
 	}
 	d, f := h.store.prepare(ctx, e)
 	if f.isForbiddenRead() && h.unchecked != nil {
@@ -37,7 +31,7 @@ func (h *held) prepare(ctx context.Context, e *editor) (draft, *failure) {
 func (h *held) edit(ctx context.Context, e *editor, base *state) (draft, *failure) {
 	d, f := e.edit(ctx, base)
 	switch {
-	case base.live, d.write != nil, d.lasting, ctx.Err() != nil,
+	case base.live, d.write != nil, e.sawDeletion, ctx.Err() != nil,
 		h.trusted && (f == nil || f.reason == ReasonMutateFailed || f.reason == ReasonGone):
 		return d, f
 	case f != nil && f.reason != ReasonGone && f.reason != ReasonReplaced:

@@ -28,8 +28,6 @@ type live struct {
 	doubtsConflicts bool
 }
 
-func newLive(t *target, turns *heldTurns) *live { return &live{target: t, turns: turns} }
-
 func (s *live) prepare(ctx context.Context, e *editor) (draft, *failure) {
 	base, f := s.read(ctx)
 	if f != nil {

@@ -109,7 +109,7 @@ func (q *queued) write(ctx context.Context, w *write) (*state, *failure) {
 // holdBack stands in for a write that is sure to conflict.
 func (q *queued) holdBack(last lastWrite) *failure {
 	if last.result != nil && last.kind == q.Kind && reflect.TypeOf(last.result.object) == q.objectType {
-		q.offer(last.result)
+		q.first = last.result
 	}
 	f := q.turns.failedRequest(noRequest, ReasonConflict, conflictError("an earlier call in this process changed the object, or met a conflict"))
 	f.stale, f.outOfTime = true, q.turns.object == nil

@@ -37,7 +37,7 @@ type settings struct {
 
 	from, ifUnchanged, createFrom Object
 	// passed is the object that a writer or an adapter was given.
-	// standIn is what Save, or a Delete without a check, starts from in place of a cached object.
+	// standIn is what Save, or a Delete without a check, starts from if no cache has the object.
 	passed, standIn                    Object
 	requiredUID                        types.UID
 	generation                         *int64

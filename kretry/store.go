@@ -29,9 +29,7 @@ type store interface {
 // A draft is what the editor made of an object: a write, or the result of a no-op.
 type draft struct {
 	write  *write
-	result *state
-	// lasting marks a no-op that would be one on any later version too.
-	lasting bool
+	result Object
 }
 
 // A state is the object as one source shows it. Nobody modifies it.

@@ -51,6 +51,10 @@ func (t *target) isComplete() bool {
 	return t.Get != nil && (t.Update != nil || t.Patch != nil) && (t.verb != verbCreateOrUpdate || t.Create != nil)
 }
 
+func (t *target) mayCreate() bool {
+	return t.verb == verbCreateOrUpdate && t.requiredUID == "" && t.generation == nil && t.ifUnchanged == nil
+}
+
 // connection is equal for the calls that take turns, or nil.
 func (t *target) connection() any {
 	switch {

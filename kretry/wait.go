@@ -50,7 +50,7 @@ func (b *budget) start() error {
 // backOffBefore waits for the next step, or says why there will be none.
 func (c *call) backOffBefore(ctx context.Context, next step, f *failure) *callError {
 	reason := f.reason
-	if f.lostRace(c.editor.mayCreate()) {
+	if f.lostRace(c.mayCreate()) {
 		reason = ReasonConflict
 	}
 	delay, stopped := c.budget.nextDelay(f)
