@@ -1,7 +1,5 @@
 package kretry
 
-import "time"
-
 // This file is the table in docs/promise.md. Nothing in it waits, sends or reads
 // a clock.
 
@@ -123,17 +121,6 @@ func nextStepInDoubt(f facts, h history, p policy) step {
 // call or cost it an attempt.
 func asksClassifier(f facts, p policy) bool {
 	return f.request != noRequest && !f.stale && !f.outOfTime && !p.canceled
-}
-
-// limits is what is left of a call's limits.
-type limits struct {
-	lastAttempt, noWait bool
-	// timeLeft is the longest backoff that WithMaxElapsed and the context allow.
-	timeLeft time.Duration
-}
-
-func (l limits) allow(next step, delay time.Duration) bool {
-	return (next == stepResend || next == stepRetry && !l.lastAttempt) && !l.noWait && delay <= l.timeLeft
 }
 
 func (f facts) mayBeStored() bool { return f.reason == ReasonOutcomeUnknown || f.repeated }

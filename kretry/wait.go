@@ -54,7 +54,7 @@ func (c *call) backOffBefore(ctx context.Context, next step, f *failure) *callEr
 		reason = ReasonConflict
 	}
 	delay, stopped := c.budget.nextDelay(f)
-	if stopped || !c.budget.limitsLeft(ctx).allow(next, delay) {
+	if stopped || !c.budget.allows(ctx, next, delay) {
 		return &callError{reason: reason, sentinel: ErrExhausted, cause: f.cause, retryable: true, delay: delay}
 	}
 	c.observeRetry(ctx, RetryEvent{Attempt: c.budget.attempts, Reason: reason, Err: f.cause, Delay: delay})
@@ -68,15 +68,15 @@ func (c *call) backOffBefore(ctx context.Context, next step, f *failure) *callEr
 	return nil
 }
 
-func (b *budget) limitsLeft(ctx context.Context) limits {
-	left := limits{lastAttempt: b.onLastAttempt(), noWait: b.noWait, timeLeft: math.MaxInt64}
-	if deadline := b.deadline(); !deadline.IsZero() {
-		left.timeLeft = time.Until(deadline)
+// allows reports whether the call's limits and its context leave room for next, after delay.
+func (b *budget) allows(ctx context.Context, next step, delay time.Duration) bool {
+	if deadline := b.deadline(); !deadline.IsZero() && delay > time.Until(deadline) {
+		return false
 	}
-	if deadline, ok := ctx.Deadline(); ok {
-		left.timeLeft = min(left.timeLeft, time.Until(deadline)-1) // at its deadline, a context is done
+	if deadline, ok := ctx.Deadline(); ok && delay >= time.Until(deadline) {
+		return false // at its deadline, a context is done
 	}
-	return left
+	return !b.noWait && (next == stepResend || next == stepRetry && !b.onLastAttempt())
 }
 
 func (b *budget) onLastAttempt() bool { return b.maxAttempts > 0 && b.attempts >= b.maxAttempts }
