@@ -20,31 +20,6 @@ type cache struct {
 	isLive bool
 }
 
-func (t *target) memoryKey(topic string) memoryKey {
-	key := memoryKey{objectType: t.objectType, namespace: t.Namespace, name: t.name, topic: topic}
-	if t.ownMemory == nil {
-		key.kind = t.Kind // unstructured objects of every kind share a type
-	}
-	return key
-}
-
-// memory returns nil if nothing is known.
-func (t *target) memory() *memory {
-	if t.ownMemory != nil {
-		return t.ownMemory
-	}
-	return sharedMemory(t.connection(), false)
-}
-
-// keep returns the memory to add to. A fake has no cache that lags, and starts its
-// versions again with each object, so only a writer remembers anything of one.
-func (t *target) keep() *memory {
-	if t.ownMemory != nil || t.traits().Fake {
-		return t.ownMemory
-	}
-	return sharedMemory(t.connection(), true)
-}
-
 // lookUp returns the state for the first attempt, or nil if that needs a live read. It
 // also tells the guard what the caller has seen.
 func (c *cache) lookUp(ctx context.Context) *state {
@@ -52,11 +27,9 @@ func (c *cache) lookUp(ctx context.Context) *state {
 	// and forget the result in between, which would leave this one with the older object.
 	known := c.memory().recall(c.memoryKey(objectTopic))
 	cached, err := c.read(ctx)
-	c.guard.rodeOver = c.memory().recall(c.memoryKey(rodeOverTopic)) != nil
+	c.guard.rodeOver = c.memory().recall(c.memoryKey(rodeOverTopic)).noted
 	c.guard.mayAdopt = c.guard.catchesBlindWrites && c.mayCreate() && !c.isLive && (cached != nil || apierrors.IsNotFound(err))
-	if known != nil && known.created {
-		c.guard.created = known.result.GetUID()
-	}
+	c.guard.created = known.created
 	switch {
 	case cached != nil && c.isLive:
 		base := stateOf(cached)
@@ -111,7 +84,7 @@ func (c *cache) read(ctx context.Context) (cached Object, err error) {
 
 // storedNothing reports whether the same change to the same version has been tried.
 func (c *cache) storedNothing(w *write) bool {
-	return c != nil && c.memory() != nil && c.memory().recall(c.settledKey(w)) != nil
+	return c != nil && c.memory() != nil && c.memory().recall(c.settledKey(w)).noted
 }
 
 // settledKey is the same for a cached and a live copy of one version.
@@ -128,9 +101,9 @@ func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, err 
 	}
 	switch {
 	case err == nil && c.guard.ridesOver:
-		c.keep().note(c.memoryKey(rodeOverTopic))
+		c.keep().note(c.memoryKey(rodeOverTopic), true)
 	case err != nil && c.guard.rodeOver:
-		c.memory().update(c.memoryKey(rodeOverTopic), func(*memo) *memo { return nil }) // the caller starts afresh
+		c.memory().note(c.memoryKey(rodeOverTopic), false) // the caller starts afresh
 	}
 	// A dry run keeps the version too, and a client may make one of any write. A writer's is its own.
 	unconfirmed := report.Written && w.kind == updateRequest && isSameVersion(result, w.base.object) && c.ownMemory == nil
@@ -143,7 +116,7 @@ func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, err 
 	case gone && c.shown != nil && (isNil(c.passed) || c.passed.GetUID() == "" || c.passed.GetUID() == c.shown.GetUID()):
 		c.doubt(c.shown, math.MaxUint64)
 	case err == nil && w != nil && w.storedNothing:
-		c.keep().note(c.settledKey(w))
+		c.keep().note(c.settledKey(w), true)
 	case report.Changed() && isSameVersion(result, c.shown) && !awaitsDeletion(result):
 		c.ownMemory.keepResult(c.memoryKey(unversionedTopic), result, false)
 	}
@@ -156,6 +129,6 @@ func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, err 
 
 func (c *cache) doubt(obj Object, through uint64) {
 	if !c.isLive {
-		c.keep().doubt(c.memoryKey(objectTopic), obj.GetUID(), through)
+		c.keep().update(c.memoryKey(objectTopic), func(known *memo) { known.doubtedUID, known.doubtedThrough = obj.GetUID(), through })
 	}
 }

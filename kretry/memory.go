@@ -15,7 +15,7 @@ import (
 // request or a conflict, since a write from an older object is refused. The methods of a
 // nil memory do nothing.
 type memory struct {
-	memos recent.Store[memoryKey, *memo]
+	memos recent.Store[memoryKey, memo]
 }
 
 type memoryKey struct {
@@ -36,81 +36,99 @@ const (
 	rodeOverTopic = "rode over"
 )
 
-// A memo is never modified.
+// A memo is what is known of one topic. The zero memo stands for nothing.
 type memo struct {
-	// result is the last that a call returned, or nil. created says that a call created that object.
-	result  Object
-	created bool
+	// result is the last that a call returned, or nil. It is never modified.
+	result Object
+	// created is result's UID if a call created that object.
+	created types.UID
 	// The object with this UID may have changed or gone since each version up to doubtedThrough.
 	doubtedUID     types.UID
 	doubtedThrough uint64
-	size           int
+	// noted is for a topic that says all by itself.
+	noted bool
+	size  int
 }
 
 // sharedMemories holds a memory for each connection, for the calls that have no writer.
 var sharedMemories sync.Map
 
-func sharedMemory(connection any, create bool) *memory {
-	if connection == nil {
-		return nil
+// memory returns nil if nothing is known.
+func (t *target) memory() *memory {
+	if t.ownMemory != nil {
+		return t.ownMemory
 	}
-	known, ok := sharedMemories.Load(connection)
-	if !ok && create {
-		m := &memory{}
-		m.memos.OnEmpty = func() { sharedMemories.CompareAndDelete(connection, m) }
-		known, _ = sharedMemories.LoadOrStore(connection, m)
-	}
+	known, _ := sharedMemories.Load(t.connection())
 	m, _ := known.(*memory)
 	return m
 }
 
-func (m *memory) recall(key memoryKey) *memo {
+// keep returns the memory to add to. A fake has no cache that lags, and starts its
+// versions again with each object, so only a writer remembers anything of one.
+func (t *target) keep() *memory {
+	if t.ownMemory != nil || t.traits().Fake || t.connection() == nil {
+		return t.ownMemory
+	}
+	m, connection := &memory{}, t.connection()
+	m.memos.OnEmpty = func() { sharedMemories.CompareAndDelete(connection, m) }
+	known, _ := sharedMemories.LoadOrStore(connection, m)
+	return known.(*memory)
+}
+
+func (t *target) memoryKey(topic string) memoryKey {
+	key := memoryKey{objectType: t.objectType, namespace: t.Namespace, name: t.name, topic: topic}
+	if t.ownMemory == nil {
+		key.kind = t.Kind // unstructured objects of every kind share a type
+	}
+	return key
+}
+
+func (m *memory) recall(key memoryKey) memo {
 	if m == nil {
-		return nil
+		return memo{}
 	}
 	return m.memos.Get(key)
 }
 
-func (m *memory) update(key memoryKey, change func(old *memo) *memo) {
+func (m *memory) update(key memoryKey, change func(*memo)) {
 	if m != nil {
 		m.memos.Update(key, change)
 	}
 }
 
 // Size implements recent.Value.
-func (m *memo) Size() int { return m.size }
+func (m memo) Size() int { return m.size }
 
 // newest returns cached, or the result if that is newer.
-func (m *memo) newest(cached Object) Object {
-	if m != nil && m.result != nil && isAhead(m.result, cached) {
+func (m memo) newest(cached Object) Object {
+	if m.result != nil && isAhead(m.result, cached) {
 		return m.result
 	}
 	return cached
 }
 
-func (m *memory) forgetIfCaughtUp(key memoryKey, known *memo, cached Object) {
-	if known == nil || known.newest(cached) != cached || known.outdates(cached) {
+func (m *memory) forgetIfCaughtUp(key memoryKey, known memo, cached Object) {
+	if known == (memo{}) || known.newest(cached) != cached || known.outdates(cached) {
 		return
 	}
-	m.update(key, func(old *memo) *memo {
-		if old == known {
-			return nil
+	m.update(key, func(current *memo) {
+		if *current == known { // or else a concurrent call has replaced it
+			*current = memo{}
 		}
-		return old // a concurrent call has replaced it
 	})
 }
 
 // passedOn returns cached, unless the caller passes on the last result from a plain fake.
 func (m *memory) passedOn(key memoryKey, cached, passed Object) Object {
-	if last := m.recall(key); last != nil && isSameVersion(last.result, cached) && reflect.DeepEqual(last.result, passed) {
+	if last := m.recall(key); isSameVersion(last.result, cached) && reflect.DeepEqual(last.result, passed) {
 		return last.result
 	}
 	return cached
 }
 
 // outdates reports whether obj is known to be no sure picture of what is stored.
-func (m *memo) outdates(obj Object) bool {
-	if m == nil || m.doubtedUID != obj.GetUID() || versionOf(obj) == 0 {
+func (m memo) outdates(obj Object) bool {
+	if m.doubtedUID != obj.GetUID() || versionOf(obj) == 0 {
 		return false
 	}
 	showsDeletion := m.doubtedThrough == math.MaxUint64 && obj.GetDeletionTimestamp() != nil
@@ -123,33 +141,23 @@ func (m *memory) keepResult(key memoryKey, result Object, created bool) {
 		return
 	}
 	encoded, _ := json.Marshal(result) // it was decoded, so it encodes
-	kept := memo{result: clone(result), created: created, size: len(encoded)}
-	m.update(key, func(old *memo) *memo {
-		if old == nil {
-			return &kept
+	kept := clone(result)
+	m.update(key, func(known *memo) {
+		if known.result == nil || key.topic != objectTopic || !isAhead(known.result, result) {
+			known.result, known.size = kept, len(encoded)
 		}
-		if old.result != nil && key.topic == objectTopic && isAhead(old.result, result) {
-			kept.result, kept.size = old.result, old.size
-			kept.created = created && old.result.GetUID() == result.GetUID()
+		switch uid := known.result.GetUID(); {
+		case created && uid == result.GetUID():
+			known.created = uid
+		case known.created != uid:
+			known.created = ""
 		}
-		kept.created = kept.created || old.created && old.result.GetUID() == kept.result.GetUID()
-		kept.doubtedUID, kept.doubtedThrough = old.doubtedUID, old.doubtedThrough
-		return &kept
 	})
 }
 
-func (m *memory) doubt(key memoryKey, uid types.UID, through uint64) {
-	m.update(key, func(old *memo) *memo {
-		var doubted memo
-		if old != nil {
-			doubted = *old
-		}
-		doubted.doubtedUID, doubted.doubtedThrough = uid, through
-		return &doubted
-	})
+func (m *memory) note(key memoryKey, noted bool) {
+	m.update(key, func(known *memo) { known.noted = noted })
 }
-
-func (m *memory) note(key memoryKey) { m.update(key, func(*memo) *memo { return &memo{} }) }
 
 // isAhead reports whether result is a later state of other, or of an object that
 // has taken its name.

@@ -111,7 +111,7 @@ func (c *call) sinceLastSave(before, edited *state) (*state, error) {
 		return before, nil
 	}
 	known := c.memory().recall(c.memoryKey(objectTopic))
-	if known == nil || !isSameVersion(known.result, edited.object) {
+	if !isSameVersion(known.result, edited.object) {
 		return before, nil
 	}
 	last := stateOf(known.result)

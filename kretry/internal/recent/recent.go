@@ -43,31 +43,21 @@ type entry[K comparable, V Value] struct {
 func (s *Store[K, V]) Get(key K) (value V) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.find(key)
-}
-
-func (s *Store[K, V]) find(key K) (value V) {
 	if element := s.byKey[key]; element != nil {
 		value = element.Value.(entry[K, V]).value
 	}
 	return value
 }
 
-// Update replaces the key's value with what change makes of it. The zero V stands for
-// none. A value that is kept keeps its age.
-func (s *Store[K, V]) Update(key K, change func(old V) V) {
+// Update lets change edit the key's value, which then counts as new. The zero V stands for none.
+func (s *Store[K, V]) Update(key K, change func(*V)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var none V
-	old := s.find(key)
-	value := change(old)
-	if value == old {
-		return
+	var value, none V
+	if element := s.byKey[key]; element != nil {
+		value = s.remove(element)
 	}
-	if old != none {
-		s.remove(s.byKey[key])
-	}
-	if value == none {
+	if change(&value); value == none {
 		return
 	}
 	if s.expires == nil {
@@ -79,10 +69,11 @@ func (s *Store[K, V]) Update(key K, change func(old V) V) {
 	}
 }
 
-func (s *Store[K, V]) remove(element *list.Element) {
+func (s *Store[K, V]) remove(element *list.Element) V {
 	removed := s.byAge.Remove(element).(entry[K, V])
 	delete(s.byKey, removed.key)
 	s.bytes -= removed.value.Size()
+	return removed.value
 }
 
 func (s *Store[K, V]) expire() {

@@ -10,7 +10,7 @@ type bytes int
 
 func (b bytes) Size() int { return int(b) }
 
-func set(s *Store[int, bytes], key int, size bytes) { s.Update(key, func(bytes) bytes { return size }) }
+func set(s *Store[int, bytes], key int, size bytes) { s.Update(key, func(b *bytes) { *b = size }) }
 
 func TestTheOldestValuesGoFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
