@@ -95,27 +95,26 @@ func (c *cache) settledKey(w *write) memoryKey {
 }
 
 // learn takes the end of a call. w is its last write, or the one that is in doubt.
-func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, err *callError) {
+func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, f *failure) {
 	if c == nil || c.dryRun() {
 		return
 	}
 	switch {
-	case err == nil && c.guard.ridesOver:
+	case f == nil && c.guard.ridesOver:
 		c.keep().note(c.memoryKey(rodeOverTopic), true)
-	case err != nil && c.guard.rodeOver:
+	case f != nil && c.guard.rodeOver:
 		c.memory().note(c.memoryKey(rodeOverTopic), false) // the caller starts afresh
 	}
 	// A dry run keeps the version too, and a client may make one of any write. A writer's is its own.
 	unconfirmed := report.Written && w.kind == updateRequest && isSameVersion(result, w.base.object) && c.ownMemory == nil
-	gone := err != nil && (err.reason == ReasonGone || err.reason == ReasonReplaced)
 	switch {
-	case w != nil && w.kind == deleteRequest && (err == nil || gone || inDoubt):
+	case w != nil && w.kind == deleteRequest && (f == nil || f.isGone() || inDoubt):
 		c.doubt(w.base.object, math.MaxUint64)
 	case inDoubt, unconfirmed && awaitsDeletion(result):
 		c.doubt(w.base.object, versionOf(w.base.object))
-	case gone && c.shown != nil && (isNil(c.passed) || c.passed.GetUID() == "" || c.passed.GetUID() == c.shown.GetUID()):
+	case f.isGone() && c.shown != nil && (isNil(c.passed) || c.passed.GetUID() == "" || c.passed.GetUID() == c.shown.GetUID()):
 		c.doubt(c.shown, math.MaxUint64)
-	case err == nil && w != nil && w.storedNothing:
+	case f == nil && w != nil && w.storedNothing:
 		c.keep().note(c.settledKey(w), true)
 	case report.Changed() && isSameVersion(result, c.shown) && !awaitsDeletion(result):
 		c.ownMemory.keepResult(c.memoryKey(unversionedTopic), result, false)

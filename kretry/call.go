@@ -38,28 +38,28 @@ func (c *call) run(ctx context.Context, opts []CallOption) (obj Object, err erro
 	c.budget.began = time.Now()
 	c.configure(ctx, opts)
 	ctx = c.observeStart(ctx)
-	failure := failed(ReasonMutateFailed, nil, errPanicked) // for the observers
+	f := failed(ReasonMutateFailed, nil, errPanicked) // for the observers
 	defer func() {
-		err = c.finish(failure)
+		err = c.finish(f)
 		c.observeEnd(ctx, err, time.Since(c.budget.began))
 	}()
 	switch {
 	case c.invalid != nil:
-		failure = failed(ReasonInvalidOption, ErrInvalidOption, c.invalid)
+		f = failed(ReasonInvalidOption, ErrInvalidOption, c.invalid)
 	case ctx.Err() != nil:
-		failure = canceled(ctx, nil)
+		f = canceled(ctx, nil)
 	case c.editor.unedited != nil:
-		obj, failure = c.editor.unedited, nil
+		obj, f = c.editor.unedited, nil
 	default:
 		c.stackStores(ctx)
 		defer c.store.release()
-		obj, failure = c.loop(ctx)
+		obj, f = c.loop(ctx)
 		if c.history.inDoubt {
 			c.write = c.editor.unconfirmed
 		}
-		c.editor.cache.learn(obj, c.write, c.report, c.history.inDoubt, failure)
+		c.editor.cache.learn(obj, c.write, c.report, c.history.inDoubt, f)
 		if c.verb == verbDelete {
-			failure = c.settleDelete(failure)
+			f = c.settleDelete(f)
 		}
 	}
 	return obj, nil
@@ -92,7 +92,7 @@ func (c *call) stackStores(ctx context.Context) {
 
 // loop is the engine. It performs a step, asks decide what follows, and backs off
 // if that is a retry or a resend.
-func (c *call) loop(ctx context.Context) (Object, *callError) {
+func (c *call) loop(ctx context.Context) (Object, *failure) {
 	for next := stepRetry; ; c.editor.turns.began = time.Now() {
 		obj, f := c.perform(ctx, next)
 		if f == nil {
@@ -110,14 +110,14 @@ func (c *call) loop(ctx context.Context) (Object, *callError) {
 		}
 		switch next {
 		case stepStop:
-			return obj, &f.err
+			return obj, f
 		case stepCancel:
 			return nil, canceled(ctx, f.cause)
 		case stepRepeat:
 			c.logRepeat(ctx, f.reason)
 		default:
-			if err := c.backOffBefore(ctx, next, f); err != nil {
-				return nil, err
+			if end := c.backOffBefore(ctx, next, f); end != nil {
+				return nil, end
 			}
 		}
 	}
@@ -160,13 +160,14 @@ func (c *call) policy(ctx context.Context, f *failure) policy {
 	return p
 }
 
-func (c *call) finish(err *callError) error {
+func (c *call) finish(f *failure) error {
 	if c.report.Attempts = c.budget.attempts; c.reportTo != nil {
 		*c.reportTo = c.report
 	}
-	if err == nil {
+	if f == nil {
 		return nil
 	}
+	err := &f.err
 	err.call, err.attempts, err.idempotent = c.describe(), c.report.Attempts, c.idempotent || c.verb == verbDelete
 	if c.history.inDoubt {
 		err.unconfirmed = c.doubt

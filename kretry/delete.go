@@ -92,11 +92,10 @@ func (s *live) judgeDelete(f *failure) *failure {
 
 // settleDelete takes an object that is gone for no failure. After a lost reply, that or
 // a terminating object is the call's own work.
-func (c *call) settleDelete(err *callError) *callError {
-	gone := err != nil && (err.reason == ReasonGone || err.reason == ReasonReplaced)
-	if err != nil && !gone {
-		return err
+func (c *call) settleDelete(f *failure) *failure {
+	if f != nil && !f.isGone() {
+		return f
 	}
-	c.report.Written = c.report.Written || c.history.inDoubt && (gone || c.editor.sawDeletion)
+	c.report.Written = c.report.Written || c.history.inDoubt && (f.isGone() || c.editor.sawDeletion)
 	return nil
 }

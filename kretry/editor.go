@@ -51,7 +51,7 @@ func mutating[T Object](mutate func(T) error) changeFunc {
 		case err == nil:
 			return stateOf(obj), nil
 		case slices.ContainsFunc(separate(err), func(part error) bool { return !errors.Is(part, ErrSkip) }):
-			return nil, ownFailure(failed(ReasonMutateFailed, nil, err))
+			return nil, failed(ReasonMutateFailed, nil, err)
 		}
 		return nil, nil
 	}
@@ -65,8 +65,8 @@ func (e *editor) edit(ctx context.Context, base *state) (draft, *failure) {
 		own := *base.notFound // a batch shares it
 		return draft{}, &own
 	}
-	if err := e.checkPreconditions(base); err != nil {
-		return draft{}, ownFailure(err)
+	if f := e.checkPreconditions(base); f != nil {
+		return draft{}, f
 	}
 	if e.verb == verbDelete {
 		return e.checkDelete(ctx, base)
@@ -80,11 +80,11 @@ func (e *editor) edit(ctx context.Context, base *state) (draft, *failure) {
 		_, _, _ = e.editExisting(ctx, e.guard.view)
 		d, edited, f = e.editExisting(ctx, base)
 	}
+	if f == nil {
+		f = e.guard.check(base, edited, d.write, e.unconfirmed)
+	}
 	if f != nil {
 		return draft{}, f
-	}
-	if err := e.guard.check(base, edited, d.write, e.unconfirmed); err != nil {
-		return draft{}, ownFailure(err)
 	}
 	return d, nil
 }
@@ -129,7 +129,7 @@ func (e *editor) editNew(ctx context.Context, missing *state) (draft, *failure) 
 	}
 	obj, err := normalized(obj)
 	if err != nil {
-		return draft{}, ownFailure(notSendable(err))
+		return draft{}, notSendable(err)
 	}
 	obj = clone(obj)
 	obj.SetName(e.name)
@@ -144,7 +144,7 @@ func (e *editor) editNew(ctx context.Context, missing *state) (draft, *failure) 
 	case f != nil:
 		return draft{}, f
 	case edited == nil:
-		return draft{}, ownFailure(failed(ReasonGone, nil, missing.notFound.cause))
+		return draft{}, failed(ReasonGone, nil, missing.notFound.cause)
 	}
 	if f := checkSendable(template, edited); f != nil {
 		return draft{}, f
@@ -173,13 +173,13 @@ func (e *editor) run(ctx context.Context, base *state) (*state, *failure) {
 	if isUnstructured(edited.object) && !deepcopy.IsExact(base.object, edited.object) {
 		obj, err := normalized(edited.object)
 		if err != nil {
-			return nil, ownFailure(notSendable(err))
+			return nil, notSendable(err)
 		}
 		edited = stateOf(obj)
 	}
 	if field := e.changedIdentity(base.object, edited.object); field != "" {
-		return nil, ownFailure(failed(ReasonIdentityChanged, ErrIdentityChanged,
-			fmt.Errorf("%s differs; set the fields that you own rather than assigning the whole object or its metadata", field)))
+		return nil, failed(ReasonIdentityChanged, ErrIdentityChanged,
+			fmt.Errorf("%s differs; set the fields that you own rather than assigning the whole object or its metadata", field))
 	}
 	return edited, nil
 }
@@ -187,7 +187,7 @@ func (e *editor) run(ctx context.Context, base *state) (*state, *failure) {
 func checkSendable(states ...*state) *failure {
 	for _, s := range states {
 		if _, err := s.snapshot(); err != nil {
-			return ownFailure(notSendable(err))
+			return notSendable(err)
 		}
 	}
 	return nil

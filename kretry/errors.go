@@ -52,8 +52,8 @@ var (
 	ErrInvalidOption = errors.New("invalid option")
 )
 
-// callError is every error that a call returns. The engine builds it from a
-// reason and a cause; call.finish adds the rest.
+// callError is every error that a call returns. A failure holds its
+// reason and cause; call.finish adds the rest.
 type callError struct {
 	reason Reason
 	// sentinel is one of the exported errors, or the context's.
@@ -72,24 +72,20 @@ type callError struct {
 	idempotent  bool
 }
 
-func failed(reason Reason, sentinel, cause error) *callError {
-	return &callError{reason: reason, sentinel: sentinel, cause: cause}
-}
-
 // canceled reports a done context, and the failure that the call last met.
-func canceled(ctx context.Context, last error) *callError {
-	err := failed(ReasonCanceled, ctx.Err(), nil)
+func canceled(ctx context.Context, last error) *failure {
+	f := failed(ReasonCanceled, ctx.Err(), nil)
 	if cause := context.Cause(ctx); !errors.Is(ctx.Err(), cause) {
-		err.contextCause = cause
+		f.err.contextCause = cause
 	}
 	if last != nil && !errors.Is(ctx.Err(), last) {
 		// Only its text: an outer loop must not take a cancellation for a conflict.
-		err.cause = errors.New(last.Error())
+		f.err.cause = errors.New(last.Error())
 	}
-	return err
+	return f
 }
 
-func notSendable(cause error) *callError {
+func notSendable(cause error) *failure {
 	return failed(ReasonRejected, nil, fmt.Errorf("the object cannot be sent: %w", cause))
 }
 

@@ -24,9 +24,9 @@ type failure struct {
 	unmoved bool
 }
 
-// ownFailure is one that the call finds without a request.
-func ownFailure(err *callError) *failure {
-	return &failure{facts: facts{reason: err.reason}, err: *err}
+// failed is a failure that the call finds without a request.
+func failed(reason Reason, sentinel, cause error) *failure {
+	return &failure{facts: facts{reason: reason}, err: callError{reason: reason, sentinel: sentinel, cause: cause}}
 }
 
 // readAgain is the failure of a step whose object will not do.
@@ -35,11 +35,16 @@ func readAgain() *failure { return &failure{facts: facts{stale: true}} }
 // as returns a copy of f that means something else.
 func (f *failure) as(reason Reason, sentinel, cause error) *failure {
 	judged := *f
-	judged.reason, judged.cause, judged.err = reason, cause, *failed(reason, sentinel, cause)
+	judged.reason, judged.cause, judged.err = reason, cause, failed(reason, sentinel, cause).err
 	return &judged
 }
 
 func (f *failure) hasCode(code int32) bool { return f != nil && statusOf(f.cause).Code == code }
+
+// isGone reports whether a call that ends with f has lost its object.
+func (f *failure) isGone() bool {
+	return f != nil && (f.err.reason == ReasonGone || f.err.reason == ReasonReplaced)
+}
 
 func (f *failure) isForbiddenRead() bool {
 	return f.hasCode(http.StatusForbidden) && f.request == readRequest
@@ -59,5 +64,5 @@ func interrupted(ctx context.Context) *failure {
 	if ctx.Err() == nil {
 		return nil
 	}
-	return ownFailure(canceled(ctx, nil))
+	return canceled(ctx, nil)
 }

@@ -80,16 +80,16 @@ func (g *guard) unseen(w *write) change.Edits {
 }
 
 // check takes what mutate made of base. w is nil for a no-op.
-func (g *guard) check(base, edited *state, w, unconfirmed *write) *callError {
+func (g *guard) check(base, edited *state, w, unconfirmed *write) *failure {
 	if g.waived {
 		return nil
 	}
 	g.ridesOver = base.object.GetDeletionTimestamp() != nil && g.isStaleAt(base) && sectionsBut(g.view, base, "metadata") != ""
-	if err := g.checkEarlierEdits(base, edited); err != nil || w == nil {
-		return err
+	if f := g.checkEarlierEdits(base, edited); f != nil || w == nil {
+		return f
 	}
-	if err := g.checkFinalizers(w); err != nil {
-		return err
+	if f := g.checkFinalizers(w); f != nil {
+		return f
 	}
 	switch {
 	case g.isStaleAt(base):
@@ -102,7 +102,7 @@ func (g *guard) check(base, edited *state, w, unconfirmed *write) *callError {
 
 // checkBlindWrite refuses a value that is the same with or without the change that it
 // replaces. A counter or an allocation gives another value, and goes through.
-func (g *guard) checkBlindWrite(w *write) *callError {
+func (g *guard) checkBlindWrite(w *write) *failure {
 	if g.onView == nil {
 		return nil
 	}
@@ -114,7 +114,7 @@ func (g *guard) checkBlindWrite(w *write) *callError {
 }
 
 // checkFinalizers keeps a finalizer if there may be more to clean up than the caller saw.
-func (g *guard) checkFinalizers(w *write) *callError {
+func (g *guard) checkFinalizers(w *write) *failure {
 	if w.base.object.GetDeletionTimestamp() == nil {
 		return nil
 	}
@@ -129,7 +129,7 @@ func (g *guard) checkFinalizers(w *write) *callError {
 }
 
 // checkAdoption refuses to take over an object that may be somebody else's.
-func (g *guard) checkAdoption(w *write) *callError {
+func (g *guard) checkAdoption(w *write) *failure {
 	if has := metav1.GetControllerOf(w.base.object); has != nil && g.asNew != nil {
 		if wants := metav1.GetControllerOf(g.asNew.object); wants != nil && has.UID == wants.UID && has.Name == wants.Name {
 			return nil
@@ -161,7 +161,7 @@ func (g *guard) findEarlierEdits(original *state) {
 }
 
 // checkEarlierEdits fails a call that would drop an edit which was made before it.
-func (g *guard) checkEarlierEdits(base, edited *state) *callError {
+func (g *guard) checkEarlierEdits(base, edited *state) *failure {
 	if g.findEarlierEdits(base); len(g.earlierEdits) == 0 {
 		return nil
 	}

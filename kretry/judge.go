@@ -130,6 +130,6 @@ func (s *live) noSubresource(notFound *failure) *failure {
 	case "scale":
 		cure = "add subresources.scale to the CRD (+kubebuilder:subresource:scale)"
 	}
-	return ownFailure(failed(ReasonNoSubresource, ErrNoSubresource,
-		fmt.Errorf("the object exists, but /%s answered %q; %s", s.subresource, notFound.cause.Error(), cure)))
+	return failed(ReasonNoSubresource, ErrNoSubresource,
+		fmt.Errorf("the object exists, but /%s answered %q; %s", s.subresource, notFound.cause.Error(), cure))
 }

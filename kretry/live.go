@@ -147,7 +147,7 @@ func (s *live) trace(ctx context.Context, request requestFunc) (obj Object, resu
 
 func (h *heldTurns) failedRequest(kind requestKind, reason Reason, cause error) *failure {
 	return &failure{
-		facts: facts{request: kind, reason: reason}, err: *failed(reason, nil, cause),
+		facts: facts{request: kind, reason: reason}, err: failed(reason, nil, cause).err,
 		cause: cause, hint: suggestedDelay(cause), took: time.Since(h.began), jitter: rand.Float64(),
 	}
 }

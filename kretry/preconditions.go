@@ -13,7 +13,7 @@ var errNoGeneration = errors.New("WithGeneration cannot guard this kind, which h
 
 // checkPreconditions checks that current is the object that the caller means, in
 // a state that the caller allows.
-func (e *editor) checkPreconditions(current *state) *callError {
+func (e *editor) checkPreconditions(current *state) *failure {
 	obj := current.object
 	if e.uid != "" && obj.GetUID() != e.uid && !e.mayCreate() {
 		return failed(ReasonReplaced, ErrReplaced, replacedBy(obj, e.uid))
@@ -53,10 +53,10 @@ func replacedBy(successor Object, uid types.UID) error {
 }
 
 // staleDecision is a conflict that no retry can mend, but that the next reconcile will.
-func staleDecision(why string) *callError {
-	err := failed(ReasonConflict, nil, conflictError(why+"; work out the change afresh"))
-	err.retryable = true
-	return err
+func staleDecision(why string) *failure {
+	f := failed(ReasonConflict, nil, conflictError(why+"; work out the change afresh"))
+	f.err.retryable = true
+	return f
 }
 
 // changedSince names the sections in which current differs from the caller's earlier copy.

@@ -81,7 +81,7 @@ func (c *call) adoptSave(before, edited Object) error {
 			c.editor.guard.view = base
 		} else if hasVersion(before) && hasVersion(edited) && !isSameVersion(before, edited) {
 			// edited may have taken in others' writes since before, which would pass for the caller's edits.
-			return nil, ownFailure(staleDecision("the edited object was refreshed after before was copied, and has changed again since"))
+			return nil, staleDecision("the edited object was refreshed after before was copied, and has changed again since")
 		}
 		source := base
 		if base.object == before {
@@ -90,14 +90,14 @@ func (c *call) adoptSave(before, edited Object) error {
 		current, _ := source.snapshot() // it was decoded, so it encodes
 		merged, conflict := edits.Onto(current, seen)
 		if conflict != "" {
-			return nil, ownFailure(staleDecision(fmt.Sprintf("%s was changed by another write after the object was read", conflict)))
+			return nil, staleDecision(fmt.Sprintf("%s was changed by another write after the object was read", conflict))
 		}
 		var err error
 		result := &state{snapshot: func() (change.Snapshot, error) { return merged, nil }}
 		if !isUnstructured(edited) && diff(result, wanted).IsEmpty() {
 			result.object = clone(edited) // which is cheaper than decoding
 		} else if result.object, err = objectOf(merged); err != nil {
-			return nil, ownFailure(notSendable(err))
+			return nil, notSendable(err)
 		}
 		return result, nil
 	}

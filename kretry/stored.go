@@ -93,7 +93,7 @@ func survives(w *write, answer *state) bool {
 // subresource does store status through an update.
 func (c *call) checkStored(w *write, answer *state) *failure {
 	partial := func(format string, args ...any) *failure {
-		return ownFailure(failed(ReasonPartialWrite, ErrPartialWrite, fmt.Errorf(format, args...)))
+		return failed(ReasonPartialWrite, ErrPartialWrite, fmt.Errorf(format, args...))
 	}
 	if len(answer.pruned) > 0 {
 		edits := c.ownEdits(w)

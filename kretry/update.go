@@ -60,7 +60,7 @@ func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
 		if isUnstructured(w.base.object) {
 			return nil, readAgain()
 		}
-		return nil, ownFailure(failed(ReasonInvalidOption, ErrInvalidOption, errGuardedUpdate))
+		return nil, failed(ReasonInvalidOption, ErrInvalidOption, errGuardedUpdate)
 	}
 	if refusal := s.deniedEarlier("patch"); refusal != nil {
 		// The role may have changed, or may name objects.
@@ -112,7 +112,7 @@ func (s *live) sendPatch(ctx context.Context, w *write) (answer *state, f *failu
 			s.needsRead = true
 			return nil, readAgain()
 		case err != nil:
-			return nil, ownFailure(notSendable(err))
+			return nil, notSendable(err)
 		case bytes.Equal(body, refused):
 			return nil, f
 		}
@@ -173,7 +173,7 @@ func (s *live) putStored(ctx context.Context, w *write, refusal *failure) (*stat
 	}
 	body, err := diff(w.base, w.edited).ApplyTo(base.stored)
 	if err != nil {
-		return nil, ownFailure(notSendable(err))
+		return nil, notSendable(err)
 	}
 	answer, f := s.send(ctx, w, s.putStoredRequest(body))
 	if deniedByRole(f, "update") {

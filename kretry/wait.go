@@ -48,14 +48,14 @@ func (b *budget) start() error {
 }
 
 // backOffBefore waits for the next step, or says why there will be none.
-func (c *call) backOffBefore(ctx context.Context, next step, f *failure) *callError {
+func (c *call) backOffBefore(ctx context.Context, next step, f *failure) *failure {
 	reason := f.reason
 	if f.lostRace(c.mayCreate()) {
 		reason = ReasonConflict
 	}
 	delay, stopped := c.budget.nextDelay(f)
 	if stopped || !c.budget.allows(ctx, next, delay) {
-		return &callError{reason: reason, sentinel: ErrExhausted, cause: f.cause, retryable: true, delay: delay}
+		return &failure{err: callError{reason: reason, sentinel: ErrExhausted, cause: f.cause, retryable: true, delay: delay}}
 	}
 	c.observeRetry(ctx, RetryEvent{Attempt: c.budget.attempts, Reason: reason, Err: f.cause, Delay: delay})
 	select {
