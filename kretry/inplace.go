@@ -49,9 +49,8 @@ func (c *call) keepPendingEdits(result Object) (Object, error) {
 	if pending.IsEmpty() {
 		return result, nil
 	}
-	whole, _ := stored.snapshot() // it was decoded, so it encodes
 	noRival := c.write != nil && !c.write.base.unsaved && isSameVersion(c.write.base.object, g.original.object)
-	if merged, conflict := pending.Onto(whole, noRival); conflict == "" {
+	if merged, conflict := pending.Onto(stored.json(), noRival); conflict == "" {
 		return objectOf(merged)
 	}
 	return c.withOwnSections(stored, g.original, g.inPlace)
@@ -93,8 +92,7 @@ func (p InPlace[T]) save(ctx context.Context, t *target, before T, opts []CallOp
 // withOwnSections returns stored, with own's sections where the endpoint stores nothing, since
 // they may hold edits for the next call. view is own before those edits.
 func (t *target) withOwnSections(stored, view, own *state) (Object, error) {
-	whole, _ := stored.snapshot() // it was decoded, so it encodes
-	kept, err := objectOf(diffContent(stored, own).Only(t.leaves).Over(whole))
+	kept, err := objectOf(diffContent(stored, own).Only(t.leaves).Over(stored.json()))
 	if err != nil {
 		return nil, err
 	}

@@ -87,8 +87,7 @@ func (c *call) adoptSave(before, edited Object) error {
 		if base.object == before {
 			source = view // which is encoded already
 		}
-		current, _ := source.snapshot() // it was decoded, so it encodes
-		merged, conflict := edits.Onto(current, seen)
+		merged, conflict := edits.Onto(source.json(), seen)
 		if conflict != "" {
 			return nil, staleDecision(fmt.Sprintf("%s was changed by another write after the object was read", conflict))
 		}

@@ -63,18 +63,18 @@ func stateOf(obj Object) *state {
 
 func (s *state) mayBeStripped() bool { return !s.live && !s.handedOn }
 
-// diff takes an object that has no JSON for an empty one. No write is made from such an object.
-func diff(before, after *state) change.Change {
-	a, _ := before.snapshot()
-	b, _ := after.snapshot()
-	return change.Diff(a, b)
+// json takes an object that has no JSON for an empty one. No write is made from such an
+// object, and one that was decoded always encodes.
+func (s *state) json() change.Snapshot {
+	snapshot, _ := s.snapshot()
+	return snapshot
 }
+
+func diff(before, after *state) change.Change { return change.Diff(before.json(), after.json()) }
 
 // diffContent is diff without the resourceVersion and managedFields.
 func diffContent(before, after *state) change.Change {
-	a, _ := before.snapshot()
-	b, _ := after.snapshot()
-	return change.Diff(a.WithoutBookkeeping(), b.WithoutBookkeeping())
+	return change.Diff(before.json().WithoutBookkeeping(), after.json().WithoutBookkeeping())
 }
 
 // differInMetadataAlone holds for most writes and their answers, and shows that without encoding them.

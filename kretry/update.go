@@ -33,13 +33,11 @@ var errGuardedUpdate = errors.New("the client overrides Update but inherits Patc
 	"override Patch too, or pass kretry.WithPut(), which erases the fields that the Go type lacks")
 
 func (s *live) update(ctx context.Context, w *write) (*state, *failure) {
-	edited, _ := w.edited.snapshot()
-	original, _ := w.base.snapshot()
 	switch {
 	case s.Update == nil:
 	case s.hasOwnType, s.method == alwaysPut, s.method == bestMethod && s.putLosesNothing(w.base):
 		return s.putWhole(ctx, w)
-	case s.Patch == nil, !edited.IsText() || !original.IsText():
+	case s.Patch == nil, !w.edited.json().IsText() || !w.base.json().IsText():
 		if s.needsRead = true; w.base.mayBeStripped() {
 			return nil, readAgain()
 		}
