@@ -2,6 +2,7 @@ package kretry
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -86,28 +87,28 @@ func (s *live) readStoredIfDenied(ctx context.Context) (*state, *failure) {
 	return base, f
 }
 
-func (s *live) readStored(ctx context.Context) (base *state, f *failure) {
+// readStored lists by name if the role lacks the get verb.
+func (s *live) readStored(ctx context.Context) (*state, *failure) {
+	if s.deniedEarlier("get") == nil {
+		base, f := s.readJSON(ctx, s.jsonClient().GetJSON)
+		if !deniedByRole(f, "get") {
+			return base, f
+		}
+		s.rememberDenial("get", f.cause)
+	}
+	base, f := s.readJSON(ctx, s.listOne)
+	if deniedByRole(f, "list") {
+		s.rememberDenial("get", nil)
+	}
+	return base, f
+}
+
+func (s *live) readJSON(ctx context.Context, get func(context.Context, string) ([]byte, error)) (*state, *failure) {
 	var stored []byte
-	readBy := func(get func(context.Context, string) ([]byte, error)) (*state, *failure) {
-		return s.do(ctx, readRequest, func(ctx context.Context, _ metav1.UpdateOptions) (_ Object, err error) {
-			if stored, err = get(ctx, s.name); err != nil {
-				return nil, err
-			}
-			return s.decode(stored)
-		})
-	}
-	lists := s.deniedEarlier("get") != nil
-	if !lists {
-		if base, f = readBy(s.jsonClient().GetJSON); deniedByRole(f, "get") {
-			s.rememberDenial("get", f.cause)
-			lists = true
-		}
-	}
-	if lists {
-		if base, f = readBy(s.listOne); deniedByRole(f, "list") {
-			s.rememberDenial("get", nil)
-		}
-	}
+	base, f := s.do(ctx, readRequest, func(ctx context.Context, _ metav1.UpdateOptions) (_ Object, err error) {
+		stored, err = get(ctx, s.name)
+		return s.decode(stored, err)
+	})
 	if f == nil {
 		base.stored = stored
 	}
@@ -129,20 +130,14 @@ func (s *live) listOne(ctx context.Context, name string) ([]byte, error) {
 	return list.Items[0], nil
 }
 
-func (s *live) putStoredRequest(body []byte) requestFunc {
-	return func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
-		answer, err := s.jsonClient().UpdateJSON(ctx, s.name, s.subresource, body, opts)
-		if err != nil {
-			return nil, err
-		}
-		return s.decode(answer)
+// decode takes the results of a JSONClient's method.
+func (t *target) decode(data []byte, err error) (Object, error) {
+	if err != nil {
+		return nil, err
 	}
-}
-
-func (t *target) decode(data []byte) (Object, error) {
 	obj := t.New()
 	kind := obj.GetObjectKind().GroupVersionKind()
-	err := utiljson.Unmarshal(data, obj)
+	err = utiljson.Unmarshal(data, obj)
 	if !isUnstructured(obj) {
 		obj.GetObjectKind().SetGroupVersionKind(kind) // a typed client leaves it empty
 	}
@@ -171,10 +166,7 @@ func (c restJSON) do(ctx context.Context, request *rest.Request) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	namespace := c.Namespace
-	if c.namespaceUnknown {
-		namespace = c.traits().Namespace
-	}
+	namespace := cmp.Or(c.Namespace, c.traits().Namespace)
 	return rawJSON(ctx, request.NamespaceIfScoped(namespace, namespace != "").Resource(resource))
 }
 

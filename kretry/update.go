@@ -173,7 +173,9 @@ func (s *live) putStored(ctx context.Context, w *write, refusal *failure) (*stat
 	if err != nil {
 		return nil, notSendable(err)
 	}
-	answer, f := s.send(ctx, w, s.putStoredRequest(body))
+	answer, f := s.send(ctx, w, func(ctx context.Context, opts metav1.UpdateOptions) (Object, error) {
+		return s.decode(s.jsonClient().UpdateJSON(ctx, s.name, s.subresource, body, opts))
+	})
 	if deniedByRole(f, "update") {
 		s.rememberDenial("patch", nil) // the role may be given either verb
 	}
