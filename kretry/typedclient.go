@@ -87,7 +87,7 @@ func bindClient[T Object](client getter[T], verb, subresource string, put func(c
 	}
 	t := b.bind(verb, subresource)
 	switch known := client.(type) {
-	case describe.Describer:
+	case interface{ Describe() describe.Client }:
 		d := known.Describe()
 		t.Kind, t.Namespace, t.Client, t.identity = d.Kind, d.Namespace, d.Inner, d.Identity
 		if d.AlwaysPatch {

@@ -35,7 +35,7 @@ type DynamicClient interface {
 // [kretry.CreateFrom] or from mutate.
 func Dynamic(client dynamic.Interface, resource schema.GroupVersionResource, namespace string) DynamicClient {
 	inner := client.Resource(resource).Namespace(namespace)
-	return dynamicClient{description{Kind: nameOf(resource), Namespace: namespace, Identity: client, Inner: inner}, inner}
+	return dynamicClient{describe.Client{Kind: nameOf(resource), Namespace: namespace, Identity: client, Inner: inner}, inner}
 }
 
 // Metadata returns a client that changes the labels, annotations, finalizers and
@@ -43,13 +43,13 @@ func Dynamic(client dynamic.Interface, resource schema.GroupVersionResource, nam
 // patches, as with [kretry.WithPatch], so it needs the patch verb.
 func Metadata(client metadata.Interface, resource schema.GroupVersionResource, namespace string) kretry.Updater[*metav1.PartialObjectMetadata] {
 	inner := client.Resource(resource).Namespace(namespace)
-	return metadataClient{description{Kind: nameOf(resource), Namespace: namespace, Identity: client, Inner: inner, AlwaysPatch: true}, inner, resource.GroupResource()}
+	return metadataClient{describe.Client{Kind: nameOf(resource), Namespace: namespace, Identity: client, Inner: inner, AlwaysPatch: true}, inner, resource.GroupResource()}
 }
 
 // Scale returns a client of one resource's scale subresource.
 func Scale(client scale.ScalesGetter, resource schema.GroupResource, namespace string) kretry.Updater[*autoscalingv1.Scale] {
 	inner := client.Scales(namespace)
-	return scaleClient{description{Kind: resource.String(), Namespace: namespace, Subresource: "scale", Identity: client, Inner: inner}, inner, resource}
+	return scaleClient{describe.Client{Kind: resource.String(), Namespace: namespace, Subresource: "scale", Identity: client, Inner: inner}, inner, resource}
 }
 
 // nameOf spells a resource as generated code spells a kind: "apps/v1.deployments".
@@ -57,15 +57,11 @@ func nameOf(resource schema.GroupVersionResource) string {
 	return cmp.Or(resource.Group, "core") + "/" + resource.Version + "." + resource.Resource
 }
 
-type description describe.Client
-
-func (d description) Describe() describe.Client { return describe.Client(d) }
-
 // The embedded clients supply Patch. Their other methods take subresources too,
 // which kretry's interfaces do not.
 
 type dynamicClient struct {
-	description
+	describe.Client
 	dynamic.ResourceInterface
 }
 
@@ -90,7 +86,7 @@ func (c dynamicClient) Delete(ctx context.Context, name string, opts metav1.Dele
 }
 
 type metadataClient struct {
-	description
+	describe.Client
 	metadata.ResourceInterface
 	resource schema.GroupResource
 }
@@ -105,7 +101,7 @@ func (c metadataClient) Update(context.Context, *metav1.PartialObjectMetadata, m
 }
 
 type scaleClient struct {
-	description
+	describe.Client
 	scales   scale.ScaleInterface
 	resource schema.GroupResource
 }

@@ -2,11 +2,6 @@
 // Go types cannot, without adding to the public API.
 package describe
 
-// Describer is implemented by a client that is given to kretry.Update or a sibling.
-type Describer interface {
-	Describe() Client
-}
-
 // Client describes a client of one resource in one namespace.
 type Client struct {
 	// Kind names the resource, with its version, in errors, logs and metrics.
@@ -22,3 +17,6 @@ type Client struct {
 	// AlwaysPatch says that the client's Update cannot work.
 	AlwaysPatch bool
 }
+
+// Describe is how the engine finds c in the client that embeds it.
+func (c Client) Describe() Client { return c }
