@@ -10,6 +10,7 @@ import (
 // call is the state of one call. Only the caller's goroutine uses it.
 type call struct {
 	*target
+
 	editor editor
 	store  store
 	budget budget
@@ -80,9 +81,6 @@ func (c *call) stackStores(ctx context.Context) {
 	switch {
 	case hasVersion(c.from) && c.from.GetUID() != "": // a write from it is conditional
 		top.first = stateOf(c.from)
-	case c.verb == verbDelete && !c.pinsVersion && c.editor.uid != "":
-		c.standInForRead()
-		fallthrough
 	case c.Cached != nil, c.standIn != nil:
 		c.editor.cache = &cache{target: c.target, guard: &c.editor.guard}
 		top.first, top.trusted = c.editor.cache.lookUp(ctx), c.trustCached
@@ -93,7 +91,7 @@ func (c *call) stackStores(ctx context.Context) {
 // loop is the engine. It performs a step, asks decide what follows, and backs off
 // if that is a retry or a resend.
 func (c *call) loop(ctx context.Context) (Object, *failure) {
-	for next := stepRetry; ; c.editor.turns.began = time.Now() {
+	for next := stepRetry; ; {
 		obj, f := c.perform(ctx, next)
 		if f == nil {
 			return obj, nil
@@ -120,6 +118,7 @@ func (c *call) loop(ctx context.Context) (Object, *failure) {
 				return nil, end
 			}
 		}
+		c.editor.turns.began = time.Now()
 	}
 }
 

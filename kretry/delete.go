@@ -35,6 +35,9 @@ func (c *call) runDelete(ctx context.Context, opts []CallOption) (deleted bool, 
 
 // standInForRead lets a delete without a check go out with no read.
 func (c *call) standInForRead() {
+	if c.verb != verbDelete || c.pinsVersion || c.editor.uid == "" {
+		return
+	}
 	if c.standIn = c.passed; c.passed == nil {
 		c.standIn = c.New()
 		c.standIn.SetUID(c.editor.uid)

@@ -45,7 +45,7 @@ type memo struct {
 	// The object with this UID may have changed or gone since each version up to doubtedThrough.
 	doubtedUID     types.UID
 	doubtedThrough uint64
-	// noted is for a topic that says all by itself.
+	// noted is set for a topic that needs no value, such as rodeOverTopic.
 	noted bool
 	size  int
 }

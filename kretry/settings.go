@@ -23,7 +23,7 @@ const (
 
 var errNoBackOff = errors.New("WithBackOff needs a function that returns a new BackOff")
 
-// settings is the sum of a call's options.
+// settings is the sum of a call's options, and the objects that it was given.
 type settings struct {
 	initialInterval, maxInterval time.Duration
 	newBackOff                   func() backoff.BackOff
@@ -91,6 +91,7 @@ func (c *call) configure(ctx context.Context, opts []CallOption) {
 	}
 	if c.invalid = cmp.Or(c.invalid, c.checkArguments()); c.invalid == nil {
 		c.adoptObjects()
+		c.standInForRead()
 		c.refuse(c.budget.start())
 	}
 }
