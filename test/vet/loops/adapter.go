@@ -141,3 +141,37 @@ func lastWord(ctx context.Context, e *env.Env) error {
 		return e.Status().Update(ctx, w)
 	})
 }
+
+// exitMaintenance returns, though its name starts like that of os.Exit.
+func exitMaintenance(w *examplev1.Widget) { w.Spec.Replicas++ }
+
+func keyFromAQueue(ctx context.Context, e *env.Env) error {
+	var item any = e.Key
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		w := &examplev1.Widget{}
+		if err := e.Get(ctx, item.(types.NamespacedName), w); err != nil {
+			return err
+		}
+		exitMaintenance(w)
+		if w.Spec.ClassName == env.Frozen {
+			return nil
+		}
+		return e.Update(ctx, w)
+	})
+}
+
+func originalOnlyInAMessage(ctx context.Context, e *env.Env) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		current := &examplev1.Widget{}
+		if err := e.Get(ctx, e.Key, current); err != nil {
+			return err
+		}
+		w := current.DeepCopy()
+		id := current.Namespace + "/" + current.Name
+		w.Spec.Replicas++
+		if err := e.Update(ctx, w); err != nil {
+			return fmt.Errorf("updating %s: %w", id, err)
+		}
+		return nil
+	})
+}

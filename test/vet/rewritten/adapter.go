@@ -112,3 +112,26 @@ func lastWord(ctx context.Context, e *env.Env) error {
 		return nil
 	}, kretry.Overwrite())
 }
+
+// exitMaintenance returns, though its name starts like that of os.Exit.
+func exitMaintenance(w *examplev1.Widget) { w.Spec.Replicas++ }
+
+func keyFromAQueue(ctx context.Context, e *env.Env) error {
+	var item any = e.Key
+	w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: item.(types.NamespacedName).Namespace, Name: item.(types.NamespacedName).Name}}
+	return retryutil.Update(ctx, e.Client, w, func() error {
+		exitMaintenance(w)
+		if w.Spec.ClassName == env.Frozen {
+			return kretry.ErrSkip
+		}
+		return nil
+	}, kretry.Overwrite())
+}
+
+func originalOnlyInAMessage(ctx context.Context, e *env.Env) error {
+	w := &examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: e.Key.Namespace, Name: e.Key.Name}}
+	return retryutil.Update(ctx, e.Client, w, func() error {
+		w.Spec.Replicas++
+		return nil
+	}, kretry.Overwrite())
+}

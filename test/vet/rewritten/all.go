@@ -27,4 +27,6 @@ var All = map[string]env.Loop{
 	"sharedKey":              sharedKey,
 	"anyKind":                anyKind,
 	"objectInField":          objectInField,
+	"keyFromAQueue":          keyFromAQueue,
+	"originalOnlyInAMessage": originalOnlyInAMessage,
 }

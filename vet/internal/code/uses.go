@@ -115,7 +115,7 @@ func (p *Package) follow(part inspector.Cursor, fields []string) Use {
 			use.Effect = Rebinds
 		}
 		return use
-	case edge.IncDecStmt_X:
+	case edge.IncDecStmt_X, edge.RangeStmt_Key, edge.RangeStmt_Value:
 		use.Effect = Edits
 		return use
 	case edge.BinaryExpr_X, edge.BinaryExpr_Y:

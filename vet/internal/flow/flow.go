@@ -106,7 +106,10 @@ func (w *walker) maySet(node ast.Node, v *types.Var) bool {
 }
 
 func (w *walker) mayReturn(call *ast.CallExpr) bool {
-	return !code.StartsWith(w.CalleeName(call), "Panic", "Panicf", "Fatal", "Fatalf", "Fatalln", "Exit", "Exitf", "Fail", "Failf")
+	name := w.CalleeName(call)
+	// A package's Fail is Ginkgo's, but a method of that name tends to record a failure.
+	return !slices.Contains([]string{"panic", "Panic", "Panicf", "Fatal", "Fatalf", "Fatalln", "Exit", "Exitf", "FailNow"}, name) &&
+		(w.Receiver(call) != nil || name != "Fail" && name != "Failf")
 }
 
 func (w *walker) visit(block *cfg.Block, path Path) {

@@ -20,7 +20,7 @@ func (l *plan) checkSetup() error {
 		}
 		// This goes by name, since the new declaration hides any other variable of that name.
 		usesObject := l.usesDropped(statement) || code.Any(statement, func(ident *ast.Ident) bool { return ident.Name == l.object.Name() })
-		if usesObject && l.survives(statement) && (l.name != "" || !l.isSpelledFromObject(code.Assignments(statement)[0].Value)) {
+		if usesObject && l.keeps(statement) && (l.name != "" || !l.isSpelledFromObject(code.Assignments(statement)[0].Value)) {
 			return errors.New("it uses the object before the Get, and mutate runs after it")
 		}
 	}

@@ -131,10 +131,13 @@ func (l *plan) keyFields() string {
 		return l.Print(&ast.CompositeLit{Elts: literal.Elts})
 	}
 	if call, ok := key.(*ast.CallExpr); ok && l.IsCallTo(call, code.Client, "ObjectKeyFromObject") {
-		return fmt.Sprintf("{Namespace: %s.GetNamespace(), Name: %[1]s.GetName()}", l.Print(code.Bare(call.Args[0])))
+		return fmt.Sprintf("{Namespace: %s.GetNamespace(), Name: %[1]s.GetName()}", l.operand(call.Args[0]))
 	}
-	return fmt.Sprintf("{Namespace: %s.Namespace, Name: %[1]s.Name}", l.Print(code.Bare(key)))
+	return fmt.Sprintf("{Namespace: %s.Namespace, Name: %[1]s.Name}", l.operand(key))
 }
+
+// operand spells expr without the & or * that a selector does not need.
+func (l *plan) operand(expr ast.Expr) string { return strings.TrimLeft(l.Print(expr), "&*") }
 
 // versionedPackage matches the end of an API package's path: the group's first word, and the version.
 var versionedPackage = regexp.MustCompile(`/([a-z]*)[^/]*/(v\d\w*)$`)

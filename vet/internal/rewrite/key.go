@@ -16,8 +16,9 @@ func (l *plan) isKeyOfObject(key ast.Expr) bool {
 	if l.isSpelledFromObject(key) {
 		return true
 	}
-	// Any method could put another object in a field.
-	if l.object.IsField() || l.RootVar(key) == nil || !l.hasNoEffect(key) || l.changesKey(l.declaration, l.get.Object) || l.changesKey(l.declaration, key) {
+	// Any method could put another object in a field, or another key in a list.
+	inList := code.Any(key, func(*ast.IndexExpr) bool { return true })
+	if l.object.IsField() || inList || l.RootVar(key) == nil || !l.hasNoEffect(key) || l.changesKey(l.declaration, l.get.Object) || l.changesKey(l.declaration, key) {
 		return false
 	}
 	known := l.isSpelledFromObject(l.Resolve(l.declaration, key))
@@ -25,7 +26,7 @@ func (l *plan) isKeyOfObject(key ast.Expr) bool {
 		switch get := l.Request(call); {
 		case !get.Is("Get") || l.RootVar(get.Object) != l.object:
 		case l.Same(get.Args[1], key):
-			known = known || l.succeedsBeforeLoop(call)
+			known = known || l.Var(code.Bare(get.Object)) == l.object && l.succeedsBeforeLoop(call)
 		case !l.isSpelledFromObject(get.Args[1]):
 			return false
 		}
@@ -39,7 +40,8 @@ func (l *plan) changesKey(root, node ast.Node) bool {
 	return code.Any(node, func(ident *ast.Ident) bool {
 		return slices.ContainsFunc(l.Changes(root, l.Var(ident)), func(use code.Use) bool {
 			inKey := !code.IsObject(l.TypeOf(ident)) && (slices.Contains(use.Fields, "Name") || slices.Contains(use.Fields, "Namespace"))
-			return use.Effect == code.Rebinds || use.SetsIdentity() || use.Effect == code.Edits && (use.Section() == "" || inKey)
+			lent := use.Effect == code.MayEdit && code.From(code.TypeName(l.TypeOf(ident)), code.APITypes, "NamespacedName")
+			return use.Effect == code.Rebinds || use.SetsIdentity() || lent || use.Effect == code.Edits && (use.Section() == "" || inKey)
 		})
 	})
 }
@@ -72,6 +74,9 @@ func (l *plan) succeedsBeforeLoop(get *ast.CallExpr) bool {
 	if get.End() > l.call.Pos() || !l.runsFirst(get) || !code.Within(l.call, l.Parent(l.Statement(get))) {
 		return false
 	}
-	paths := slices.Concat(flow.Paths(l.Package, l.call, get, flow.Failure), flow.Paths(l.Package, l.call, get, flow.NotFound))
-	return len(paths) > 0 && !slices.ContainsFunc(paths, func(path flow.Path) bool { return path.Repeats() || path.Return.End() > l.call.Pos() })
+	returnsFirst := func(outcome flow.Value) bool {
+		paths := flow.Paths(l.Package, l.call, get, outcome)
+		return len(paths) > 0 && !slices.ContainsFunc(paths, func(path flow.Path) bool { return path.Repeats() || path.Return.End() > l.call.Pos() })
+	}
+	return returnsFirst(flow.Failure) && returnsFirst(flow.NotFound)
 }

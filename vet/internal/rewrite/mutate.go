@@ -95,16 +95,20 @@ func (l *plan) escapes(node ast.Node) bool {
 // findSkips sorts the returns that are kept. In a mutate, nil asks for the write,
 // so each must be known to be nil or not.
 func (l *plan) findSkips() error {
+	returned := map[*ast.ReturnStmt][]flow.Value{}
 	for _, path := range flow.Paths(l.Package, l.call, l.get.CallExpr, flow.Nil) {
-		switch statement := path.Return; {
-		case code.Within(statement, l.read...):
+		returned[path.Return] = slices.Compact(append(returned[path.Return], path.Error))
+	}
+	for _, statement := range code.Own[*ast.ReturnStmt](l.literal.Body) {
+		switch {
+		case code.Within(statement, l.read...) && returned[statement] != nil:
 			return errors.New("it does more with the Get's error than return it")
-		case !l.keeps(statement), slices.Contains(l.skips, statement):
+		case !l.keeps(statement):
 		case len(statement.Results) == 1 && l.IsNil(statement.Results[0]):
 			l.skips = append(l.skips, statement)
 		case l.ignoresNotFound:
 			return errors.New("it ignores NotFound, which an error of its own could be too")
-		case path.Error != flow.NonNil && (len(statement.Results) == 0 || !l.isErrorValue(statement.Results[0])):
+		case !slices.Equal(returned[statement], []flow.Value{flow.NonNil}) && (len(statement.Results) == 0 || !l.isErrorValue(statement.Results[0])):
 			return errors.New("it returns, without writing, an error that may be nil")
 		}
 	}

@@ -60,14 +60,14 @@ func (l *plan) redeclareObject() {
 	copied := code.AssignmentsOf(l.edit[0])
 	if len(copied) == 1 && written != nil && l.Var(copied[0].Target) == written && (written == fetched || code.Within(written, l.edit[0])) &&
 		l.CalleeName(copied[0].Value) == "DeepCopy" && l.Var(l.Receiver(copied[0].Value)) == fetched && !l.isValue() {
-		l.object, l.dropped = written, append(l.dropped, l.edit[0])
+		l.dropped = append(l.dropped, l.edit[0])
+		if written != fetched {
+			l.object, l.original = written, fetched
+		}
 	}
 	if l.name = l.object.Name(); !l.get.Typed && !l.claimName(l.object) {
 		l.name = l.FreeName(l.declaration, "latest", l.names...)
 		l.names = append(l.names, l.name)
-	}
-	if fetched != l.object && len(l.survivingUses(l.literal, fetched)) > 0 {
-		l.substitutes[l.edit[0]] = fetched.Name() + " := " + l.name + ".DeepCopy()"
 	}
 }
 

@@ -33,8 +33,8 @@ type plan struct {
 	// skips is the returns that end the loop successfully with no write.
 	skips []*ast.ReturnStmt
 
-	// object is the variable that is edited and written.
-	object *types.Var
+	// object is the variable that is edited and written. original is the one that was read, if that is another.
+	object, original *types.Var
 	// name is what the new code declares it as. It is "" if retryutil is given the
 	// very object that the loop read into.
 	name string

@@ -23,6 +23,9 @@ func (l *plan) placeDeclarations() error {
 			}
 		}
 	}
+	if len(l.survivingUses(l.literal, l.original)) > 0 {
+		l.substitutes[l.edit[0]] = l.original.Name() + " := " + l.name + ".DeepCopy()"
+	}
 	return nil
 }
 

@@ -91,3 +91,16 @@ func onlyTheMessageUsesIt() error {
 		return C.Update(Ctx, w)
 	})
 }
+
+func setupUsesAnOuterObjectOfTheSameName(w *Widget) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { // want `rewritten to`
+		name := w.Name
+		w, err := Widgets.Get(Ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		w.Spec.Size++
+		_, err = Widgets.Update(Ctx, w, metav1.UpdateOptions{})
+		return err
+	})
+}
