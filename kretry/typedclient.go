@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/describe"
+	"github.com/retry-gen/retry-gen/kretry/internal/inspect"
 )
 
 // Updater is the part of a typed client, such as ConfigMapInterface, that
@@ -99,7 +100,7 @@ func bindClient[T Object](client getter[T], verb, subresource string, put func(c
 	case restTypedClient:
 		t.Namespace = known.GetNamespace()
 		// A bare gentype client has one Go type for any number of resources.
-		if clientType := reflect.TypeOf(client); pointee(clientType).PkgPath() != "k8s.io/client-go/gentype" {
+		if clientType := reflect.TypeOf(client); inspect.Pointee(clientType).PkgPath() != "k8s.io/client-go/gentype" {
 			t.identity = typedClientIdentity{known.GetClient(), clientType}
 		}
 	case fakeTypedClient:
@@ -112,14 +113,7 @@ func bindClient[T Object](client getter[T], verb, subresource string, put func(c
 
 // kindOf spells a Go type the way generated code spells a kind: "core/v1.Pod".
 func kindOf(t reflect.Type) string {
-	t = pointee(t)
+	t = inspect.Pointee(t)
 	parent, version := path.Split(t.PkgPath())
 	return path.Base(parent) + "/" + version + "." + t.Name()
-}
-
-func pointee(t reflect.Type) reflect.Type {
-	if t.Kind() == reflect.Pointer {
-		return t.Elem()
-	}
-	return t
 }

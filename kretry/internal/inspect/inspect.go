@@ -131,7 +131,7 @@ func layerOf(t reflect.Type) *layer {
 	for i := range t.NumField() {
 		field := t.Field(i)
 		methods := methodsOf(field.Type)
-		l.fake = l.fake || slices.Contains(fakePackages, pointee(field.Type).PkgPath())
+		l.fake = l.fake || slices.Contains(fakePackages, Pointee(field.Type).PkgPath())
 		if field.Anonymous || methods["Update"] || methods["Invokes"] {
 			l.clients = append(l.clients, i)
 		}
@@ -176,7 +176,8 @@ func methodsOf(t reflect.Type) map[string]bool {
 	return names
 }
 
-func pointee(t reflect.Type) reflect.Type {
+// Pointee returns what t points to, or t if it is no pointer.
+func Pointee(t reflect.Type) reflect.Type {
 	if t.Kind() == reflect.Pointer {
 		return t.Elem()
 	}
