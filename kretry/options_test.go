@@ -88,10 +88,6 @@ func TestWhatCannotWorkIsRefusedBeforeAnyRequest(t *testing.T) {
 			_, err := kretry.Update(f.t.Context(), forgotten, name, add("a"), kretry.From(f.live()))
 			return err
 		},
-		"the binding lacks": func(f *fixture) error {
-			_, err := kretry.Binding[*appsv1.Deployment]{Get: f.Get, Update: f.Update}.CreateOrUpdateWithRetry(f.t.Context(), name, add("a"))
-			return err
-		},
 	} {
 		t.Run(mentions, func(t *testing.T) {
 			withFixture(t, func(t *testing.T, f *fixture) {

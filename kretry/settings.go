@@ -106,8 +106,6 @@ func (c *call) checkArguments() error {
 		return fmt.Errorf("the namespace %s; pass the object's metadata.namespace alone", strings.Join(badNamespace, " and "))
 	case c.editor.change == nil && c.verb != verbDelete:
 		return errors.New("mutate is nil; pass a function that edits the object")
-	case !c.isComplete():
-		return errors.New("the binding lacks a function that this call needs; run retry-gen again")
 	case c.hasOwnType && c.generation != nil:
 		return fmt.Errorf("WithGeneration cannot apply to %s, which carries no generation; update the object itself", c.subresource)
 	case c.method == alwaysPatch && c.Patch == nil && !c.hasOwnType && c.verb != verbDelete:

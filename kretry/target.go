@@ -43,14 +43,6 @@ type target struct {
 	ownMemory *memory
 }
 
-// isComplete reports whether the binding has the functions that its verb needs.
-func (t *target) isComplete() bool {
-	if t.verb == verbDelete {
-		return t.Get != nil && t.Delete != nil
-	}
-	return t.Get != nil && (t.Update != nil || t.Patch != nil) && (t.verb != verbCreateOrUpdate || t.Create != nil)
-}
-
 func (t *target) mayCreate() bool {
 	return t.verb == verbCreateOrUpdate && t.requiredUID == "" && t.generation == nil && t.ifUnchanged == nil
 }
