@@ -3,7 +3,6 @@
 package generator
 
 import (
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,7 +13,8 @@ import (
 	"github.com/retry-gen/retry-gen/test/internal/gentest"
 )
 
-// TestKilledRun kills a run on a clientset the size of Config Connector's.
+// TestKilledRun kills runs on a clientset the size of Config Connector's, once
+// while files are being staged and once while they are being renamed.
 func TestKilledRun(t *testing.T) {
 	t.Parallel()
 	program, dir := retryGen(t), gentest.NewProject(t, synthetic(t, 204, 3))
@@ -24,24 +24,36 @@ func TestKilledRun(t *testing.T) {
 	}
 	after := gentest.Snapshot(t, dir)
 
-	// A kill that comes after the last write shows nothing, so it is tried again.
-	for tries, midway := 0, false; !midway; tries++ {
-		if tries == 20 {
-			t.Fatal("no kill came while files were being written")
-		}
-		gentest.Run(t, dir, program, "--clean", "./versioned")
-		killOnSeeing(t, dir, program, "versioned/typed/group0/v1/zz_generated.retry.go")
-		killed := gentest.Snapshot(t, dir)
-		for name, content := range killed {
-			if !strings.HasSuffix(name, ".tmp") && (content == "" || content != before[name] && content != after[name]) {
-				t.Errorf("%s is neither old nor new", name)
+	for _, phase := range []struct {
+		name, sign string
+		renaming   bool
+	}{{"staging", ".retry-gen-*.tmp", false}, {"renaming", "zz_generated.retry.go", true}} {
+		// A kill that comes after its phase shows nothing, so it is tried again.
+		for tries, inPhase := 0, false; !inPhase; tries++ {
+			if tries == 20 {
+				t.Fatalf("no kill came during %s", phase.name)
 			}
+			gentest.Run(t, dir, program, "--clean", "./versioned")
+			killOnSeeing(t, dir, program, "versioned/typed/group0/v1/"+phase.sign)
+
+			staged, renamed := false, false
+			for name, content := range gentest.Snapshot(t, dir) {
+				switch old, existed := before[name]; {
+				case strings.HasSuffix(name, ".tmp"):
+					staged = true
+				case existed && content == old:
+				case content == after[name] && content != "":
+					renamed = true
+				default:
+					t.Errorf("%s is neither old nor new", name)
+				}
+			}
+			inPhase = staged && renamed == phase.renaming
 		}
-		midway = !maps.Equal(killed, after)
-	}
-	gentest.Run(t, dir, program, "./versioned")
-	if diff := after.Diff(gentest.Snapshot(t, dir)); diff != "" {
-		t.Errorf("the next run did not mend the tree:\n%s", diff)
+		gentest.Run(t, dir, program, "./versioned")
+		if diff := after.Diff(gentest.Snapshot(t, dir)); diff != "" {
+			t.Errorf("after a kill while %s, the next run did not mend the tree:\n%s", phase.name, diff)
+		}
 	}
 }
 
@@ -71,7 +83,7 @@ func TestReadOnlyDirectory(t *testing.T) {
 	}
 	cmd.Dir = dir
 
-	// The fake's file sorts first, so it has been written by the time that this fails.
+	// The fake's file sorts first, so it has been staged by the time that this fails.
 	locked := filepath.Join(dir, "versioned/typed/example/v1")
 	gentest.Must(t, os.Chmod(filepath.Join(locked, "fake"), 0o777))
 	gentest.Must(t, os.Chmod(locked, 0o555))
@@ -79,12 +91,11 @@ func TestReadOnlyDirectory(t *testing.T) {
 	gentest.Must(t, os.Chmod(locked, 0o755))
 
 	const want = "versioned/typed/example/v1/generated_expansion.go: cannot be changed: permission denied; make sure that its directory is writable"
-	if cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), want) {
+	if cmd.ProcessState.ExitCode() != 2 || !strings.HasPrefix(string(out), want) {
 		t.Errorf("got %v: %s", cmd.ProcessState, out)
 	}
-	before[typed+"fake/zz_generated.retry.go"] = gentest.Snapshot(t, dir)[typed+"fake/zz_generated.retry.go"]
 	if diff := before.Diff(gentest.Snapshot(t, dir)); diff != "" {
-		t.Errorf("more than the fake changed:\n%s", diff)
+		t.Errorf("the tree changed:\n%s", diff)
 	}
 }
 
