@@ -63,9 +63,9 @@ func (t *target) rememberDenial(verb string, refusal error) {
 }
 
 // hasJSONClient is false for a decorated typed client. Its REST client may be at hand, but
-// a request through that would go behind the decorator.
+// a request through that would go behind the decorator. A scale has no JSON of its own to list.
 func (t *target) hasJSONClient() bool {
-	return !t.traits().Fake && (t.JSON != nil || t.traits().REST != nil && !t.traits().Decorated)
+	return !t.hasOwnType && !t.traits().Fake && (t.JSON != nil || t.traits().REST != nil && !t.traits().Decorated)
 }
 
 func (t *target) jsonClient() JSONClient {

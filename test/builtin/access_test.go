@@ -108,6 +108,11 @@ func TestARoleThatLacksAVerb(t *testing.T) {
 	must(t, err)
 	_, err = deployments.UpdateScaleWithRetry(ctx, "missing", scaleUp)
 	wantReason(t, err, kretry.ReasonGone)
+
+	_, err = limited.AppsV1().Deployments("default").UpdateScaleWithRetry(ctx, name, scaleUp, kretry.WithCoalescer(kretry.NewCoalescer()))
+	if !apierrors.IsForbidden(err) {
+		t.Errorf("a scale in another namespace should be forbidden: %v", err)
+	}
 }
 
 func TestApproval(t *testing.T) {
