@@ -58,6 +58,9 @@ func (r *Resource[T]) isNamespaced(ctx context.Context) (bool, error) {
 	if isFake(r.Client) || mapper == nil {
 		return r.Client.IsObjectNamespaced(r.newObject())
 	}
+	if ctx.Err() != nil {
+		return false, ctx.Err()
+	}
 	select {
 	case <-ctx.Done():
 		return false, ctx.Err()
