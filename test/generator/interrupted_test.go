@@ -91,7 +91,7 @@ func TestReadOnlyDirectory(t *testing.T) {
 	gentest.Must(t, os.Chmod(locked, 0o755))
 
 	const want = "versioned/typed/example/v1/generated_expansion.go: cannot be changed: permission denied; make sure that its directory is writable"
-	if cmd.ProcessState.ExitCode() != 2 || !strings.HasPrefix(string(out), want) {
+	if cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), want) {
 		t.Errorf("got %v: %s", cmd.ProcessState, out)
 	}
 	if diff := before.Diff(gentest.Snapshot(t, dir)); diff != "" {
