@@ -91,11 +91,8 @@ func (p *Package) Parent(node ast.Node) ast.Node { return p.Cursor(node).Parent(
 
 // Declaration returns the top-level declaration that holds node.
 func (p *Package) Declaration(node ast.Node) ast.Node {
-	cursor := p.Cursor(node)
-	for !Is[*ast.File](cursor.Parent().Node()) {
-		cursor = cursor.Parent()
-	}
-	return cursor.Node()
+	decls := p.FileAt(node.Pos()).Decls
+	return decls[slices.IndexFunc(decls, func(decl ast.Decl) bool { return Within(node, decl) })]
 }
 
 // Statement returns the innermost statement of a block or a case that holds node, or nil.

@@ -109,11 +109,8 @@ func sharesMemory(t types.Type) bool {
 // StartsWith reports whether the first word of a camel-case name is one of
 // words, in either case. "Set" starts setReady, but not Settle.
 func StartsWith(name string, words ...string) bool {
-	for _, word := range words {
-		if len(name) >= len(word) && strings.EqualFold(name[:len(word)], word) &&
-			(len(name) == len(word) || !unicode.IsLower(rune(name[len(word)]))) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(words, func(word string) bool {
+		return len(name) >= len(word) && strings.EqualFold(name[:len(word)], word) &&
+			(len(name) == len(word) || !unicode.IsLower(rune(name[len(word)])))
+	})
 }
