@@ -78,12 +78,10 @@ func (p *Package) Cursor(node ast.Node) inspector.Cursor {
 	return cursor
 }
 
-// DeclaredAt returns the name in the declaration of obj, or nil if that is not in the package.
-func (p *Package) DeclaredAt(obj types.Object) ast.Node {
-	if cursor, ok := p.Root.FindByPos(obj.Pos(), obj.Pos()+token.Pos(len(obj.Name()))); ok {
-		return cursor.Node()
-	}
-	return nil
+// DeclaringStatement returns the [Package.Statement] that declares a local variable.
+func (p *Package) DeclaringStatement(local *types.Var) ast.Stmt {
+	name, _ := p.Root.FindByPos(local.Pos(), local.Pos()+token.Pos(len(local.Name())))
+	return p.Statement(name.Node())
 }
 
 // Parent returns the node that holds node.

@@ -44,7 +44,7 @@ func (l *plan) dropObject() bool {
 	if l.object.Kind() != types.LocalVar || len(l.AllUses(l.declaration, l.object)) > len(l.AllUses(l.literal, l.object)) {
 		return false
 	}
-	statement := l.Statement(l.DeclaredAt(l.object))
+	statement := l.DeclaringStatement(l.object)
 	l.dropped = append(l.dropped, statement)
 	return l.onlyDeclares(statement) && l.isNewObject(code.Bare(code.Assignments(statement)[0].Value))
 }

@@ -30,7 +30,7 @@ func (l *plan) placeDeclarations() error {
 }
 
 func (l *plan) placeDeclaration(v *types.Var) error {
-	statement, uses := l.Statement(l.DeclaredAt(v)), l.survivingUses(l.declaration, v)
+	statement, uses := l.DeclaringStatement(v), l.survivingUses(l.declaration, v)
 	isNeeded := slices.ContainsFunc(uses, func(use code.Use) bool { return code.Within(use.Ident, l.front...) })
 	switch {
 	case isNeeded && l.keeps(v) && code.Within(v, l.setup...):
