@@ -22,11 +22,10 @@ func findLostEdit(p *pass, call *sites.Call) {
 		_, isPointer := call.Subject.Type().Underlying().(*types.Pointer)
 		// "w = edit(w)" may return the same object.
 		passedOn := len(changes) > 1 && code.Within(changes[1].Node, first.Node)
-		if first.Effect != code.Rebinds || !isPointer || passedOn {
-			return
+		if first.Effect == code.Rebinds && isPointer && !passedOn {
+			p.report(first.Node,
+				"assigning to %[1]s does not change the object that is written, so the call succeeds and stores nothing; set the fields of %[1]s", name)
 		}
-		p.report(first.Node,
-			"assigning to %[1]s does not change the object that is written, so the call succeeds and stores nothing; set the fields of %[1]s", name)
 		return
 	}
 	if p.ReachesUnnamed(call.Mutate.Node, call.Subject) {
