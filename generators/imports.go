@@ -20,7 +20,8 @@ import (
 var knownPackages = []string{"context", "reflect", "time", runtimePackage}
 
 // reserved has the names that no import may take: Go's own, and the templates' parameters and variables.
-var reserved = strings.Fields("init c check client cs ctx defaults desired err lister mutate name namespace obj ok opts status w wrapped")
+var reserved = slices.Concat(gotypes.Universe.Names(),
+	strings.Fields("init c check client cs ctx defaults desired err lister mutate name namespace obj ok opts status w wrapped"))
 
 var apiVersion = regexp.MustCompile(`^(v\d+((alpha|beta)\d*)?|versioned)$`)
 
@@ -34,7 +35,7 @@ func newImportTracker(pkg *syntax.Package) *namer.DefaultImportTracker {
 	tracker.LocalName = func(symbol types.Name) string {
 		preferred := preferredAlias(symbol.Package)
 		for alias, n := preferred, 2; ; alias, n = preferred+strconv.Itoa(n), n+1 {
-			if _, imported := tracker.PathOf(alias); !imported && pkg.Decls[alias] == nil && !isReserved(alias) {
+			if _, imported := tracker.PathOf(alias); !imported && pkg.Decls[alias] == nil && !slices.Contains(reserved, alias) {
 				return alias
 			}
 		}
@@ -72,8 +73,4 @@ func identifier(element string) string {
 		return "pkg" + name
 	}
 	return name
-}
-
-func isReserved(alias string) bool {
-	return slices.Contains(reserved, alias) || gotypes.Universe.Lookup(alias) != nil
 }
