@@ -13,14 +13,21 @@ func (f *file) declare() {
 		f.pkg.Name = f.ast.Name.Name
 	}
 	f.readImports()
-	for _, decl := range f.ast.Decls {
-		switch decl := decl.(type) {
+	ast.Inspect(f.ast, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.File, *ast.GenDecl:
+			return true
 		case *ast.FuncDecl:
-			f.declareFunc(decl)
-		case *ast.GenDecl:
-			f.declareSpecs(decl)
+			f.declareFunc(node)
+		case *ast.TypeSpec:
+			f.declareType(node)
+		case *ast.ValueSpec:
+			for _, name := range node.Names {
+				f.add(name.Name, name)
+			}
 		}
-	}
+		return false
+	})
 }
 
 // add returns nil if the name is taken.
@@ -38,23 +45,12 @@ func (f *file) add(name string, at ast.Node) *Decl {
 	return nil
 }
 
-func (f *file) declareSpecs(group *ast.GenDecl) {
-	for _, spec := range group.Specs {
-		switch spec := spec.(type) {
-		case *ast.ValueSpec:
-			for _, name := range spec.Names {
-				f.add(name.Name, name)
-			}
-		case *ast.TypeSpec:
-			if decl := f.add(spec.Name.Name, spec.Name); decl != nil {
-				decl.IsAlias, decl.IsGeneric = spec.Assign.IsValid(), spec.TypeParams != nil
-				f.declareType(spec, decl)
-			}
-		}
+func (f *file) declareType(spec *ast.TypeSpec) {
+	decl := f.add(spec.Name.Name, spec.Name)
+	if decl == nil {
+		return
 	}
-}
-
-func (f *file) declareType(spec *ast.TypeSpec, decl *Decl) {
+	decl.IsAlias, decl.IsGeneric = spec.Assign.IsValid(), spec.TypeParams != nil
 	t := f.pkg.Type(spec.Name.Name)
 	switch expr := ast.Unparen(spec.Type).(type) {
 	case *ast.InterfaceType:
