@@ -2,6 +2,7 @@
 package problem
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/token"
@@ -23,10 +24,7 @@ func In(path, format string, args ...any) error {
 // Cause strips the operation and the path from an error of package os, for
 // messages that already name both.
 func Cause(err error) error {
-	if cause := errors.Unwrap(err); cause != nil {
-		return cause
-	}
-	return err
+	return cmp.Or(errors.Unwrap(err), err)
 }
 
 // Path shortens a path below the working directory to a relative one.
