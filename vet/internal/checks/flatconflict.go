@@ -51,10 +51,7 @@ func wrapInstead(p *pass, call *ast.CallExpr) []analysis.SuggestedFix {
 		return nil
 	}
 	var edits []analysis.TextEdit
-	for i, verb := range flow.Verbs(format.Value) {
-		if i+1 >= len(call.Args) {
-			break
-		}
+	for i, verb := range flow.Verbs(format.Value, call) {
 		operand := call.Args[i+1]
 		if p.CalleeName(operand) == "Error" && p.Receiver(operand) != nil {
 			operand = p.Receiver(operand)

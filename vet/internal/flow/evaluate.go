@@ -38,8 +38,8 @@ func (w *walker) evaluateMessage(call *ast.CallExpr, path *Path) Value {
 		if format == "" || reordering.MatchString(format) {
 			return Unknown
 		}
-		for i, verb := range Verbs(format) {
-			if format[verb] == 'w' && i+1 < len(call.Args) && w.mentionsFailure(call.Args[i+1], *path) {
+		for i, verb := range Verbs(format, call) {
+			if format[verb] == 'w' && w.mentionsFailure(call.Args[i+1], *path) {
 				return w.evaluate(call.Args[i+1], path)
 			}
 		}
@@ -54,15 +54,15 @@ var (
 	reordering = regexp.MustCompile(`%[-+# 0-9.]*[*\[]`)
 )
 
-// Verbs returns, for each operand of a format, the offset of its verb's letter.
-func Verbs(format string) []int {
+// Verbs returns, for each operand that follows the format in call, the offset of its verb's letter.
+func Verbs(format string, call *ast.CallExpr) []int {
 	var offsets []int
 	for _, match := range directive.FindAllStringIndex(format, -1) {
 		if letter := match[1] - 1; format[letter] != '%' {
 			offsets = append(offsets, letter)
 		}
 	}
-	return offsets
+	return offsets[:min(len(offsets), len(call.Args)-1)]
 }
 
 // branch goes on with yes if condition can be true, and with no if it can be false.
