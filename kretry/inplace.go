@@ -1,8 +1,6 @@
 package kretry
 
-import (
-	"context"
-)
+import "context"
 
 // InPlace makes the calls of an adapter whose callers pass an object, and find the result
 // in it. Like [Binding], other code has no need of it. Each method returns what that object
@@ -11,32 +9,32 @@ type InPlace[T Object] struct {
 	Binding Binding[T]
 	// Object names the object, pins its UID, and is the call's view. It is not modified.
 	Object T
+	// Subresource is "status" or empty. Update and Save write to it.
+	Subresource string
 }
 
-// Update is the binding's UpdateWithRetry.
-func (p InPlace[T]) Update(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
-	return p.update(ctx, p.Binding.bind(verbUpdate, ""), metadataParts, mutate, opts)
-}
-
-// UpdateStatus is the binding's UpdateStatusWithRetry.
-func (p InPlace[T]) UpdateStatus(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
-	return p.update(ctx, p.Binding.bind(verbUpdate, statusSubresource), []string{"status"}, mutate, opts)
+// Update is the binding's UpdateWithRetry, or its UpdateStatusWithRetry.
+func (p InPlace[T]) Update(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, error) {
+	return typed[T](newCallOn(p.Binding.bind(verbUpdate, p.Subresource), p.Object, mutating(mutate)).runInPlace(ctx, opts))
 }
 
 // CreateOrUpdate is the binding's CreateOrUpdateWithRetry, and creates from Object.
 func (p InPlace[T]) CreateOrUpdate(ctx context.Context, mutate func(T) error, opts ...CallOption) (T, Report, error) {
-	return p.update(ctx, p.Binding.bind(verbCreateOrUpdate, ""), metadataParts, mutate, opts)
+	c := newCallOn(p.Binding.bind(verbCreateOrUpdate, ""), p.Object, mutating(mutate))
+	result, err := typed[T](c.runInPlace(ctx, opts))
+	return result, c.report, err
 }
 
-func (p InPlace[T]) update(ctx context.Context, t *target, watched []string, mutate func(T) error, opts []CallOption) (none T, _ Report, _ error) {
-	c := newCallOn(t, p.Object, mutating(mutate))
-	c.editor.guard.inPlace, c.editor.guard.watched = c.editor.guard.view, watched
-	result, err := typed[T](c.run(ctx, opts))
-	if err != nil || !c.report.Written && hasVersion(c.passed) && isSameVersion(result, c.passed) && !c.overwrite {
-		return none, c.report, err
+func (c *call) runInPlace(ctx context.Context, opts []CallOption) (Object, error) {
+	c.editor.guard.inPlace, c.editor.guard.watched = c.editor.guard.view, metadataParts
+	if c.subresource != "" {
+		c.editor.guard.watched = []string{"status"}
 	}
-	result, err = typed[T](c.keepPendingEdits(result))
-	return result, c.report, err
+	result, err := c.run(ctx, opts)
+	if err != nil || !c.report.Written && hasVersion(c.passed) && isSameVersion(result, c.passed) && !c.overwrite {
+		return nil, err
+	}
+	return c.keepPendingEdits(result)
 }
 
 // keepPendingEdits returns result with the caller's earlier edits that are for the other endpoint.
@@ -61,17 +59,9 @@ func (p InPlace[T]) Delete(ctx context.Context, check func(T) error, opts ...Cal
 	return newCallOn(p.Binding.bind(verbDelete, ""), p.Object, mutating(check)).runDelete(ctx, opts)
 }
 
-// Save is like the function of that name. The object keeps its own status.
-func (p InPlace[T]) Save(ctx context.Context, before T, opts ...CallOption) (T, error) {
-	return p.save(ctx, p.Binding.bind(verbUpdate, ""), before, opts)
-}
-
-// SaveStatus is like the function of that name. The object keeps its other edits.
-func (p InPlace[T]) SaveStatus(ctx context.Context, before T, opts ...CallOption) (T, error) {
-	return p.save(ctx, p.Binding.bind(verbUpdate, statusSubresource), before, opts)
-}
-
-func (p InPlace[T]) save(ctx context.Context, t *target, before T, opts []CallOption) (none T, _ error) {
+// Save is like the function of that name, or like [SaveStatus]. The object keeps its other edits.
+func (p InPlace[T]) Save(ctx context.Context, before T, opts ...CallOption) (none T, _ error) {
+	t := p.Binding.bind(verbUpdate, p.Subresource)
 	c := newSave(t, before, p.Object)
 	result, err := c.run(ctx, opts)
 	if IsGone(err) && t.subresource != "" && awaitsDeletion(p.Object) {

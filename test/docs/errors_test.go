@@ -89,7 +89,7 @@ func deleteByName(ctx context.Context, s *scriptedCall) error {
 func editBeforeTheCall(ctx context.Context, s *scriptedCall) error {
 	edited := deployment(0)
 	edited.Labels = map[string]string{"tier": secret}
-	_, _, err := kretry.InPlace[*appsv1.Deployment]{Binding: s.binding("ns"), Object: edited}.Update(ctx, setMinReady)
+	_, err := kretry.InPlace[*appsv1.Deployment]{Binding: s.binding("ns"), Object: edited}.Update(ctx, setMinReady)
 	return err
 }
 

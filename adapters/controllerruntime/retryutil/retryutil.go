@@ -35,18 +35,14 @@ import (
 // again after a conflict. It never creates the object. Make the edits inside mutate: if
 // one from before the call would be lost, the call fails. [Save] stores such edits.
 func Update(ctx context.Context, c client.Client, obj client.Object, mutate func() error, opts ...kretry.CallOption) error {
-	call := newCall(ctx, c, obj)
-	stored, _, err := call.Update(ctx, call.editing(mutate), opts...)
-	call.keep(stored)
-	return err
+	call := newCall(ctx, c, obj, "")
+	return call.keep(call.Update(ctx, call.editing(mutate), opts...))
 }
 
 // UpdateStatus is like [Update], but writes to the status subresource.
 func UpdateStatus(ctx context.Context, c client.Client, obj client.Object, mutate func() error, opts ...kretry.CallOption) error {
-	call := newCall(ctx, c, obj)
-	stored, _, err := call.UpdateStatus(ctx, call.editing(mutate), opts...)
-	call.keep(stored)
-	return err
+	call := newCall(ctx, c, obj, "status")
+	return call.keep(call.Update(ctx, call.editing(mutate), opts...))
 }
 
 // CreateOrUpdate replaces controllerutil.CreateOrUpdate. It is like [Update], but if
@@ -59,10 +55,10 @@ func CreateOrUpdate(ctx context.Context, c client.Client, obj client.Object, mut
 	if mutate == nil {
 		mutate = func() error { return nil }
 	}
-	call := newCall(ctx, c, obj)
+	call := newCall(ctx, c, obj, "")
 	stored, report, err := call.CreateOrUpdate(ctx, call.editing(mutate), opts...)
-	switch call.keep(stored); {
-	case err != nil || !report.Written:
+	switch {
+	case call.keep(stored, err) != nil || !report.Written:
 		return controllerutil.OperationResultNone, err
 	case report.Created:
 		return controllerutil.OperationResultCreated, nil
@@ -78,24 +74,20 @@ func CreateOrUpdate(ctx context.Context, c client.Client, obj client.Object, mut
 // with the same before. If somebody else has changed the status meanwhile, obj also keeps
 // its resourceVersion. before is never modified.
 func Save(ctx context.Context, c client.Client, before, obj client.Object, opts ...kretry.CallOption) error {
-	call := newCall(ctx, c, obj)
-	stored, err := call.Save(ctx, call.copyOf(before), opts...)
-	call.keep(stored)
-	return err
+	call := newCall(ctx, c, obj, "")
+	return call.keep(call.Save(ctx, call.copyOf(before), opts...))
 }
 
 // SaveStatus is like [Save], but stores the edits to status alone. obj keeps its other edits.
 func SaveStatus(ctx context.Context, c client.Client, before, obj client.Object, opts ...kretry.CallOption) error {
-	call := newCall(ctx, c, obj)
-	stored, err := call.SaveStatus(ctx, call.copyOf(before), opts...)
-	call.keep(stored)
-	return err
+	call := newCall(ctx, c, obj, "status")
+	return call.keep(call.Save(ctx, call.copyOf(before), opts...))
 }
 
 // Delete deletes obj if check returns nil, as [kretry.Delete] describes. While check runs, obj
 // holds the object that was read, and afterwards it is as it was. A nil check pins only the UID.
 func Delete(ctx context.Context, c client.Client, obj client.Object, check func() error, opts ...kretry.CallOption) (deleted bool, err error) {
-	call := newCall(ctx, c, obj)
+	call := newCall(ctx, c, obj, "")
 	return call.Delete(ctx, call.editing(check), opts...)
 }
 
@@ -108,8 +100,8 @@ type call struct {
 	versionRead string
 }
 
-func newCall(ctx context.Context, c client.Client, obj client.Object) *call {
-	connection, call := resource.Connection{Client: c}, &call{obj: obj}
+func newCall(ctx context.Context, c client.Client, obj client.Object, subresource string) *call {
+	connection, call := resource.Connection{Client: c}, &call{InPlace: kretry.InPlace[client.Object]{Subresource: subresource}, obj: obj}
 	if resource.IsNil(obj) {
 		call.Binding = resource.New(ctx, connection, obj, "").Binding
 		return call
@@ -149,10 +141,10 @@ func (c *call) copyOf(before client.Object) client.Object {
 	return plain(before)
 }
 
-// keep leaves the result of the call in obj, if there is one.
-func (c *call) keep(stored client.Object) {
+// keep leaves the result of the call in obj, if there is one, and passes its error on.
+func (c *call) keep(stored client.Object, err error) error {
 	if stored == nil {
-		return
+		return err
 	}
 	// A dry run's result has no version, which would make the caller's next plain update
 	// unconditional. If it is a new object, its UID would pin one that never was.
@@ -162,4 +154,5 @@ func (c *call) keep(stored client.Object) {
 		}
 	}
 	assign(c.obj, withKind(stored, c.kind))
+	return err
 }
