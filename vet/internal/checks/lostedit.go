@@ -31,7 +31,7 @@ func findLostEdit(p *pass, call *sites.Call) {
 	if p.ReachesUnnamed(call.Mutate.Node, call.Subject) {
 		return
 	}
-	for ident := range code.All[*ast.Ident](call.Mutate.Body) {
+	for _, ident := range code.All[*ast.Ident](call.Mutate.Body) {
 		other := p.Var(ident)
 		if other == nil || other.IsField() || !holdsKind(call, other) {
 			continue

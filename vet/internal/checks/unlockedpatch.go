@@ -94,7 +94,7 @@ func findRawList(p *pass, function ast.Node, patch *sites.Request, args []ast.Ex
 		return
 	}
 	for _, source := range p.Sources(function, args[1]) {
-		for literal := range code.All[*ast.BasicLit](source) {
+		for _, literal := range code.All[*ast.BasicLit](source) {
 			pair, _ := p.Parent(literal).(*ast.KeyValueExpr)
 			if match := listKey.FindStringSubmatch(p.Text(literal)); match != nil && (pair == nil || !p.IsNil(pair.Value) && !code.Is[*ast.CompositeLit](pair.Value)) {
 				p.report(patch, unlockedMessage, match[1], remedy)

@@ -70,7 +70,7 @@ func (p *Package) Resolve(root ast.Node, expr ast.Expr) ast.Expr {
 func (p *Package) Sources(root, node ast.Node) []ast.Node {
 	sources := []ast.Node{node}
 	for i := 0; i < len(sources); i++ {
-		for ident := range All[*ast.Ident](sources[i]) {
+		for _, ident := range All[*ast.Ident](sources[i]) {
 			if value := p.Resolve(root, ident); value != ident && !slices.Contains(sources, ast.Node(value)) {
 				sources = append(sources, value)
 			}

@@ -7,7 +7,6 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,15 +24,15 @@ type Package struct {
 	Files []*ast.File
 }
 
-// All yields the nodes of type N in root, including those in function literals.
-func All[N ast.Node](root ast.Node) iter.Seq[N] {
-	return func(yield func(N) bool) {
-		for node := range ast.Preorder(root) {
-			if n, ok := node.(N); ok && !yield(n) {
-				return
-			}
+// All returns the nodes of type N in root, including those in function literals.
+func All[N ast.Node](root ast.Node) []N {
+	var found []N
+	for node := range ast.Preorder(root) {
+		if n, ok := node.(N); ok {
+			found = append(found, n)
 		}
 	}
+	return found
 }
 
 // Own is like [All], but does not enter function literals.
@@ -50,12 +49,7 @@ func Own[N ast.Node](root ast.Node) []N {
 
 // Any reports whether a node of type N in root satisfies match.
 func Any[N ast.Node](root ast.Node, match func(N) bool) bool {
-	for n := range All[N](root) {
-		if match(n) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(All[N](root), match)
 }
 
 // Is reports whether node has type N.
@@ -218,7 +212,7 @@ func From(obj types.Object, path string, names ...string) bool {
 
 // Same reports whether a and b are spelled alike and refer to the same things.
 func (p *Package) Same(a, b ast.Expr) bool {
-	return slices.EqualFunc(slices.Collect(All[*ast.Ident](a)), slices.Collect(All[*ast.Ident](b)), func(x, y *ast.Ident) bool {
+	return slices.EqualFunc(All[*ast.Ident](a), All[*ast.Ident](b), func(x, y *ast.Ident) bool {
 		return p.ObjectOf(x) == p.ObjectOf(y)
 	}) && slices.Equal(strings.Fields(p.Print(a)), strings.Fields(p.Print(b)))
 }

@@ -66,7 +66,7 @@ func (f *File) Qualify(importPath, preferred string, at ast.Node) string {
 // FreeName returns preferred, with a number after it if that name occurs in root,
 // is declared by the file or the package, or is among taken.
 func (p *Package) FreeName(root ast.Node, preferred string, taken ...string) string {
-	for ident := range All[*ast.Ident](root) {
+	for _, ident := range All[*ast.Ident](root) {
 		taken = append(taken, ident.Name)
 	}
 	name, scope := preferred, p.Scopes[p.FileAt(root.Pos())]

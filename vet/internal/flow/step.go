@@ -20,7 +20,7 @@ func (w *walker) step(node ast.Node, path Path) Path {
 			path = path.with(w.Var(assignment.Target), value)
 		}
 	}
-	for literal := range code.All[*ast.FuncLit](node) {
+	for _, literal := range code.All[*ast.FuncLit](node) {
 		for _, assignment := range code.Assignments(literal) {
 			path = path.with(w.Var(assignment.Target), Unknown)
 		}

@@ -22,7 +22,7 @@ func (l *plan) isKeyOfObject(key ast.Expr) bool {
 		return false
 	}
 	known := l.isSpelledFromObject(l.Resolve(l.declaration, key))
-	for call := range code.All[*ast.CallExpr](l.declaration) {
+	for _, call := range code.All[*ast.CallExpr](l.declaration) {
 		switch get := l.Request(call); {
 		case !get.Is("Get") || l.RootVar(get.Object) != l.object:
 		case l.Same(get.Args[1], key):

@@ -18,7 +18,7 @@ func (l *plan) checkCalls() error {
 	if len(code.Own[*ast.DeferStmt](l.literal.Body))+len(code.Own[*ast.LabeledStmt](l.literal.Body)) > 0 {
 		return errors.New("it has a defer or a label")
 	}
-	for call := range code.All[*ast.CallExpr](l.literal.Body) {
+	for _, call := range code.All[*ast.CallExpr](l.literal.Body) {
 		if l.keeps(call) && l.mayWrite(call, map[ast.Node]bool{}) {
 			return errors.New("it calls " + types.ExprString(call.Fun) + ", which may write or return a conflict")
 		}

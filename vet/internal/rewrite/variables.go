@@ -15,7 +15,7 @@ import (
 // it, and otherwise goes. One that moves or goes counts as dropped code in its turn.
 func (l *plan) placeDeclarations() error {
 	for i := 0; i < len(l.dropped); i++ {
-		for ident := range code.All[*ast.Ident](l.dropped[i]) {
+		for _, ident := range code.All[*ast.Ident](l.dropped[i]) {
 			if v := l.Var(ident); v != nil && v.Kind() == types.LocalVar && v != l.object {
 				if err := l.placeDeclaration(v); err != nil {
 					return err
