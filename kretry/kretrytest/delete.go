@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/retry-gen/retry-gen/kretry"
+	"github.com/retry-gen/retry-gen/kretry/internal/change"
 )
 
 func (s *Server) delete(at location, opts metav1.DeleteOptions) error {
@@ -37,7 +38,7 @@ func (s *Server) deleteLoaded(at location, obj kretry.Object, opts metav1.Delete
 	isPod, seconds := at.isIn("pods"), int64(0)
 	if isPod {
 		var pod corev1.Pod
-		if err := convert(obj, &pod); err != nil {
+		if err := change.Convert(obj, &pod); err != nil {
 			return err
 		}
 		seconds = gracePeriod(&pod, opts.GracePeriodSeconds)

@@ -8,21 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/retry-gen/retry-gen/kretry"
+	"github.com/retry-gen/retry-gen/kretry/internal/change"
 )
 
 // The rules for each kind are those of Kubernetes 1.34.
 
-// builtInGroups are those that end in ".k8s.io", without that ending. Some custom
-// resources have it too, such as the Gateway API's.
-var builtInGroups = []string{
-	"admissionregistration", "certificates", "coordination", "discovery", "events", "flowcontrol.apiserver",
-	"internal.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
-}
-
-// isCustom reports whether at is in a custom resource, whose group always has a dot.
-func (at location) isCustom() bool {
-	return strings.Contains(at.resource.Group, ".") && !slices.Contains(builtInGroups, strings.TrimSuffix(at.resource.Group, ".k8s.io"))
-}
+func (at location) isCustom() bool { return !change.IsBuiltInGroup(at.resource.Group) }
 
 // isIn reports whether at is in one of the named built-in resources. "batch/*" names a whole group.
 func (at location) isIn(names ...string) bool {
@@ -75,7 +66,7 @@ func (at location) statusWritesMetadata() bool {
 // An unstructured object that is no valid Secret is left as it is.
 func withoutStringData(at location, obj kretry.Object) kretry.Object {
 	secret := &corev1.Secret{}
-	if !at.isIn("secrets") || convert(obj, secret) != nil || len(secret.StringData) == 0 {
+	if !at.isIn("secrets") || change.Convert(obj, secret) != nil || len(secret.StringData) == 0 {
 		return obj
 	}
 	data := map[string][]byte{}

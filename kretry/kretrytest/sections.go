@@ -14,21 +14,13 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/retry-gen/retry-gen/kretry"
+	"github.com/retry-gen/retry-gen/kretry/internal/change"
 )
 
 // Objects are taken apart as JSON, which needs no knowledge of their types,
 // copies no lock, and drops what a server would, such as a time's nanoseconds.
 
 const scaleSubresource = "scale"
-
-func convert(from, to any) error {
-	data, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	// Unlike encoding/json, this keeps large integers exact.
-	return utiljson.Unmarshal(data, to)
-}
 
 // decodeAs decodes data into a new object of obj's type.
 func decodeAs(obj kretry.Object, data []byte) (kretry.Object, error) {
@@ -48,7 +40,7 @@ func withSectionsOf(obj, source kretry.Object, names ...string) (kretry.Object, 
 
 func jsonWithSectionsOf(obj, source kretry.Object, names ...string) ([]byte, error) {
 	var own, other map[string]json.RawMessage
-	if err := cmp.Or(convert(obj, &own), convert(source, &other)); err != nil {
+	if err := cmp.Or(change.Convert(obj, &own), change.Convert(source, &other)); err != nil {
 		return nil, err
 	}
 	for _, name := range names {
@@ -74,7 +66,7 @@ func asSubresource(obj kretry.Object, subresource string) (kretry.Object, error)
 		Spec   autoscalingv1.ScaleSpec `json:"spec"`
 		Status autoscalingv1.ScaleSpec `json:"status"`
 	}
-	if err := convert(obj, &counts); err != nil {
+	if err := change.Convert(obj, &counts); err != nil {
 		return nil, fmt.Errorf("kretrytest: reading the replicas of a %T: %w", obj, err)
 	}
 	return &autoscalingv1.Scale{
@@ -107,7 +99,7 @@ func sameJSON(a, b any) bool {
 func sameExcept(a, b kretry.Object, ignored ...string) bool {
 	// Decoding all the way down ignores the order of keys in embedded JSON.
 	var first, second map[string]any
-	if convert(a, &first) != nil || convert(b, &second) != nil {
+	if change.Convert(a, &first) != nil || change.Convert(b, &second) != nil {
 		return false
 	}
 	for _, name := range append(ignored, "apiVersion", "kind") {

@@ -23,7 +23,7 @@ type collection struct {
 	namespaced bool
 	entries    map[location]entry
 	// history holds every change, for watches that start in the past.
-	history []change
+	history []event
 }
 
 // An entry is empty once its object has been deleted.
@@ -119,7 +119,7 @@ func (s *Server) remove(at location) error {
 func (s *Server) record(at location, next entry) {
 	s.lastVersion++
 	c := s.collection(at.resource)
-	made := change{at.resource, s.lastVersion, c.entries[at].served, next.served}
+	made := event{at.resource, s.lastVersion, c.entries[at].served, next.served}
 	c.entries[at], c.history = next, append(c.history, made)
 	for w := range s.watchers {
 		s.notify(w, made)

@@ -17,8 +17,8 @@ import (
 // differently, keep no history, ignore selectors, and panic when a hundred events
 // go unread.
 
-// change is one write. before is nil for a creation, and after for a deletion.
-type change struct {
+// event is one write. before is nil for a creation, and after for a deletion.
+type event struct {
 	resource      schema.GroupVersionResource
 	version       int64
 	before, after kretry.Object
@@ -68,7 +68,7 @@ func (s *Server) watch(action clienttesting.Action) (handled bool, _ watch.Inter
 	if since == 0 {
 		past = nil
 		for _, obj := range current {
-			past = append(past, change{w.resource, s.lastVersion, nil, obj})
+			past = append(past, event{w.resource, s.lastVersion, nil, obj})
 		}
 	}
 	w.result = make(chan watch.Event, len(past)+maxUnread)
@@ -83,7 +83,7 @@ func (s *Server) watch(action clienttesting.Action) (handled bool, _ watch.Inter
 // notify sends an event if the change concerns w. An object that enters or leaves the
 // selection is reported as added or deleted. The event can be read as soon as the
 // write returns, as on a plain fake.
-func (s *Server) notify(w *watcher, c change) {
+func (s *Server) notify(w *watcher, c event) {
 	if c.resource != w.resource || c.version <= w.since {
 		return
 	}

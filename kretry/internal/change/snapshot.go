@@ -35,12 +35,12 @@ func Take(obj runtime.Object) (Snapshot, error) {
 	var err error
 	switch content, untyped := obj.(runtime.Unstructured); {
 	case untyped:
-		err = throughJSON(content.UnstructuredContent(), &s.sections)
+		err = Convert(content.UnstructuredContent(), &s.sections)
 	case s.builtIn:
 		// Protobuf stores strings that are not UTF-8, which JSON would make alike.
 		s.sections, err = runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
 	default:
-		err = throughJSON(obj, &s.sections)
+		err = Convert(obj, &s.sections)
 	}
 	// The server stores these spellings alike.
 	metadata, _ := s.sections["metadata"].(object)
@@ -56,7 +56,8 @@ func Take(obj runtime.Object) (Snapshot, error) {
 	return s, err
 }
 
-func throughJSON(from, into any) error {
+// Convert decodes from's JSON. Unlike encoding/json, it keeps large integers exact.
+func Convert(from, into any) error {
 	data, err := json.Marshal(from)
 	if err != nil {
 		return err
@@ -74,7 +75,7 @@ func (s Snapshot) Object() (runtime.Object, error) {
 	if s.builtIn {
 		return obj, runtime.DefaultUnstructuredConverter.FromUnstructured(s.sections, obj)
 	}
-	return obj, throughJSON(s.sections, obj)
+	return obj, Convert(s.sections, obj)
 }
 
 // IsText reports whether every string is UTF-8. A patch spoils one that is not, even if
@@ -97,11 +98,16 @@ func (s Snapshot) WithoutBookkeeping() Snapshot {
 	return s
 }
 
-// builtInGroups have a dot in their name, as every custom resource's group does.
+// builtInGroups end in ".k8s.io", as do those of some custom resources, such as the Gateway API's.
 var builtInGroups = []string{
-	"admissionregistration.k8s.io", "certificates.k8s.io", "coordination.k8s.io", "discovery.k8s.io", "events.k8s.io",
-	"flowcontrol.apiserver.k8s.io", "networking.k8s.io", "node.k8s.io", "rbac.authorization.k8s.io", "resource.k8s.io",
-	"scheduling.k8s.io", "storage.k8s.io",
+	"admissionregistration", "certificates", "coordination", "discovery", "events", "flowcontrol.apiserver",
+	"internal.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
+}
+
+// IsBuiltInGroup reports whether group is one of Kubernetes' own. A custom resource's always has a dot.
+func IsBuiltInGroup(group string) bool {
+	name, isOfficial := strings.CutSuffix(group, ".k8s.io")
+	return !strings.Contains(group, ".") || isOfficial && slices.Contains(builtInGroups, name)
 }
 
 // IsBuiltIn reports whether obj's kind is one of Kubernetes' own.
@@ -110,5 +116,5 @@ func IsBuiltIn(obj runtime.Object) bool {
 		return strings.HasPrefix(reflect.TypeOf(obj).Elem().PkgPath(), "k8s.io/api/")
 	}
 	kind := obj.GetObjectKind().GroupVersionKind()
-	return kind.Kind != "" && (!strings.Contains(kind.Group, ".") || slices.Contains(builtInGroups, kind.Group))
+	return kind.Kind != "" && IsBuiltInGroup(kind.Group)
 }
