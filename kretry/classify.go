@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -37,10 +36,7 @@ const (
 	starting = "not yet ready to handle request"
 )
 
-var tooLargeForEtcd = []string{
-	"etcdserver: request is too large",
-	"rpc error: code = ResourceExhausted desc = trying to send message larger than max",
-}
+var tooLargeForEtcd = regexp.MustCompile(`^(etcdserver: request is too large|rpc error: code = ResourceExhausted desc = trying to send message larger than max)`)
 
 // With these messages, client-go and controller-runtime refuse to build a request.
 var neverBuilt = regexp.MustCompile(`invalid namespace |an empty namespace may not be set|namespace \S+ (of|provided for) the object |no matches for `)
@@ -77,7 +73,7 @@ func classifyWrite(r send.Result) Reason {
 		return reason
 	case strings.HasPrefix(status.Message, webhookDown):
 		return ReasonTransient
-	case strings.HasPrefix(status.Message, webhookDenial), hasAnyPrefix(status.Message, tooLargeForEtcd):
+	case strings.HasPrefix(status.Message, webhookDenial), tooLargeForEtcd.MatchString(status.Message):
 		return ReasonRejected
 	case meta.IsNoMatchError(r.Err), status.Code == 0 && neverBuilt.MatchString(r.Err.Error()):
 		return ReasonRejected // the client sent nothing, and never will
@@ -180,8 +176,4 @@ func neverConnected(err error) bool {
 	var certificate *tls.CertificateVerificationError
 	return errors.As(err, &operation) && (operation.Op == "dial" || operation.Op == "proxyconnect") ||
 		errors.As(err, &certificate)
-}
-
-func hasAnyPrefix(message string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(message, prefix) })
 }
