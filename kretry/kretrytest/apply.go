@@ -83,7 +83,7 @@ func (s *Server) restore(at location, obj kretry.Object) error {
 	if err := s.tracker.Update(at.resource, clone(obj), at.namespace); err != nil {
 		return err
 	}
-	if restored, err := s.tracker.Get(at.resource, at.namespace, at.name); err != nil || sameJSON(restored, obj) {
+	if restored, err := s.tracker.Get(at.resource, at.namespace, at.name); err != nil || sameExcept(restored.(kretry.Object), obj) {
 		return err
 	}
 	// The tracker recorded that update in managedFields. Only Add leaves them alone.

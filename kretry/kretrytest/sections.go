@@ -1,7 +1,6 @@
 package kretrytest
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -87,16 +86,12 @@ func withReplicasOf(obj, sent kretry.Object) (kretry.Object, error) {
 	return patched(obj, types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, scale.Spec.Replicas))
 }
 
-// sameJSON ignores unexported fields, which can differ between copies of one object.
-func sameJSON(a, b any) bool {
-	first, _ := json.Marshal(a)
-	second, _ := json.Marshal(b)
-	return bytes.Equal(first, second)
-}
-
 // sameExcept reports whether two objects serialize alike, apart from their kind
-// and the named top-level fields.
+// and the named top-level fields. Unexported fields can differ between copies of one object.
 func sameExcept(a, b kretry.Object, ignored ...string) bool {
+	if reflect.DeepEqual(a, b) {
+		return true
+	}
 	// Decoding all the way down ignores the order of keys in embedded JSON.
 	var first, second map[string]any
 	if change.Convert(a, &first) != nil || change.Convert(b, &second) != nil {

@@ -60,8 +60,8 @@ func (s *Server) load(at location) (kretry.Object, error) {
 		}
 		return nil, err
 	}
-	if !sameJSON(tracked, c.entries[at].tracked) {
-		s.adopt(at, tracked.(kretry.Object))
+	if tracked := tracked.(kretry.Object); !sameExcept(tracked, c.entries[at].tracked) {
+		s.adopt(at, tracked)
 	}
 	return clone(c.entries[at].served), nil
 }
