@@ -3,6 +3,7 @@ package kretry
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -35,11 +36,7 @@ type Call struct {
 
 // String spells the call as errors do: update apps/v1.Deployment/status "ns/name".
 func (c Call) String() string {
-	resource := c.Kind
-	if c.Subresource != "" {
-		resource += "/" + c.Subresource
-	}
-	return fmt.Sprintf("%s %s %q", c.Verb, resource, objectName(c.Namespace, c.Name))
+	return fmt.Sprintf("%s %s %q", c.Verb, path.Join(c.Kind, c.Subresource), objectName(c.Namespace, c.Name))
 }
 
 func objectName(namespace, name string) string {
@@ -75,10 +72,6 @@ func (c *call) log(ctx context.Context, message string, details func() []any) {
 		subject := []any{"verb", c.verb, "kind", c.Kind, "subresource", c.subresource, "object", klog.KRef(c.Namespace, c.name)}
 		logger.WithCallDepth(1).Info(message, append(subject, details()...)...)
 	}
-}
-
-func (c *call) logRepeat(ctx context.Context, reason Reason) {
-	c.log(ctx, "Repeating the attempt on a fresher object", func() []any { return []any{"reason", reason} })
 }
 
 func (c *call) observeStart(ctx context.Context) context.Context {

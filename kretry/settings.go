@@ -56,11 +56,7 @@ type settings struct {
 
 func (s *settings) dryRun() bool { return len(s.updateOptions.DryRun) > 0 }
 
-func (s *settings) refuse(err error) {
-	if s.invalid == nil {
-		s.invalid = err
-	}
-}
+func (s *settings) refuse(err error) { s.invalid = cmp.Or(s.invalid, err) }
 
 func applyAll[O CallOption](s *settings, opts []O) {
 	for _, opt := range opts {
