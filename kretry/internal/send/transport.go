@@ -20,7 +20,8 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	switch code := resp.StatusCode; {
 	case code == http.StatusTooManyRequests || code >= 500:
 		// Without this header, client-go returns the response instead of resending.
-		seen.retryAfter.Store(int64(parseRetryAfter(takeHeader(resp, "Retry-After"))))
+		seconds, _ := strconv.ParseInt(takeHeader(resp, "Retry-After"), 10, 32) // client-go reads no date either
+		seen.retryAfter.Store(seconds * int64(time.Second))
 	case code >= http.StatusMovedPermanently && code <= http.StatusSeeOther && req.Method != http.MethodGet:
 		// net/http would follow with a GET, whose 200 would pass for the write's.
 		takeHeader(resp, "Location")
@@ -36,14 +37,4 @@ func takeHeader(resp *http.Response, name string) string {
 	resp.Header = resp.Header.Clone()
 	resp.Header.Del(name)
 	return value
-}
-
-func parseRetryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseInt(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return time.Until(date)
-	}
-	return 0
 }
