@@ -23,11 +23,12 @@ func (d *Dir) checkStub(f *File, next header.Header) error {
 	}
 	text := string(UnixLines(f.Old))
 
-	// The methods file shows which header retry-gen wrote. A stub that lacks that
+	// The methods file shows which header retry-gen wrote. A stub that lacks a line of that
 	// header is from a run with another one, perhaps on another branch.
 	head, _, _ := strings.Cut(text, header.Marker)
 	if methods := d.File(MethodsFile); methods != nil {
-		if written, _, marked := strings.Cut(string(UnixLines(methods.Old)), header.Marker); marked && strings.Contains(head, written) {
+		written, _, marked := strings.Cut(string(UnixLines(methods.Old)), header.Marker)
+		if marked && !slices.ContainsFunc(strings.Split(written, "\n"), func(line string) bool { return !strings.Contains(head, line) }) {
 			head = written
 		}
 	}
