@@ -19,7 +19,7 @@ ROOT := github.com/retry-gen/retry-gen
 TESTED = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
 
 # Each of these compiles or type-checks a set of dependencies that no other test needs.
-SLOW_TESTS := Install|BuildsForOtherSystems|AdoptionRaisesNoKubernetesRequirement|NoStrayOutputWithoutAWritableHome
+SLOW_TESTS := Install|BuildsForOtherSystems|AdoptionRaisesNoKubernetesRequirement
 SLOW_TESTS := ^Test($(SLOW_TESTS)|ClientGenAgrees|RealClientsets|UniverseMatchesGengo|Tutorial)$$
 
 .PHONY: help demo test test-builtin test-slow test-plugin soak bench figures generate verify lint retry-vet tidy-check server
