@@ -54,7 +54,7 @@ func (c *call) adoptSave(before, edited Object) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.checkType("Save", before), c.checkName("Save", before.GetNamespace(), c.name)); err != nil {
+	if err := cmp.Or(c.Invalid, c.checkType("Save", before), c.checkName("Save", before.GetNamespace(), c.name)); err != nil {
 		return err
 	}
 	view, wanted := stateOf(before), stateOf(edited)

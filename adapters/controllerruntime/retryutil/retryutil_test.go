@@ -3,6 +3,7 @@ package retryutil_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -178,15 +179,33 @@ func TestClusterScopedKindIgnoresNamespace(t *testing.T) {
 type unregistered struct{ appsv1.Deployment }
 
 func TestRefusalsReachObservers(t *testing.T) {
-	for name, call := range calls {
+	all := maps.Clone(calls)
+	for name, save := range map[string]func(context.Context, client.Client, client.Object, client.Object, ...kretry.CallOption) error{
+		"Save": retryutil.Save, "SaveStatus": retryutil.SaveStatus,
+	} {
+		all[name] = func(ctx context.Context, c client.Client, obj client.Object, _ func() error, opts ...kretry.CallOption) error {
+			before := obj
+			if v := reflect.ValueOf(obj); v.IsValid() && !v.IsNil() {
+				copied := reflect.New(v.Type().Elem())
+				copied.Elem().Set(v.Elem())
+				before = copied.Interface().(client.Object)
+			}
+			return save(ctx, c, before, obj, opts...)
+		}
+	}
+	all["Delete"] = func(ctx context.Context, c client.Client, obj client.Object, check func() error, opts ...kretry.CallOption) error {
+		_, err := retryutil.Delete(ctx, c, obj, check, opts...)
+		return err
+	}
+	for name, call := range all {
 		for _, tc := range []struct {
 			c      client.Client
 			obj    client.Object
 			remedy string
 		}{
 			{nil, named("web"), "the client is nil"},
-			{newFake(), nil, "the object is nil"},
-			{newFake(), (*appsv1.Deployment)(nil), "the object is nil"},
+			{newFake(), nil, "object is nil"},
+			{newFake(), (*appsv1.Deployment)(nil), "object is nil"},
 			{newFake(), named(""), "the name is empty"},
 			{newFake(), &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "web"}}, "the kind is namespaced"},
 			{newFake(), &unstructured.Unstructured{}, "set the object's apiVersion and kind"},
