@@ -10,10 +10,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/mod/modfile"
+
+	"github.com/retry-gen/retry-gen/generators"
 )
 
 const (
@@ -101,10 +105,20 @@ func TestRuntimeImports(t *testing.T) {
 }
 
 // The generator cannot import the runtime, so it has a copy of these.
-func TestDefaultIntervalsAgree(t *testing.T) {
-	for _, name := range []string{"defaultInitialInterval", "defaultMaxInterval"} {
-		if ours, theirs := constantIn(t, "generators", name), constantIn(t, "kretry", name); ours != theirs {
-			t.Errorf("%s is %s in the generator, and %s in the runtime", name, ours, theirs)
+func TestDefaultLimitsAgree(t *testing.T) {
+	flags := pflag.NewFlagSet("retry-gen", pflag.ContinueOnError)
+	new(generators.Options).AddFlags(flags)
+	inNanoseconds := strings.NewReplacer("time.Millisecond", "1000000", "time.Second", "1000000000")
+	for flag, name := range map[string]string{
+		"initial-interval": "defaultInitialInterval", "max-interval": "defaultMaxInterval", "max-elapsed": "defaultMaxElapsed",
+	} {
+		ours, err := flags.GetDuration(flag)
+		must(t, err)
+		declared := constantIn(t, "kretry", name)
+		theirs, err := types.Eval(token.NewFileSet(), nil, token.NoPos, inNanoseconds.Replace(declared))
+		must(t, err)
+		if theirs.Value.String() != strconv.FormatInt(ours.Nanoseconds(), 10) {
+			t.Errorf("--%s is %v by default, but the runtime's %s is %s", flag, ours, name, declared)
 		}
 	}
 }
