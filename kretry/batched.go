@@ -156,9 +156,9 @@ func (b *batched) join(ctx context.Context, e *editor, base *state) (draft, *fai
 
 // passTurn leaves the open batch to the next caller, or closes it if there is none.
 func (b *batched) passTurn() {
-	if t := b.turns.coalescer; b.open == nil || t.Contended() && b.open.offer(b.arrival) != nil {
+	if t := b.turns.coalescer; b.open == nil {
 		t.Done(0)
-	} else {
+	} else if b.open.offer(b.arrival) == nil || !t.HandOver() {
 		t.Expect(b.turns.requestPatience())
 		t.Detach()
 		b.open.close(t)

@@ -181,6 +181,16 @@ func (t *Turn[V]) Done(pause time.Duration) {
 	t.whileHolding(func(q *queue[V]) { q.remove(t, pause) })
 }
 
+// HandOver is Done, unless nobody waits. Asking Contended first would not do, since the waiter may then leave.
+func (t *Turn[V]) HandOver() (passed bool) {
+	t.whileHolding(func(q *queue[V]) {
+		if passed = len(q.waiters) > 0; passed {
+			q.remove(t, 0)
+		}
+	})
+	return passed
+}
+
 func (t *Turn[V]) whileHolding(do func(*queue[V])) {
 	if t == nil {
 		return

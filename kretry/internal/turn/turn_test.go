@@ -172,3 +172,18 @@ func TestOneHolderAtATimeWhoeverLeaves(t *testing.T) {
 		}
 	})
 }
+
+func TestHandOverKeepsATurnThatNobodyWaitsFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var qs queues
+		holder := qs.Try(key, patience)
+		if holder.HandOver() || qs.Try(key, patience) != nil {
+			t.Fatal("the holder lost its turn to nobody")
+		}
+		next := enqueue(t.Context(), &qs, time.Time{})
+		if !holder.HandOver() || next.waiting() || next.turn == nil {
+			t.Fatal("the waiter did not get the turn")
+		}
+		next.turn.Done(0)
+	})
+}
