@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/change"
+	"github.com/retry-gen/retry-gen/kretry/internal/recent"
 )
 
 // A JSONClient reads and writes one resource's objects as the server's own JSON, for an
@@ -33,8 +33,6 @@ type JSONClient interface {
 // findings holds what a connection's server has said of a resource: its name in the
 // URL, and the verbs that it refuses. They expire, since a role can change.
 var findings = utilcache.NewLRUExpireCache(1024)
-
-const findingExpiry = 5 * time.Minute
 
 type findingKey struct {
 	connection                          any
@@ -58,7 +56,7 @@ func (t *target) deniedEarlier(verb string) error {
 // rememberDenial forgets it if refusal is nil. Where nothing can take the verb's place, each call asks again.
 func (t *target) rememberDenial(verb string, refusal error) {
 	if key := t.findingKey(verb); key.connection != nil && t.hasJSONClient() {
-		findings.Add(key, refusal, findingExpiry)
+		findings.Add(key, refusal, recent.Expiry)
 	}
 }
 
@@ -184,7 +182,6 @@ func (c restJSON) resource(ctx context.Context) (string, error) {
 		return known.(string), nil
 	}
 	if details := statusOf(c.deniedEarlier("patch")).Details; details != nil && details.Kind != "" {
-		findings.Add(key, details.Kind, findingExpiry)
 		return details.Kind, nil
 	}
 	data, err := rawJSON(ctx, c.traits().REST.Get())
@@ -197,7 +194,7 @@ func (c restJSON) resource(ctx context.Context) (string, error) {
 	}
 	for _, resource := range served.APIResources {
 		if resource.Kind == c.objectType.Elem().Name() && !strings.Contains(resource.Name, "/") {
-			findings.Add(key, resource.Name, findingExpiry)
+			findings.Add(key, resource.Name, recent.Expiry)
 			return resource.Name, nil
 		}
 	}

@@ -21,14 +21,6 @@ type settings struct {
 	expiry                       time.Duration
 }
 
-func defaults() settings {
-	return settings{
-		quietConflicts: 1, quietPeriod: time.Minute, quietDelay: time.Second,
-		initialInterval: time.Second, maxInterval: 5 * time.Minute, factor: 2,
-		bucket: rate.NewLimiter(rate.Inf, 0), expiry: 10 * time.Minute,
-	}
-}
-
 func (s *settings) validate() error {
 	switch {
 	case s.quietConflicts < 0 || s.quietConflicts > 0 && (s.quietPeriod <= 0 || s.quietDelay <= 0):

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/klog/v2"
 
 	"github.com/retry-gen/retry-gen/kretry"
@@ -26,7 +27,11 @@ type Pacer[K comparable] struct {
 
 // New returns a Pacer, or an error that names the option which cannot work.
 func New[K comparable](opts ...Option) (*Pacer[K], error) {
-	p := &Pacer[K]{settings: defaults()}
+	p := &Pacer[K]{settings: settings{
+		quietConflicts: 1, quietPeriod: time.Minute, quietDelay: time.Second,
+		initialInterval: time.Second, maxInterval: 5 * time.Minute, factor: 2,
+		bucket: rate.NewLimiter(rate.Inf, 0), expiry: 10 * time.Minute,
+	}}
 	for _, opt := range opts {
 		if opt == nil {
 			return nil, errors.New("requeue: an option is nil; leave it out")

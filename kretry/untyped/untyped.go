@@ -43,7 +43,7 @@ func Dynamic(client dynamic.Interface, resource schema.GroupVersionResource, nam
 // patches, as with [kretry.WithPatch], so it needs the patch verb.
 func Metadata(client metadata.Interface, resource schema.GroupVersionResource, namespace string) kretry.Updater[*metav1.PartialObjectMetadata] {
 	inner := client.Resource(resource).Namespace(namespace)
-	return metadataClient{describe.Client{Kind: nameOf(resource), Namespace: namespace, Identity: client, Inner: inner, AlwaysPatch: true}, inner, resource.GroupResource()}
+	return metadataClient{describe.Client{Kind: nameOf(resource), Namespace: namespace, Identity: client, Inner: inner, AlwaysPatch: true}, inner}
 }
 
 // Scale returns a client of one resource's scale subresource.
@@ -88,7 +88,6 @@ func (c dynamicClient) Delete(ctx context.Context, name string, opts metav1.Dele
 type metadataClient struct {
 	describe.Client
 	metadata.ResourceInterface
-	resource schema.GroupResource
 }
 
 func (c metadataClient) Get(ctx context.Context, name string, opts metav1.GetOptions) (*metav1.PartialObjectMetadata, error) {
@@ -97,7 +96,7 @@ func (c metadataClient) Get(ctx context.Context, name string, opts metav1.GetOpt
 
 // Update is there for kretry.Updater. The engine patches instead.
 func (c metadataClient) Update(context.Context, *metav1.PartialObjectMetadata, metav1.UpdateOptions) (*metav1.PartialObjectMetadata, error) {
-	return nil, apierrors.NewMethodNotSupported(c.resource, "an update of metadata alone")
+	return nil, apierrors.NewMethodNotSupported(schema.GroupResource{Resource: c.Kind}, "an update of metadata alone")
 }
 
 type scaleClient struct {

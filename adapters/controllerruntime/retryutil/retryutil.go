@@ -15,9 +15,7 @@
 // settled object costs no request. To set it once, return a [kretry.NewContext] from the
 // manager's BaseContext option.
 //
-// Live reads use c.SubResource("").Get. If c refuses that, c.Get is used provided
-// that it reaches the server or that c is controller-runtime's fake. Otherwise the
-// read fails: a cached object is never taken for a live one.
+// Live reads get past the cache as [github.com/retry-gen/retry-gen/adapters/controllerruntime.For] describes.
 package retryutil
 
 import (
