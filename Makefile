@@ -38,7 +38,7 @@ test: server ## Run every module's tests, but for the slow ones
 	$(GO_TEST) ./...
 	for module in adapters/*; do (cd $$module && $(GO_TEST) ./...) || exit 1; done
 	@echo "== on the newest Kubernetes"
-	cd test && $(GO_TEST) $(RACE) -skip '$(SLOW_TESTS)' $(ROOT)/kretry/... $(ROOT)/adapters/... $(TESTED)
+	cd test && $(GO_TEST) $(RACE) -skip '$(SLOW_TESTS)' $(ROOT)/kretry/... $(ROOT)/adapters/... $(ROOT)/examples/crd/pkg/... $(TESTED)
 	@echo "== vet"
 	cd vet && $(GO_TEST) $(RACE) ./...
 

@@ -1,4 +1,4 @@
-package recipes_test
+package v1_test
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 	"github.com/retry-gen/retry-gen/kretry/kretrytest"
 )
 
-func Example_writer() {
+func ExampleWidgetWriter() {
 	clientset := fake.NewSimpleClientset(&examplev1.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}})
 	kretrytest.Enforce(clientset)
 	informers := externalversions.NewSharedInformerFactory(clientset, 0)
