@@ -221,6 +221,16 @@ func TestWhatATransformDroppedIsKept(t *testing.T) {
 	}
 }
 
+// To the patch, an element with a new key is a new element, so it must not be made from a stripped one.
+func TestARenamedElementKeepsWhatATransformDropped(t *testing.T) {
+	f := setUp(t)
+	stripped := f.create(`"spec":{"parts":[{"name":"a","image":"i","limits":{"cpu":4}}]}`)
+	stripped.Spec.Parts[0].Limits.CPU = 0
+	f.mustStore(kretry.Update(t.Context(), f.typed, name, do(func(m *Machine) { m.Spec.Parts[0].Name = "b" }), kretry.From(stripped)))
+	f.wantSent("GET PATCH")
+	f.wantStored("spec", `{"mode":"auto","parts":[{"name":"b","image":"i","limits":{"cpu":4}}]}`)
+}
+
 func TestAFieldThatTheSchemaPrunes(t *testing.T) {
 	newer := do(func(m *Machine) {
 		m.Spec.Older, m.Spec.Notes = &Older{Known: "k", Newer: "n"}, map[string]string{"a": "private"}

@@ -92,6 +92,8 @@ func wantJSON(t *testing.T, how string, got []byte, err error, want string) {
 }
 
 func TestUnknownFieldsStayWhereTheyBelong(t *testing.T) {
+	// In these, a new element may be made from the removed one, which a transform may have stripped.
+	replacements := []string{"a move and an edit", "another key", "no key, elsewhere", "no key, all shifted"}
 	// The Go type lacks x, so the edit is from stored to want without it.
 	for title, tc := range map[string][2]string{
 		"an edit":             {`"parts":[{"name":"a","image":"1","x":1}]`, `"parts":[{"name":"a","image":"2","x":1}]`},
@@ -114,7 +116,11 @@ func TestUnknownFieldsStayWhereTheyBelong(t *testing.T) {
 			c := change.Diff(decode(t, stored), decode(t, want))
 			for _, basis := range []change.Basis{{}, {BlanksStored: true}, {Held: true}} {
 				got, err := patched(c, basis, stored)
-				wantJSON(t, fmt.Sprint("basis ", basis), got, err, want)
+				if !basis.Held || !slices.Contains(replacements, title) {
+					wantJSON(t, fmt.Sprint("basis ", basis), got, err, want)
+				} else if !errors.Is(err, change.ErrUnseen) {
+					t.Errorf("from a held object: %v", err)
+				}
 			}
 			got, err := c.ApplyTo([]byte(stored))
 			wantJSON(t, "ApplyTo", got, err, want)

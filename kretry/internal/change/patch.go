@@ -235,6 +235,8 @@ func (p *patcher) editList(at path, before, after list) {
 		if kept {
 			p.edit(at.to(i), element, wanted)
 		} else {
+			// An inserted element may be this one under another key, and lack what a transform dropped.
+			p.removesUnseen = p.removesUnseen || p.basis.Held && isObject(element) && len(edited) < len(after)
 			p.set(at.to(i), absent{})
 		}
 	}
