@@ -12,7 +12,10 @@ import (
 	"github.com/retry-gen/retry-gen/templates"
 )
 
-var packageClause = regexp.MustCompile(`^package [\pL\pN_]+$`)
+var (
+	packageClause = regexp.MustCompile(`^package [\pL\pN_]+$`)
+	year          = regexp.MustCompile(`\b\d{4}\b`)
+)
 
 // checkStub returns an error if f has a stub's name and the marker, but holds what
 // retry-gen did not write. next is the header that this run writes.
@@ -21,25 +24,23 @@ func (d *Dir) checkStub(f *File, next header.Header) error {
 	if !isStub || !f.IsOutput || f.Old == nil {
 		return nil
 	}
-	text := string(UnixLines(f.Old))
-
-	// The methods file shows which header retry-gen wrote. A stub that lacks a line of that
-	// header is from a run with another one, perhaps on another branch.
-	head, _, _ := strings.Cut(text, header.Marker)
+	// The methods file shows which header an earlier run wrote.
+	var written string
 	if methods := d.File(MethodsFile); methods != nil {
-		written, _, marked := strings.Cut(string(UnixLines(methods.Old)), header.Marker)
-		if marked && !slices.ContainsFunc(strings.Split(written, "\n"), func(line string) bool { return !strings.Contains(head, line) }) {
-			head = written
-		}
+		written, _, _ = strings.Cut(string(methods.Old), header.Marker)
 	}
 	stub, _ := templates.FS.ReadFile("stub.tmpl") // It is embedded.
-	known := strings.Split(head+string(next.Above(header.Marker))+strings.ReplaceAll(string(stub), "{{.}}", kind), "\n")
-	for i, line := range strings.Split(text, "\n") {
-		// The file's name has the kind's in lower case.
-		if !slices.ContainsFunc(known, func(ours string) bool { return strings.EqualFold(ours, line) }) && !packageClause.MatchString(line) {
-			return problem.At(token.Position{Filename: f.Path, Line: i + 1}, "retry-gen did not write this line, and this run would lose it; "+
-				`delete its "Code generated" line to make the file yours`)
+	known := comparableLines(written + string(next.Above(header.Marker)) + strings.ReplaceAll(string(stub), "{{.}}", kind))
+	for i, line := range comparableLines(string(f.Old)) {
+		if !slices.Contains(known, line) && !packageClause.MatchString(line) {
+			return problem.At(token.Position{Filename: f.Path, Line: i + 1}, "retry-gen does not write this line, and this run would lose it; "+
+				`delete the file, or its "Code generated" line to make it yours`)
 		}
 	}
 	return nil
+}
+
+// comparableLines ignores a header's year, and case, since a stub's name has its kind's in lower case.
+func comparableLines(text string) []string {
+	return strings.Split(strings.ToLower(year.ReplaceAllString(string(UnixLines([]byte(text))), "YEAR")), "\n")
 }
