@@ -53,8 +53,12 @@ func (c *cache) lookUp(ctx context.Context) *state {
 	switch {
 	case !c.guard.catchesBlindWrites:
 	case isSameVersion(c.passed, cached) && !isSameVersion(cached, c.shown):
-		c.guard.view = stateOf(cached) // the caller may have edited its own copy
-		c.guard.findEarlierEdits(c.guard.view)
+		asRead := stateOf(cached)
+		c.guard.findEarlierEdits(asRead)
+		// The caller may have edited its own copy. But an edit to what has been stored since is its own Save.
+		if diffContent(asRead, stateOf(c.passed)).Edits().Find(diffContent(asRead, base).Edits().Has) == "" {
+			c.guard.view = asRead
+		}
 	case c.guard.view == nil, isSameVersion(c.passed, c.shown):
 		c.guard.view = base
 	}
@@ -128,6 +132,6 @@ func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, f *f
 
 func (c *cache) doubt(obj Object, through uint64) {
 	if !c.isLive {
-		c.keep().update(c.memoryKey(objectTopic), func(known *memo) { known.doubtedUID, known.doubtedThrough = obj.GetUID(), through })
+		c.keep().doubt(c.memoryKey(objectTopic), obj, through)
 	}
 }

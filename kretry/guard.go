@@ -45,7 +45,7 @@ type guard struct {
 	inPlace      *state
 	watched      []string
 	earlierEdits change.Edits
-	// original is inPlace as it was read, if that is known and differs.
+	// original is inPlace as it was read, if that is known. It is inPlace itself if that has no edits.
 	original *state
 }
 
@@ -69,14 +69,21 @@ func (g *guard) adopts(base *state) bool {
 
 // needsRunOnView reports whether w can only be judged by what mutate makes of the view.
 func (g *guard) needsRunOnView(w *write) bool {
-	return g.catchesBlindWrites && !g.ranOnView && g.isStaleAt(w.base) && len(g.unseen(w)) > 0
+	return g.catchesBlindWrites && !g.ranOnView && g.isStaleAt(w.base) && g.findUnseen(w, w.edited) != ""
 }
 
-// unseen returns the fields that w changes, and that have changed since the view.
-func (g *guard) unseen(w *write) change.Edits {
-	edits, since := diff(w.base, w.edited).Edits(), diff(g.view, w.base).Edits()
-	maps.DeleteFunc(edits, func(field change.Field, _ change.Edit) bool { return !since.Has(field) })
-	return edits
+// findUnseen returns a field that has changed since the view, and that w changes to the
+// value which it has in uninformed. An element without a key is known by its index, and
+// again by its likeness, since a rival may have moved it.
+func (g *guard) findUnseen(w *write, uninformed *state) change.Field {
+	own, rivals, informed := diff(w.base, w.edited), diff(g.view, w.base), diff(uninformed, w.edited)
+	for _, editsOf := range []func(change.Change) change.Edits{change.Change.Edits, change.Change.EditsAfterMoves} {
+		changed, differs := editsOf(rivals), editsOf(informed)
+		if field := editsOf(own).Find(func(field change.Field) bool { return changed.Has(field) && !differs.Has(field) }); field != "" {
+			return field
+		}
+	}
+	return ""
 }
 
 // check takes what mutate made of base. w is nil for a no-op.
@@ -106,8 +113,7 @@ func (g *guard) checkBlindWrite(w *write) *failure {
 	if g.onView == nil {
 		return nil
 	}
-	informed := diff(g.onView, w.edited).Edits()
-	if field := g.unseen(w).Find(func(field change.Field) bool { return !informed.Has(field) }); field != "" {
+	if field := g.findUnseen(w, g.onView); field != "" {
 		return staleDecision(fmt.Sprintf("%s changed after the object was read, and mutate would overwrite that unseen", field))
 	}
 	return nil
@@ -151,10 +157,11 @@ func (g *guard) checkAdoption(w *write) *failure {
 
 // findEarlierEdits compares the caller's object with the first other copy of its version.
 func (g *guard) findEarlierEdits(original *state) {
-	if g.inPlace == nil || g.earlierEdits != nil || original.unsaved || !isSameVersion(g.inPlace.object, original.object) {
+	if g.inPlace == nil || g.original != nil || original.unsaved || !isSameVersion(g.inPlace.object, original.object) {
 		return
 	}
-	if g.earlierEdits = (change.Edits{}); !deepcopy.IsExact(original.object, g.inPlace.object) {
+	g.original = g.inPlace
+	if !deepcopy.IsExact(original.object, g.inPlace.object) {
 		g.original, g.earlierEdits = original, diff(original, g.inPlace).Edits()
 		maps.DeleteFunc(g.earlierEdits, func(field change.Field, _ change.Edit) bool { return !slices.ContainsFunc(g.watched, field.IsWithin) })
 	}

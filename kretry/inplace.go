@@ -1,6 +1,9 @@
 package kretry
 
-import "context"
+import (
+	"cmp"
+	"context"
+)
 
 // InPlace makes the calls of an adapter whose callers pass an object, and find the result
 // in it. Like [Binding], other code has no need of it. Each method returns what that object
@@ -40,11 +43,16 @@ func (c *call) runInPlace(ctx context.Context, opts []CallOption) (Object, error
 // keepPendingEdits returns result with the caller's earlier edits that are for the other endpoint.
 func (c *call) keepPendingEdits(result Object) (Object, error) {
 	g, stored := &c.editor.guard, stateOf(result)
-	if g.original == nil || g.waived {
+	if g.original == g.inPlace || g.waived {
 		return result, nil
 	}
-	pending := diffContent(g.original, g.inPlace).Only(c.leaves)
+	pending := diffContent(cmp.Or(g.original, stored), g.inPlace).Only(c.leaves)
 	if pending.IsEmpty() {
+		return result, nil
+	}
+	if g.original == nil {
+		// Nothing tells the caller's edits from a rival's, so the next Save must not take them for stored.
+		c.keep().doubt(c.memoryKey(refreshedTopic), c.passed, versionOf(c.passed))
 		return result, nil
 	}
 	noRival := c.write != nil && !c.write.base.unsaved && isSameVersion(c.write.base.object, g.original.object)

@@ -34,6 +34,8 @@ const (
 	// rodeOverTopic notes that a call on a terminating object went past a change that its
 	// caller had not seen. The result shows the change, but the caller has not acted on it.
 	rodeOverTopic = "rode over"
+	// refreshedTopic doubts the copies from before a call that may have dropped their pending edits.
+	refreshedTopic = "refreshed"
 )
 
 // A memo is what is known of one topic. The zero memo stands for nothing.
@@ -153,6 +155,10 @@ func (m *memory) keepResult(key memoryKey, result Object, created bool) {
 			known.created = ""
 		}
 	})
+}
+
+func (m *memory) doubt(key memoryKey, obj Object, through uint64) {
+	m.update(key, func(known *memo) { known.doubtedUID, known.doubtedThrough = obj.GetUID(), through })
 }
 
 func (m *memory) note(key memoryKey, noted bool) {

@@ -61,12 +61,13 @@ func (c *call) adoptSave(before, edited Object) error {
 	if f := checkSendable(view, wanted); f != nil {
 		return f.err.cause
 	}
+	mayLackEdits := !isSameVersion(before, edited) && c.memory().recall(c.memoryKey(refreshedTopic)).outdates(before)
 	if view, err = c.sinceLastSave(view, wanted); err != nil {
 		return err
 	}
 	before = view.object
 	edits := diffContent(view, wanted).Only(c.saves)
-	if edits.IsEmpty() {
+	if edits.IsEmpty() && !mayLackEdits {
 		c.editor.unedited = clone(before)
 	}
 	c.editor.saveFrom, c.editor.saveTo = view, wanted
@@ -76,6 +77,9 @@ func (c *call) adoptSave(before, edited Object) error {
 		c.standIn = before
 	}
 	c.editor.change = func(base *state) (*state, *failure) {
+		if mayLackEdits {
+			return nil, staleDecision("an earlier call met another write and refreshed the object, which may have dropped edits made since before was copied")
+		}
 		seen := !base.unsaved && (isSameVersion(base.object, before) || isSameVersion(base.object, edited))
 		if seen {
 			c.editor.guard.view = base

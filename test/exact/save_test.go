@@ -92,6 +92,58 @@ func TestARivalsValueThatTheObjectTookInIsNotSavedAsOurs(t *testing.T) {
 	f.wantStored("status", `{"phase":"Ready"}`)
 }
 
+// Once the cache has moved on, nothing tells a pending edit from a rival's change.
+func TestSaveRefusesAnObjectThatMayHaveLostItsEdits(t *testing.T) {
+	type inPlace func(context.Context, client.Client, client.Object, func() error, ...kretry.CallOption) error
+	type saving func(context.Context, client.Client, client.Object, client.Object, ...kretry.CallOption) error
+	restart := func(m *Machine) error { m.Status.Restarts++; return nil }
+	for title, tc := range map[string]struct {
+		pending, mutate func(*Machine) error
+		update          inPlace
+		save            saving
+	}{
+		"a status": {restart, grow, retryutil.Update, retryutil.SaveStatus},
+		"a spec":   {grow, restart, retryutil.UpdateStatus, retryutil.Save},
+	} {
+		t.Run(title, func(t *testing.T) {
+			r := newReconciler(t)
+			r.create(`"spec":{}`)
+			reconcile := func(meanwhile func()) error {
+				obj := r.freeze()
+				before := copyOf(obj)
+				r.must(tc.pending(obj))
+				meanwhile()
+				r.must(tc.update(t.Context(), r.client, obj, func() error { return tc.mutate(obj) }))
+				return tc.save(t.Context(), r.client, before, obj)
+			}
+			r.wantConflictAt(reconcile(func() {
+				r.rival(`"metadata":{"labels":{"theirs":"1"}}`)
+				r.freeze()
+			}), "refreshed")
+			r.must(reconcile(func() {}))
+			if m := r.live(); m.Spec.Size+m.Status.Restarts != 3 {
+				t.Errorf("two calls and one Save stored %+v", m)
+			}
+		})
+	}
+}
+
+// Beside a rival's status, Save leaves the object its old version, which the cache still shows without the edit.
+func TestAnUpdateFollowsItsOwnSave(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{}`)
+	obj := r.freeze()
+	before := copyOf(obj)
+	r.rival(`"status":{"volume":"v"}`)
+	obj.Labels = map[string]string{"tier": "basic"}
+	r.must(retryutil.Save(t.Context(), r.client, before, obj))
+	r.wantConflictAt(retryutil.UpdateStatus(t.Context(), r.client, obj, func() error { obj.Status.Volume = "w"; return nil }), "status.volume")
+	r.must(retryutil.Update(t.Context(), r.client, obj, func() error { obj.Labels["tier"] = "gold"; return nil }))
+	if m := r.live(); m.Labels["tier"] != "gold" || m.Status.Volume != "v" {
+		t.Errorf("stored %+v", m)
+	}
+}
+
 func TestSavingTwiceFromOneBefore(t *testing.T) {
 	r := newReconciler(t)
 	before := r.create(`"spec":{"size":1}`)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,6 +69,46 @@ func TestNoCallReplacesAValueThatItHasNotSeen(t *testing.T) {
 			}
 			if got := r.live().Spec.Notes; fmt.Sprint(got) != fmt.Sprint(want.Spec.Notes) {
 				r.Fatalf("seed %d stored %v, want %v", seed, got, want.Spec.Notes)
+			}
+		}
+	})
+}
+
+// A rival may move an element that has no key, so its index says nothing.
+func TestAKeylessElementIsFollowedToItsNewPlace(t *testing.T) {
+	editWeb := func(edit func(cpu *int64)) func(*Machine) error {
+		return do(func(m *Machine) {
+			edit(&m.Spec.Rules[slices.IndexFunc(m.Spec.Rules, func(p Part) bool { return p.Image == "web" })].Limits.CPU)
+		})
+	}
+	assign, raise := editWeb(func(cpu *int64) { *cpu = 2 }), editWeb(func(cpu *int64) { *cpu++ })
+	allocate := do(func(m *Machine) { m.Spec.Rules = append(m.Spec.Rules, Part{Image: fmt.Sprint(len(m.Spec.Rules))}) })
+	const dns, db = `{"image":"dns"}`, `{"image":"db","limits":{"cpu":4}}`
+	const web, theirWeb = `{"image":"web","limits":{"cpu":1}}`, `{"image":"web","limits":{"cpu":9}}`
+	throughBoth(t, func(r *reconciler) {
+		r.create(`"spec":{}`)
+		for title, tc := range map[string]struct {
+			rival    []string
+			mutate   func(*Machine) error
+			conflict bool
+		}{
+			"an assignment, after an insertion and an edit": {[]string{db, dns, theirWeb}, assign, true},
+			"an assignment, after a removal and an edit":    {[]string{theirWeb}, assign, true},
+			"an assignment, after a swap and an edit":       {[]string{theirWeb, dns}, assign, true},
+			"an assignment, after an insertion alone":       {[]string{db, dns, web}, assign, false},
+			"a counter":     {[]string{db, dns, theirWeb}, raise, false},
+			"an allocation": {[]string{db, dns, web}, allocate, false},
+		} {
+			r.rival(`"spec":{"rules":[` + dns + `,` + web + `]}`)
+			view := r.freeze()
+			r.rival(`"spec":{"rules":[` + strings.Join(tc.rival, ",") + `]}`)
+			want := r.live()
+			if !tc.conflict {
+				r.must(tc.mutate(want))
+			}
+			_, err := r.update(r.Context(), view, tc.mutate)
+			if got := r.live().Spec.Rules; apierrors.IsConflict(err) != tc.conflict || !slices.Equal(got, want.Spec.Rules) {
+				r.Errorf("%s: stored %v, want %v: %v", title, got, want.Spec.Rules, err)
 			}
 		}
 	})

@@ -112,31 +112,40 @@ func (e Edits) Find(matches func(Field) bool) (first Field) {
 func (e Edits) Has(field Field) bool { return e[field] != 0 }
 
 // Edits lists the change field by field.
-func (c Change) Edits() Edits {
+func (c Change) Edits() Edits { return c.edits(false) }
+
+// EditsAfterMoves is like Edits, but compares each element of a list with the one that it was
+// made from, wherever that stood. It leaves out the elements that were removed.
+func (c Change) EditsAfterMoves() Edits { return c.edits(true) }
+
+func (c Change) edits(followMoves bool) Edits {
 	edits := Edits{}
 	for _, name := range c.Sections {
 		before, after := c.section(name)
-		c.before.collect(edits, Field(name), name, before, after)
+		c.before.collect(edits, Field(name), name, before, after, followMoves)
 	}
 	return edits
 }
 
 // collect adds the edits at and under field, which is the member called name or an element of it.
-func (s schema) collect(edits Edits, field Field, name string, before, after value) {
+func (s schema) collect(edits Edits, field Field, name string, before, after value, followMoves bool) {
 	if s.equal(before, after) {
 		return
+	}
+	if followMoves && isList(before) && isList(after) {
+		before = s.atNewPlaces(name, before.(list), after.(list))
 	}
 	oldChildren, oldOrder := s.children(name, before)
 	newChildren, newOrder := s.children(name, after)
 	for _, step := range s.changedKeys(oldChildren, newChildren) {
-		s.collect(edits, field.to(step), step, member(oldChildren, step), member(newChildren, step))
+		s.collect(edits, field.to(step), step, member(oldChildren, step), member(newChildren, step), followMoves)
 	}
 	oldOrder = slices.DeleteFunc(oldOrder, func(step string) bool { return member(newChildren, step) == absent{} })
 	newOrder = slices.DeleteFunc(newOrder, func(step string) bool { return member(oldChildren, step) == absent{} })
 	switch {
 	case !slices.Equal(oldOrder, newOrder):
 		edits[field] = Replaced
-	case len(oldChildren) > 0 && holdsNothing(after), len(newChildren) > 0 && holdsNothing(before), len(oldChildren)*len(newChildren) > 0:
+	case len(oldChildren) > 0 && holdsNothing(after), len(newChildren) > 0 && holdsNothing(before), len(oldChildren) > 0 && len(newChildren) > 0:
 		// The children's edits say it all.
 	case isUnset(before) && !isUnset(after), before == absent{}:
 		edits[field] = Added

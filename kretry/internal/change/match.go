@@ -147,6 +147,18 @@ func (s schema) match(name string, before, after list) []int {
 	return origins
 }
 
+// atNewPlaces returns what each element of after was made from. For a new one without a key, that is a blank.
+func (s schema) atNewPlaces(name string, before, after list) (placed list) {
+	for j, i := range s.match(name, before, after) {
+		if i != inserted {
+			placed = append(placed, before[i])
+		} else if s.identity(name, after[j]) == "" {
+			placed = append(placed, object{})
+		}
+	}
+	return placed
+}
+
 // align pairs the elements at two lists of indexes, in order, so that they share as many members
 // as can be. Where likeness does not decide, position does.
 func (s schema) align(old []int, before list, edited []int, after list, pair func(i, j int)) {

@@ -39,7 +39,7 @@ type merger struct {
 // untouched records a conflict unless theirs is still as before.
 func (m *merger) untouched(field Field, name string, before, theirs value) {
 	edits := Edits{}
-	m.collect(edits, field, name, before, theirs)
+	m.collect(edits, field, name, before, theirs, false)
 	m.conflict = cmp.Or(m.conflict, edits.Find(edits.Has))
 }
 
