@@ -113,11 +113,11 @@ func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, f *f
 	unconfirmed := report.Written && w.kind == updateRequest && isSameVersion(result, w.base.object) && c.ownMemory == nil
 	switch {
 	case w != nil && w.kind == deleteRequest && (f == nil || f.isGone() || inDoubt):
-		c.doubt(w.base.object, math.MaxUint64)
+		c.keep().doubt(c.memoryKey(objectTopic), w.base.object, math.MaxUint64)
 	case inDoubt, unconfirmed && awaitsDeletion(result):
-		c.doubt(w.base.object, versionOf(w.base.object))
+		c.keep().doubt(c.memoryKey(objectTopic), w.base.object, versionOf(w.base.object))
 	case f.isGone() && c.shown != nil && (isNil(c.passed) || c.passed.GetUID() == "" || c.passed.GetUID() == c.shown.GetUID()):
-		c.doubt(c.shown, math.MaxUint64)
+		c.keep().doubt(c.memoryKey(objectTopic), c.shown, math.MaxUint64)
 	case f == nil && w != nil && w.storedNothing:
 		c.keep().note(c.settledKey(w), true)
 	case report.Changed() && isSameVersion(result, c.shown) && !awaitsDeletion(result):
@@ -127,11 +127,5 @@ func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, f *f
 	isNews := !isSameVersion(result, c.shown) || report.Written && awaitsDeletion(result)
 	if versionOf(result) != 0 && c.verb != verbDelete && !c.isLive && !unconfirmed && isNews {
 		c.keep().keepResult(c.memoryKey(objectTopic), result, report.Created)
-	}
-}
-
-func (c *cache) doubt(obj Object, through uint64) {
-	if !c.isLive {
-		c.keep().doubt(c.memoryKey(objectTopic), obj, through)
 	}
 }

@@ -112,7 +112,7 @@ func (c *call) loop(ctx context.Context) (Object, *failure) {
 		case stepCancel:
 			return nil, canceled(ctx, f.cause)
 		case stepRepeat:
-			c.log(ctx, "Repeating the attempt on a fresher object", func() []any { return []any{"reason", f.reason} })
+			c.log(ctx, "Repeating the attempt on a fresher object", "reason", f.reason)
 		default:
 			if end := c.backOffBefore(ctx, next, f); end != nil {
 				return nil, end

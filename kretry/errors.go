@@ -106,17 +106,11 @@ func (e *callError) Error() string {
 			parts = append(parts, err.Error())
 		}
 	}
-	return e.call.String() + attemptsPhrase(e.attempts) + ": " + strings.Join(parts, ": ")
-}
-
-func attemptsPhrase(n int) string {
-	switch n {
-	case 0:
-		return ""
-	case 1:
-		return " (1 attempt)"
+	subject := e.call.String()
+	if e.attempts > 1 {
+		subject += fmt.Sprintf(" (%d attempts)", e.attempts)
 	}
-	return fmt.Sprintf(" (%d attempts)", n)
+	return subject + ": " + strings.Join(parts, ": ")
 }
 
 func (e *callError) Unwrap() []error {

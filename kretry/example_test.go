@@ -131,7 +131,7 @@ func ExampleIsGone() {
 	fmt.Println(err)
 	// Output:
 	// true
-	// update core/v1.ConfigMap "default/deleted" (1 attempt): configmaps "deleted" not found
+	// update core/v1.ConfigMap "default/deleted": configmaps "deleted" not found
 }
 
 func ExampleNoWait() {

@@ -47,10 +47,10 @@ func (c *call) keepPendingEdits(result Object) (Object, error) {
 		return result, nil
 	}
 	pending := diffContent(cmp.Or(g.original, stored), g.inPlace).Only(c.leaves)
-	if pending.IsEmpty() {
+	switch {
+	case pending.IsEmpty():
 		return result, nil
-	}
-	if g.original == nil {
+	case g.original == nil:
 		// Nothing tells the caller's edits from a rival's, so the next Save must not take them for stored.
 		c.keep().doubt(c.memoryKey(refreshedTopic), c.passed, versionOf(c.passed))
 		return result, nil

@@ -36,11 +36,7 @@ type Call struct {
 
 // String spells the call as errors do: update apps/v1.Deployment/status "ns/name".
 func (c Call) String() string {
-	return fmt.Sprintf("%s %s %q", c.Verb, path.Join(c.Kind, c.Subresource), objectName(c.Namespace, c.Name))
-}
-
-func objectName(namespace, name string) string {
-	return klog.KRef(namespace, name).String()
+	return fmt.Sprintf("%s %s %q", c.Verb, path.Join(c.Kind, c.Subresource), klog.KRef(c.Namespace, c.Name))
 }
 
 // RetryEvent describes a failed request that the call will try again.
@@ -67,10 +63,10 @@ func (c *call) describe() Call {
 	return Call{Verb: c.verb, Kind: c.Kind, Subresource: c.subresource, Namespace: c.Namespace, Name: c.name}
 }
 
-func (c *call) log(ctx context.Context, message string, details func() []any) {
+func (c *call) log(ctx context.Context, message string, details ...any) {
 	if logger := klog.FromContext(ctx).V(logLevel); logger.Enabled() {
 		subject := []any{"verb", c.verb, "kind", c.Kind, "subresource", c.subresource, "object", klog.KRef(c.Namespace, c.name)}
-		logger.WithCallDepth(1).Info(message, append(subject, details()...)...)
+		logger.WithCallDepth(1).Info(message, append(subject, details...)...)
 	}
 }
 
@@ -87,9 +83,7 @@ func (c *call) observeStart(ctx context.Context) context.Context {
 }
 
 func (c *call) observeRetry(ctx context.Context, event RetryEvent) {
-	c.log(ctx, "Retrying", func() []any {
-		return []any{"attempt", event.Attempt, "reason", event.Reason, "delay", event.Delay, "cause", event.Err}
-	})
+	c.log(ctx, "Retrying", "attempt", event.Attempt, "reason", event.Reason, "delay", event.Delay, "cause", event.Err)
 	for _, o := range c.observers {
 		if o.Retry != nil {
 			o.Retry(ctx, c.describe(), event)
@@ -98,9 +92,7 @@ func (c *call) observeRetry(ctx context.Context, event RetryEvent) {
 }
 
 func (c *call) observeEnd(ctx context.Context, err error, took time.Duration) {
-	c.log(ctx, "Finished", func() []any {
-		return []any{"attempts", c.report.Attempts, "written", c.report.Written, "reason", ReasonFor(err)}
-	})
+	c.log(ctx, "Finished", "attempts", c.report.Attempts, "written", c.report.Written, "reason", ReasonFor(err))
 	for _, o := range slices.Backward(c.observers) {
 		if o.End != nil {
 			o.End(ctx, c.describe(), EndEvent{Report: c.report, Err: err, Duration: took})

@@ -107,7 +107,6 @@ func WithPatch() Option {
 
 // WithPut sends the whole object through the client's Update. That erases the fields which
 // the Go type lacks or a cache has stripped, and respells others, such as 4h as 4h0m0s.
-// It is the one way to lose a field.
 func WithPut() Option {
 	return policyOption(func(s *settings) { s.method = alwaysPut })
 }

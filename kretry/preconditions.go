@@ -43,7 +43,7 @@ func (e *editor) checkPreconditions(current *state) *failure {
 	// An idempotent call must not take its own unconfirmed write for a rival's.
 	showsOwnWrite := e.unconfirmed != nil && e.unconfirmed.edited != nil && sectionsBut(e.unconfirmed.edited, current, "metadata") == ""
 	if changed := changedSince(stateOf(e.ifUnchanged), current, "metadata"); changed != "" && !showsOwnWrite {
-		return staleDecision("the object's " + changed + " changed after it was read")
+		return staleDecision("the object's " + changed + " changed after it was read, or the copy that was passed has been edited")
 	}
 	return nil
 }

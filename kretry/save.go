@@ -11,7 +11,7 @@ import (
 
 // Save stores the edits between before, a copy of the object as it was read, and edited,
 // all but those to status. It returns the stored object, and modifies neither argument. No
-// edit costs no request, and an edit costs one.
+// edit costs no request, and most edits cost one.
 //
 // If somebody else has written since before, their labels, annotations, finalizers, owner
 // references and conditions are merged entry by entry, and the top-level sections, such as
@@ -41,8 +41,7 @@ func newSave(t *target, before, edited Object) *call {
 	case before == edited:
 		c.refuse(errors.New("before is the edited object itself, so it shows no edit; take it with DeepCopy before editing"))
 	case edited.GetName() != before.GetName() || edited.GetNamespace() != before.GetNamespace() || edited.GetUID() != before.GetUID():
-		c.refuse(fmt.Errorf("before is %q with the UID %q, and the edited object is another; pass a copy of the same object",
-			objectName(before.GetNamespace(), before.GetName()), before.GetUID()))
+		c.refuse(fmt.Errorf("before is %s with the UID %q, and the edited object is another; pass a copy of the same object", c.name, before.GetUID()))
 	default:
 		c.refuse(c.adoptSave(before, edited))
 	}
@@ -77,28 +76,24 @@ func (c *call) adoptSave(before, edited Object) error {
 		c.standIn = before
 	}
 	c.editor.change = func(base *state) (*state, *failure) {
-		if mayLackEdits {
-			return nil, staleDecision("an earlier call met another write and refreshed the object, which may have dropped edits made since before was copied")
-		}
 		seen := !base.unsaved && (isSameVersion(base.object, before) || isSameVersion(base.object, edited))
-		if seen {
+		switch {
+		case mayLackEdits:
+			return nil, staleDecision("an earlier call met another write and refreshed the object, which may have dropped its edits")
+		case seen:
 			c.editor.guard.view = base
-		} else if hasVersion(before) && hasVersion(edited) && !isSameVersion(before, edited) {
+		case hasVersion(before) && hasVersion(edited) && !isSameVersion(before, edited):
 			// edited may have taken in others' writes since before, which would pass for the caller's edits.
 			return nil, staleDecision("the edited object was refreshed after before was copied, and has changed again since")
 		}
-		source := base
-		if base.object == before {
-			source = view // which is encoded already
-		}
-		merged, conflict := edits.Onto(source.json(), seen)
+		merged, conflict := edits.Onto(base.json(), seen)
 		if conflict != "" {
 			return nil, staleDecision(fmt.Sprintf("%s was changed by another write after the object was read", conflict))
 		}
 		var err error
 		result := &state{snapshot: func() (change.Snapshot, error) { return merged, nil }}
 		if !isUnstructured(edited) && diff(result, wanted).IsEmpty() {
-			result.object = clone(edited) // which is cheaper than decoding
+			result.object = clone(edited) // a mock may expect it, unrounded by JSON
 		} else if result.object, err = objectOf(merged); err != nil {
 			return nil, notSendable(err)
 		}

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 )
 
 const (
@@ -101,7 +102,7 @@ func (c *call) checkArguments() error {
 	case len(badNamespace) > 0:
 		return fmt.Errorf("the namespace %s; pass the object's metadata.namespace alone", strings.Join(badNamespace, " and "))
 	case c.editor.change == nil && c.verb != verbDelete:
-		return errors.New("mutate is nil; pass a function that edits the object")
+		return errors.New("mutate is nil, or SetStatus has no status; pass the change to make")
 	case c.hasOwnType && c.generation != nil:
 		return fmt.Errorf("WithGeneration cannot apply to %s, which carries no generation; update the object itself", c.subresource)
 	case c.method == alwaysPatch && c.Patch == nil && !c.hasOwnType && c.verb != verbDelete:
@@ -159,7 +160,7 @@ func (c *call) checkType(option string, obj Object) error {
 
 func (c *call) checkName(option, namespace, name string) error {
 	if name != c.name || !c.namespaceUnknown && namespace != c.Namespace {
-		return fmt.Errorf("%s was given %q; pass the object that the call names", option, objectName(namespace, name))
+		return fmt.Errorf("%s was given %q; pass the object that the call names, and a client of its namespace", option, klog.KRef(namespace, name))
 	}
 	return nil
 }

@@ -142,9 +142,6 @@ func (s *live) findPruned(ctx context.Context, w *write, answer *state) (paths [
 		return nil
 	}
 	edits := s.ownEdits(w)
-	if len(edits) == 0 {
-		return nil
-	}
 	differences := diff(w.edited, answer).Only(func(section string) bool { return section != "metadata" }).Edits()
 	if edits.Find(func(field change.Field) bool {
 		return edits[field] != change.Removed && differences[field] == change.Removed

@@ -23,10 +23,6 @@ import (
 	"github.com/retry-gen/retry-gen/internal/source"
 )
 
-// protobufFile is go-to-protobuf's. It declares nothing that retry-gen asks
-// about, and is most of the text of a built-in API package.
-const protobufFile = "generated.pb.go"
-
 // ignoreTag is the constraint that leaves a script out of its directory's package.
 var ignoreTag = regexp.MustCompile(`^//\s*(go:|\+)build ignore\b`)
 
@@ -85,7 +81,7 @@ func Load(universe types.Universe, importPath string, dir *source.Dir) (*Package
 	var errs []error
 	for _, src := range dir.Files {
 		name := filepath.Base(src.Path)
-		if src.New == nil || name == protobufFile || slices.ContainsFunc(header.Comments(src.New), ignoreTag.MatchString) {
+		if src.New == nil || slices.ContainsFunc(header.Comments(src.New), ignoreTag.MatchString) {
 			continue
 		}
 		f := &file{pkg: pkg, universe: universe, src: src, fset: token.NewFileSet()}

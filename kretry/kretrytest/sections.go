@@ -89,9 +89,6 @@ func withReplicasOf(obj, sent kretry.Object) (kretry.Object, error) {
 // sameExcept reports whether two objects serialize alike, apart from their kind
 // and the named top-level fields. Unexported fields can differ between copies of one object.
 func sameExcept(a, b kretry.Object, ignored ...string) bool {
-	if reflect.DeepEqual(a, b) {
-		return true
-	}
 	// Decoding all the way down ignores the order of keys in embedded JSON.
 	var first, second map[string]any
 	if change.Convert(a, &first) != nil || change.Convert(b, &second) != nil {

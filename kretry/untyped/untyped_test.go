@@ -97,7 +97,7 @@ func TestDynamicCreatesOnlyWithAKind(t *testing.T) {
 	fake := dynamicfake.NewSimpleDynamicClient(runtime.NewScheme())
 	c, keep := untyped.Dynamic(fake, widgets, web.Namespace), func(*unstructured.Unstructured) error { return nil }
 	_, err := kretry.CreateOrUpdate(t.Context(), c, web.Name, keep)
-	if kretry.ReasonFor(err) != kretry.ReasonRejected || !strings.Contains(err.Error(), `example.com/v1.widgets "shop/web" (1 attempt): the object to create has no apiVersion`) {
+	if kretry.ReasonFor(err) != kretry.ReasonRejected || !strings.Contains(err.Error(), `example.com/v1.widgets "shop/web": the object to create has no apiVersion`) {
 		t.Errorf("without a kind, got %v", err)
 	}
 	template := newWidget()

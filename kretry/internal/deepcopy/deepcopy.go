@@ -7,7 +7,6 @@ package deepcopy
 
 import (
 	"bytes"
-	"maps"
 	"math"
 	"reflect"
 	"time"
@@ -96,11 +95,6 @@ func exactElements(a, b reflect.Value) bool {
 }
 
 func exactEntries(a, b reflect.Value) bool {
-	if a.CanInterface() {
-		if labels, ok := a.Interface().(map[string]string); ok {
-			return maps.Equal(labels, b.Interface().(map[string]string))
-		}
-	}
 	for entry := a.MapRange(); entry.Next(); {
 		if !sameType(entry.Value(), b.MapIndex(entry.Key())) {
 			return false

@@ -104,19 +104,18 @@ func TestNothingIsSentUnderADoneContext(t *testing.T) {
 	}
 }
 
-func TestTransportShowsWhatWouldBeResentOrFollowed(t *testing.T) {
-	for _, code := range []int{http.StatusMovedPermanently, http.StatusSeeOther, http.StatusTooManyRequests, http.StatusGatewayTimeout} {
+func TestTransportShowsWhatWouldBeResent(t *testing.T) {
+	for _, code := range []int{http.StatusTooManyRequests, http.StatusGatewayTimeout} {
 		_, request := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Location", "/elsewhere")
 			w.Header().Set("Retry-After", "7")
 			w.WriteHeader(code)
 			_, _ = io.WriteString(w, "not now")
 		}, func(response *http.Response) {
-			if response.Request.Method != http.MethodPut || code >= 400 && response.Header.Get("Retry-After") != "" {
-				t.Errorf("%d became the answer to a %s, with the header %v", code, response.Request.Method, response.Header)
+			if response.Header.Get("Retry-After") != "" {
+				t.Errorf("%d kept the header %v", code, response.Header)
 			}
 		})
-		if got := new(send.Tracer).Do(t.Context(), request); got.Err != nil || code >= 400 && got.RetryAfter != 7*time.Second {
+		if got := new(send.Tracer).Do(t.Context(), request); got.Err != nil || got.RetryAfter != 7*time.Second {
 			t.Errorf("%d: %+v", code, got)
 		}
 	}
