@@ -30,8 +30,8 @@ import (
 )
 
 // Update reads obj, runs mutate to edit it in place, and stores the result, starting
-// again after a conflict. It never creates the object. Make the edits inside mutate: if
-// one from before the call would be lost, the call fails. [Save] stores such edits.
+// again after a conflict. It never creates the object. Make the edits inside mutate:
+// earlier ones are not stored, and those that the call can see fail it. [Save] stores them.
 func Update(ctx context.Context, c client.Client, obj client.Object, mutate func() error, opts ...kretry.CallOption) error {
 	call := newCall(ctx, c, obj, "")
 	return call.keep(call.Update(ctx, call.editing(mutate), opts...))
