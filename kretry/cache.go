@@ -55,9 +55,8 @@ func (c *cache) lookUp(ctx context.Context) *state {
 	case isSameVersion(c.passed, cached) && !isSameVersion(cached, c.shown):
 		asRead := stateOf(cached)
 		c.guard.findEarlierEdits(asRead)
-		// The caller may have edited its own copy. But an edit to what has been stored since is its own Save.
-		if diffContent(asRead, stateOf(c.passed)).Edits().Find(diffContent(asRead, base).Edits().Has) == "" {
-			c.guard.view = asRead
+		if !c.memory().recall(c.memoryKey(mixedTopic + cached.GetResourceVersion())).noted {
+			c.guard.view = asRead // the caller may have edited its own copy
 		}
 	case c.guard.view == nil, isSameVersion(c.passed, c.shown):
 		c.guard.view = base

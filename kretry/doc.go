@@ -22,11 +22,4 @@
 // A call returns the server's answer to the write, or the unmutated object if
 // nothing was written. The object is the caller's own. It is nil with any error
 // but [ErrPartialWrite].
-//
-// # Options
-//
-// An [Option] is policy, which calls may share. A [CallOption] concerns one
-// call. Later wins: the library's defaults, those built into generated code,
-// those given to a wrapper's New or a writer's constructor, the context's
-// ([NewContext]), the call's.
 package kretry

@@ -123,11 +123,7 @@ func (e *editor) draftOf(base, edited *state) (draft, *failure) {
 func noOp(base *state) draft { return draft{result: clone(base.object)} }
 
 func (e *editor) editNew(ctx context.Context, missing *state) (draft, *failure) {
-	obj := cmp.Or(e.createFrom, e.passed)
-	if obj == nil {
-		obj = e.New()
-	}
-	obj, err := normalized(obj)
+	obj, err := normalized(cmp.Or(e.createFrom, e.passed, e.New()))
 	if err != nil {
 		return draft{}, notSendable(err)
 	}

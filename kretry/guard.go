@@ -99,7 +99,7 @@ func (g *guard) check(base, edited *state, w, unconfirmed *write) *failure {
 		return f
 	}
 	switch {
-	case g.isStaleAt(base):
+	case g.isStaleAt(base) && g.onView != nil:
 		return g.checkBlindWrite(w)
 	case g.adopts(base) && (unconfirmed == nil || unconfirmed.kind != createRequest):
 		return g.checkAdoption(w)
@@ -110,9 +110,6 @@ func (g *guard) check(base, edited *state, w, unconfirmed *write) *failure {
 // checkBlindWrite refuses a value that is the same with or without the change that it
 // replaces. A counter or an allocation gives another value, and goes through.
 func (g *guard) checkBlindWrite(w *write) *failure {
-	if g.onView == nil {
-		return nil
-	}
 	if field := g.findUnseen(w, g.onView); field != "" {
 		return staleDecision(fmt.Sprintf("%s changed after the object was read, and mutate would overwrite that unseen", field))
 	}

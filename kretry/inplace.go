@@ -51,8 +51,8 @@ func (c *call) keepPendingEdits(result Object) (Object, error) {
 	case pending.IsEmpty():
 		return result, nil
 	case g.original == nil:
-		// Nothing tells the caller's edits from a rival's, so the next Save must not take them for stored.
-		c.keep().doubt(c.memoryKey(refreshedTopic), c.passed, versionOf(c.passed))
+		// Only the next Save, with its before, can tell the caller's edits from a rival's.
+		c.keep().keepResult(c.memoryKey(displacedTopic), c.passed, false)
 		return result, nil
 	}
 	noRival := c.write != nil && !c.write.base.unsaved && isSameVersion(c.write.base.object, g.original.object)
@@ -99,6 +99,7 @@ func (t *target) withOwnSections(stored, view, own *state) (Object, error) {
 	if !diffContent(view, stored).Only(t.leaves).IsEmpty() {
 		// It lacks another's write, so it must not pass for the current version.
 		kept.SetResourceVersion(view.object.GetResourceVersion())
+		t.keep().note(t.memoryKey(mixedTopic+kept.GetResourceVersion()), true)
 	}
 	return kept, nil
 }

@@ -34,8 +34,10 @@ const (
 	// rodeOverTopic notes that a call on a terminating object went past a change that its
 	// caller had not seen. The result shows the change, but the caller has not acted on it.
 	rodeOverTopic = "rode over"
-	// refreshedTopic doubts the copies from before a call that may have dropped their pending edits.
-	refreshedTopic = "refreshed"
+	// displacedTopic holds a caller's object that a call replaced, along with any pending edits.
+	displacedTopic = "displaced"
+	// mixedTopic notes a version that a caller's object still has, though it holds a later write.
+	mixedTopic = "mixed "
 )
 
 // A memo is what is known of one topic. The zero memo stands for nothing.
@@ -145,7 +147,7 @@ func (m *memory) keepResult(key memoryKey, result Object, created bool) {
 	encoded, _ := json.Marshal(result) // it was decoded, so it encodes
 	kept := clone(result)
 	m.update(key, func(known *memo) {
-		if known.result == nil || key.topic != objectTopic || !isAhead(known.result, result) {
+		if known.result == nil || key.topic == unversionedTopic || !isAhead(known.result, result) {
 			known.result, known.size = kept, len(encoded)
 		}
 		switch uid := known.result.GetUID(); {

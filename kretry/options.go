@@ -10,8 +10,8 @@ import (
 	"github.com/cenkalti/backoff/v4"
 )
 
-// An Option is policy, which any number of calls may share: through a wrapper's
-// New, through [NewContext], or as a [CallOption].
+// An Option is policy, which any number of calls may share. Later wins: the generator's
+// flags, a wrapper's New or a writer's constructor, [NewContext], the call's own options.
 type Option interface {
 	CallOption
 	isPolicy()

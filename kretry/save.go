@@ -41,7 +41,7 @@ func newSave(t *target, before, edited Object) *call {
 	case before == edited:
 		c.refuse(errors.New("before is the edited object itself, so it shows no edit; take it with DeepCopy before editing"))
 	case edited.GetName() != before.GetName() || edited.GetNamespace() != before.GetNamespace() || edited.GetUID() != before.GetUID():
-		c.refuse(fmt.Errorf("before is %s with the UID %q, and the edited object is another; pass a copy of the same object", c.name, before.GetUID()))
+		c.refuse(fmt.Errorf("before has the namespace %q and the UID %q, and the edited object is another; pass a copy of the same one", before.GetNamespace(), before.GetUID()))
 	default:
 		c.refuse(c.adoptSave(before, edited))
 	}
@@ -60,13 +60,13 @@ func (c *call) adoptSave(before, edited Object) error {
 	if f := checkSendable(view, wanted); f != nil {
 		return f.err.cause
 	}
-	mayLackEdits := !isSameVersion(before, edited) && c.memory().recall(c.memoryKey(refreshedTopic)).outdates(before)
+	dropped := c.findDroppedEdit(view, wanted)
 	if view, err = c.sinceLastSave(view, wanted); err != nil {
 		return err
 	}
 	before = view.object
 	edits := diffContent(view, wanted).Only(c.saves)
-	if edits.IsEmpty() && !mayLackEdits {
+	if edits.IsEmpty() && dropped == "" {
 		c.editor.unedited = clone(before)
 	}
 	c.editor.saveFrom, c.editor.saveTo = view, wanted
@@ -78,8 +78,8 @@ func (c *call) adoptSave(before, edited Object) error {
 	c.editor.change = func(base *state) (*state, *failure) {
 		seen := !base.unsaved && (isSameVersion(base.object, before) || isSameVersion(base.object, edited))
 		switch {
-		case mayLackEdits:
-			return nil, staleDecision("an earlier call met another write and refreshed the object, which may have dropped its edits")
+		case dropped != "" && !c.overwrite:
+			return nil, staleDecision(fmt.Sprintf("an earlier call met a newer version and refreshed the object, which dropped the edit to %s", dropped))
 		case seen:
 			c.editor.guard.view = base
 		case hasVersion(before) && hasVersion(edited) && !isSameVersion(before, edited):
@@ -87,7 +87,10 @@ func (c *call) adoptSave(before, edited Object) error {
 			return nil, staleDecision("the edited object was refreshed after before was copied, and has changed again since")
 		}
 		merged, conflict := edits.Onto(base.json(), seen)
-		if conflict != "" {
+		if conflict != "" && base.onWire && isSameVersion(base.object, before) {
+			return nil, failed(ReasonInvalidOption, ErrInvalidOption,
+				fmt.Errorf("%s is not stored as before shows it, perhaps because of a cache's transform; edit that list with Update", conflict))
+		} else if conflict != "" {
 			return nil, staleDecision(fmt.Sprintf("%s was changed by another write after the object was read", conflict))
 		}
 		var err error
@@ -100,6 +103,15 @@ func (c *call) adoptSave(before, edited Object) error {
 		return result, nil
 	}
 	return nil
+}
+
+// findDroppedEdit returns an edit to before that an earlier call has taken out of edited.
+func (c *call) findDroppedEdit(before, edited *state) change.Field {
+	displaced := c.memory().recall(c.memoryKey(displacedTopic)).result
+	if displaced == nil || isAhead(before.object, displaced) || !isAhead(edited.object, displaced) {
+		return ""
+	}
+	return diffContent(before, stateOf(displaced)).Only(c.saves).Edits().Find(diffContent(stateOf(displaced), edited).Edits().Has)
 }
 
 // sinceLastSave returns what the edits are to be counted from. If edited holds the result of

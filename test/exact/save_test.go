@@ -128,6 +128,33 @@ func TestSaveRefusesAnObjectThatMayHaveLostItsEdits(t *testing.T) {
 	}
 }
 
+func TestARefreshedObjectThatLostNoEditIsSaved(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{}`)
+	obj := r.freeze()
+	before := copyOf(obj)
+	r.rival(`"status":{"restarts":1}`)
+	r.freeze()
+	r.must(retryutil.Update(t.Context(), r.client, obj, func() error { return grow(obj) }))
+	r.must(retryutil.SaveStatus(t.Context(), r.client, before, obj))
+	obj.Labels = map[string]string{"ours": "1"}
+	r.must(retryutil.Save(t.Context(), r.client, before, obj))
+	if r.wantSent("PATCH PATCH"); len(r.live().Labels) != 1 {
+		t.Errorf("stored %+v", r.live())
+	}
+}
+
+func TestSaveNamesATransformThatStrippedAReplacedElement(t *testing.T) {
+	f := setUp(t)
+	before := f.create(`"spec":{"parts":[{"name":"a","image":"i","limits":{"cpu":4}}]}`)
+	before.Spec.Parts[0].Limits.CPU = 0
+	edited := copyOf(before)
+	edited.Spec.Parts[0].Name = "b"
+	_, err := kretry.Save(t.Context(), f.typed, before, edited)
+	f.wantReason(err, kretry.ReasonInvalidOption, "transform")
+	f.wantSent("GET")
+}
+
 // Beside a rival's status, Save leaves the object its old version, which the cache still shows without the edit.
 func TestAnUpdateFollowsItsOwnSave(t *testing.T) {
 	r := newReconciler(t)

@@ -132,6 +132,19 @@ func TestAStatusThatWasWorkedOutBeforehand(t *testing.T) {
 	})
 }
 
+func TestAWorkingCopyServesSeveralCalls(t *testing.T) {
+	r := newReconciler(t)
+	writer := r.useWriter()
+	r.create(`"spec":{}`)
+	working := r.freeze()
+	store := do(func(m *Machine) { m.Status = working.Status })
+	working.Status.Restarts++
+	r.mustStore(writer.UpdateStatus(t.Context(), working, store))
+	working.Status.Phase = "Ready"
+	r.mustStore(writer.UpdateStatus(t.Context(), working, store))
+	r.wantStored("status", `{"restarts":1,"phase":"Ready"}`)
+}
+
 func TestAViewThatIsOlderThanTheCache(t *testing.T) {
 	throughBoth(t, func(r *reconciler) {
 		view := r.create(`"spec":{"size":1}`)

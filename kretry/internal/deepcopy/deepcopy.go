@@ -40,8 +40,6 @@ func sameType(a, b reflect.Value) bool {
 
 func exact(a, b reflect.Value) bool {
 	switch a.Kind() {
-	case reflect.String:
-		return a.String() == b.String()
 	case reflect.Float32, reflect.Float64:
 		return math.Float64bits(a.Float()) == math.Float64bits(b.Float())
 	case reflect.Struct:
