@@ -46,16 +46,21 @@ func (c *call) keepPendingEdits(result Object) (Object, error) {
 	if g.original == g.inPlace || g.waived {
 		return result, nil
 	}
-	pending := diffContent(cmp.Or(g.original, stored), g.inPlace).Only(c.leaves)
+	read := stored
+	if c.write != nil {
+		read = c.write.base
+	}
+	pending := diffContent(cmp.Or(g.original, read), g.inPlace).Only(c.leaves)
 	switch {
 	case pending.IsEmpty():
 		return result, nil
 	case g.original == nil:
 		// Only the next Save, with its before, can tell the caller's edits from a rival's.
 		c.keep().keepResult(c.memoryKey(displacedTopic), c.passed, false)
+		c.keep().keepResult(c.memoryKey(displacerTopic), read.object, false)
 		return result, nil
 	}
-	noRival := c.write != nil && !c.write.base.unsaved && isSameVersion(c.write.base.object, g.original.object)
+	noRival := !read.unsaved && isSameVersion(read.object, g.original.object)
 	if merged, conflict := pending.Onto(stored.json(), noRival); conflict == "" {
 		return objectOf(merged)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/retry-gen/retry-gen/kretry/internal/recent"
 )
 
-// A memory holds what this process knows better than its cache. Whatever it forgets costs a
+// A memory holds what this process knows better than its cache. Forgetting a result costs a
 // request or a conflict, since a write from an older object is refused. The methods of a
 // nil memory do nothing.
 type memory struct {
@@ -34,8 +34,8 @@ const (
 	// rodeOverTopic notes that a call on a terminating object went past a change that its
 	// caller had not seen. The result shows the change, but the caller has not acted on it.
 	rodeOverTopic = "rode over"
-	// displacedTopic holds a caller's object that a call replaced, along with any pending edits.
-	displacedTopic = "displaced"
+	// These hold a caller's object, with any pending edits, and the version that a call read in its place.
+	displacedTopic, displacerTopic = "displaced", "displacer"
 	// mixedTopic notes a version that a caller's object still has, though it holds a later write.
 	mixedTopic = "mixed "
 )

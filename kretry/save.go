@@ -105,13 +105,14 @@ func (c *call) adoptSave(before, edited Object) error {
 	return nil
 }
 
-// findDroppedEdit returns an edit to before that an earlier call has taken out of edited.
+// findDroppedEdit returns an edit to before that an earlier call has taken out of edited, and that nothing has replaced.
 func (c *call) findDroppedEdit(before, edited *state) change.Field {
-	displaced := c.memory().recall(c.memoryKey(displacedTopic)).result
-	if displaced == nil || isAhead(before.object, displaced) || !isAhead(edited.object, displaced) {
+	displaced, read := c.memory().recall(c.memoryKey(displacedTopic)).result, c.memory().recall(c.memoryKey(displacerTopic)).result
+	if displaced == nil || read == nil || isAhead(before.object, displaced) || !isAhead(edited.object, displaced) {
 		return ""
 	}
-	return diffContent(before, stateOf(displaced)).Only(c.saves).Edits().Find(diffContent(stateOf(displaced), edited).Edits().Has)
+	undone, redone := diffContent(stateOf(displaced), stateOf(read)).Edits(), diffContent(stateOf(read), edited).Edits()
+	return diffContent(before, stateOf(displaced)).Only(c.saves).Edits().Find(func(field change.Field) bool { return undone.Has(field) && !redone.Has(field) })
 }
 
 // sinceLastSave returns what the edits are to be counted from. If edited holds the result of

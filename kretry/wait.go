@@ -31,9 +31,6 @@ func (b *budget) start() error {
 	// A struct literal has no clock, and once expired it says 0 for Stop, which
 	// would spin.
 	if exponential, ok := b.backOff.(*backoff.ExponentialBackOff); ok {
-		if exponential == nil {
-			return errNoBackOff
-		}
 		own := *exponential
 		if own.Clock == nil {
 			own.Clock = backoff.SystemClock

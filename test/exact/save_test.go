@@ -144,6 +144,24 @@ func TestARefreshedObjectThatLostNoEditIsSaved(t *testing.T) {
 	}
 }
 
+func TestSaveMissesNoEditThatWasStoredOrMadeAgain(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{}`)
+	obj := r.freeze()
+	before := copyOf(obj)
+	update := func() { r.must(retryutil.Update(t.Context(), r.client, obj, func() error { return grow(obj) })) }
+	update()
+	obj.Status.Phase = "Working"
+	r.rival(`"status":{"restarts":1}`)
+	r.freeze()
+	update()
+	r.must(retryutil.Save(t.Context(), r.client, before, obj))
+	r.wantConflictAt(retryutil.SaveStatus(t.Context(), r.client, before, obj), "status.phase")
+	obj.Status.Phase = "Ready"
+	r.must(retryutil.SaveStatus(t.Context(), r.client, before, obj))
+	r.wantStored("status", `{"phase":"Ready","restarts":1}`)
+}
+
 func TestSaveNamesATransformThatStrippedAReplacedElement(t *testing.T) {
 	f := setUp(t)
 	before := f.create(`"spec":{"parts":[{"name":"a","image":"i","limits":{"cpu":4}}]}`)
