@@ -124,7 +124,7 @@ func (c *cache) learn(result Object, w *write, report Report, inDoubt bool, f *f
 	}
 	// An aggregated server's version may not be a number.
 	isNews := !isSameVersion(result, c.shown) || report.Written && awaitsDeletion(result)
-	if versionOf(result) != 0 && c.verb != verbDelete && !c.isLive && !unconfirmed && isNews {
+	if versionOf(result) != 0 && c.verb != verbDelete && !unconfirmed && isNews {
 		c.keep().keepResult(c.memoryKey(objectTopic), result, report.Created)
 	}
 }

@@ -83,13 +83,21 @@ func TestARivalsValueThatTheObjectTookInIsNotSavedAsOurs(t *testing.T) {
 	f.must(err)
 	f.create(`"spec":{}`)
 	f.rival(`"status":{"phase":"Ready"}`)
-	before, obj := f.live(), f.live()
-	f.rival(`"status":{"phase":"Busy"}`)
-	f.must(retryutil.Update(t.Context(), uncached, obj, func() error { return grow(obj) }))
-	f.rival(`"status":{"phase":"Ready"}`)
-	obj.Status.Restarts++
-	f.wantConflictAt(retryutil.SaveStatus(t.Context(), uncached, before, obj), "refreshed")
-	f.wantStored("status", `{"phase":"Ready"}`)
+	// The process remembers the result of its own call, but not that of a plain read.
+	for mentions, refresh := range map[string]func(*Machine) error{
+		"status.phase": func(m *Machine) error {
+			return retryutil.Update(t.Context(), uncached, m, func() error { return grow(m) })
+		},
+		"refreshed": func(m *Machine) error { return uncached.Get(t.Context(), client.ObjectKeyFromObject(m), m) },
+	} {
+		before, obj := f.live(), f.live()
+		f.rival(`"status":{"phase":"Busy"}`)
+		f.must(refresh(obj))
+		f.rival(`"status":{"phase":"Ready"}`)
+		obj.Status.Restarts++
+		f.wantConflictAt(retryutil.SaveStatus(t.Context(), uncached, before, obj), mentions)
+		f.wantStored("status", `{"phase":"Ready"}`)
+	}
 }
 
 // Once the cache has moved on, nothing tells a pending edit from a rival's change.
@@ -187,6 +195,19 @@ func TestAnUpdateFollowsItsOwnSave(t *testing.T) {
 	if m := r.live(); m.Labels["tier"] != "gold" || m.Status.Volume != "v" {
 		t.Errorf("stored %+v", m)
 	}
+}
+
+func TestSaveKnowsItsOwnWritesWithoutACache(t *testing.T) {
+	f := setUp(t)
+	uncached, err := client.New(f.config, client.Options{Scheme: scheme})
+	f.must(err)
+	obj := f.create(`"spec":{}`)
+	before := copyOf(obj)
+	f.must(retryutil.UpdateStatus(t.Context(), uncached, obj, func() error { obj.Status.Restarts++; return nil }))
+	obj.Spec.Size, obj.Status.Phase = 1, "Ready"
+	f.must(retryutil.Save(t.Context(), uncached, before, obj))
+	f.must(retryutil.SaveStatus(t.Context(), uncached, before, obj))
+	f.wantStored("status", `{"phase":"Ready","restarts":1}`)
 }
 
 func TestSavingTwiceFromOneBefore(t *testing.T) {
