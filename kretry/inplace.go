@@ -56,8 +56,13 @@ func (c *call) keepPendingEdits(result Object) (Object, error) {
 		return result, nil
 	case g.original == nil:
 		// Only the next Save, with its before, can tell the caller's edits from a rival's.
-		c.keep().keepResult(c.memoryKey(displacedTopic), c.passed, false)
-		c.keep().keepResult(c.memoryKey(displacerTopic), read.object, false)
+		var displacedKey, readKey memoryKey
+		c.keep().update(c.memoryKey(displacedTopic), func(known *memo) {
+			displacedKey, readKey = c.displacementKeys(known.count)
+			known.count++
+		})
+		c.keep().keepResult(displacedKey, c.passed, false)
+		c.keep().keepResult(readKey, read.object, false)
 		return result, nil
 	}
 	noRival := !read.unsaved && isSameVersion(read.object, g.original.object)

@@ -2,6 +2,7 @@ package kretry
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"reflect"
 	"sync"
@@ -22,7 +23,7 @@ type memoryKey struct {
 	kind            string
 	objectType      reflect.Type
 	namespace, name string
-	// topic is one of those below, or describes a change that stored nothing.
+	// topic is one of those below, a displacement's, or describes a change that stored nothing.
 	topic string
 }
 
@@ -34,11 +35,14 @@ const (
 	// rodeOverTopic notes that a call on a terminating object went past a change that its
 	// caller had not seen. The result shows the change, but the caller has not acted on it.
 	rodeOverTopic = "rode over"
-	// These hold a caller's object, with any pending edits, and the version that a call read in its place.
-	displacedTopic, displacerTopic = "displaced", "displacer"
+	// displacedTopic counts the calls that read a newer version in place of a caller's object.
+	displacedTopic = "displaced"
 	// mixedTopic notes a version that a caller's object still has, though it holds a later write.
 	mixedTopic = "mixed "
 )
+
+// maxDisplacements keeps one busy object from filling the memory.
+const maxDisplacements = 16
 
 // A memo is what is known of one topic. The zero memo stands for nothing.
 type memo struct {
@@ -51,6 +55,7 @@ type memo struct {
 	doubtedThrough uint64
 	// noted is set for a topic that needs no value, such as rodeOverTopic.
 	noted bool
+	count int
 	size  int
 }
 
@@ -85,6 +90,11 @@ func (t *target) memoryKey(topic string) memoryKey {
 		key.kind = t.Kind // unstructured objects of every kind share a type
 	}
 	return key
+}
+
+// displacementKeys are for the nth displaced object, with any pending edits, and for the version read in its place.
+func (t *target) displacementKeys(n int) (displaced, read memoryKey) {
+	return t.memoryKey(fmt.Sprint("displaced ", n%maxDisplacements)), t.memoryKey(fmt.Sprint("read for ", n%maxDisplacements))
 }
 
 func (m *memory) recall(key memoryKey) memo {
@@ -139,15 +149,12 @@ func (m memo) outdates(obj Object) bool {
 	return versionOf(obj) <= m.doubtedThrough && !showsDeletion
 }
 
-// keepResult keeps a copy of result, unless a concurrent call has left a newer one.
+// keepResult keeps a copy of result. Under objectTopic, a newer one from a concurrent call stays.
 func (m *memory) keepResult(key memoryKey, result Object, created bool) {
-	if m == nil {
-		return
-	}
 	encoded, _ := json.Marshal(result) // it was decoded, so it encodes
 	kept := clone(result)
 	m.update(key, func(known *memo) {
-		if known.result == nil || key.topic == unversionedTopic || !isAhead(known.result, result) {
+		if known.result == nil || key.topic != objectTopic || !isAhead(known.result, result) {
 			known.result, known.size = kept, len(encoded)
 		}
 		switch uid := known.result.GetUID(); {

@@ -107,12 +107,25 @@ func (c *call) adoptSave(before, edited Object) error {
 
 // findDroppedEdit returns an edit to before that an earlier call has taken out of edited, and that nothing has replaced.
 func (c *call) findDroppedEdit(before, edited *state) change.Field {
-	displaced, read := c.memory().recall(c.memoryKey(displacedTopic)).result, c.memory().recall(c.memoryKey(displacerTopic)).result
-	if displaced == nil || read == nil || isAhead(before.object, displaced) || !isAhead(edited.object, displaced) {
+	held, dropped := before, change.Edits{}
+	count := c.memory().recall(c.memoryKey(displacedTopic)).count
+	for n := max(count-maxDisplacements, 0); n < count; n++ {
+		displacedKey, readKey := c.displacementKeys(n)
+		displaced, read := c.memory().recall(displacedKey).result, c.memory().recall(readKey).result
+		if displaced == nil || read == nil || isAhead(before.object, displaced) || !isAhead(edited.object, displaced) {
+			continue
+		}
+		undone := diffContent(stateOf(displaced), stateOf(read)).Edits()
+		for field := range diffContent(held, stateOf(displaced)).Only(c.saves).Edits() {
+			dropped[field] = undone[field]
+		}
+		held = stateOf(read)
+	}
+	if len(dropped) == 0 {
 		return ""
 	}
-	undone, redone := diffContent(stateOf(displaced), stateOf(read)).Edits(), diffContent(stateOf(read), edited).Edits()
-	return diffContent(before, stateOf(displaced)).Only(c.saves).Edits().Find(func(field change.Field) bool { return undone.Has(field) && !redone.Has(field) })
+	redone := diffContent(held, edited).Edits()
+	return dropped.Find(func(field change.Field) bool { return dropped.Has(field) && !redone.Has(field) })
 }
 
 // sinceLastSave returns what the edits are to be counted from. If edited holds the result of

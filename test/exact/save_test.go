@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -131,6 +132,58 @@ func TestSaveRefusesAnObjectThatMayHaveLostItsEdits(t *testing.T) {
 			r.must(reconcile(func() {}))
 			if m := r.live(); m.Spec.Size+m.Status.Restarts != 3 {
 				t.Errorf("two calls and one Save stored %+v", m)
+			}
+		})
+	}
+}
+
+func TestSaveNoticesAnEditThatAnyEarlierCallDropped(t *testing.T) {
+	// A step that is none of these is a rival's status, which the next Update reads.
+	const edit, store, newBefore = "edit", "store", "new before"
+	var busy []string
+	for n := range 20 {
+		busy = append(busy, fmt.Sprintf(`"restarts":%d`, n+1))
+	}
+	for title, tc := range map[string]struct {
+		steps    []string
+		conflict bool
+	}{
+		"dropped by the first call":  {[]string{edit, `"restarts":1`, `"volume":"v"`, `"restarts":2`}, true},
+		"dropped by the second":      {[]string{`"restarts":1`, edit, `"volume":"v"`, `"restarts":2`}, true},
+		"a rival then set the field": {[]string{edit, `"restarts":1`, `"phase":"Theirs"`}, true},
+		"after many other calls":     {append(busy, newBefore, edit, `"volume":"v"`, `"volume":"w"`), true},
+		"made again and stored":      {[]string{edit, `"restarts":1`, store, `"volume":"v"`}, false},
+		"made again at the end":      {[]string{edit, `"restarts":1`, `"volume":"v"`, edit}, false},
+		"only a rival's changes":     {[]string{`"restarts":1`, `"restarts":2`, `"restarts":3`}, false},
+	} {
+		t.Run(title, func(t *testing.T) {
+			r := newReconciler(t)
+			r.create(`"spec":{}`)
+			obj := r.freeze()
+			before := copyOf(obj)
+			setPhase := func() error { obj.Status.Phase = "Working"; return nil }
+			for _, step := range tc.steps {
+				switch step {
+				case edit:
+					r.must(setPhase())
+				case store:
+					r.must(retryutil.UpdateStatus(t.Context(), r.client, obj, setPhase))
+				case newBefore:
+					before = copyOf(obj)
+				default:
+					r.rival(`"status":{` + step + `}`)
+					r.freeze()
+					r.must(retryutil.Update(t.Context(), r.client, obj, func() error { return grow(obj) }))
+				}
+			}
+			err := retryutil.SaveStatus(t.Context(), r.client, before, obj)
+			if tc.conflict {
+				r.wantConflictAt(err, "status.phase")
+				return
+			}
+			r.must(err)
+			if stored := r.live().Status; !reflect.DeepEqual(stored, obj.Status) || (stored.Phase == "Working") != slices.Contains(tc.steps, edit) {
+				t.Errorf("stored %+v, and the object holds %+v", stored, obj.Status)
 			}
 		})
 	}
