@@ -18,15 +18,11 @@ import (
 // waits for company.
 //
 // Calls are merged only if they go through the same underlying client to the same
-// name and endpoint, with the same write options, and never if their known UIDs
-// differ. Creates, deletes, dry runs, terminating objects and calls with [WithGeneration]
-// or [IfUnchanged] are never merged. At most 256 calls share a write.
+// name and endpoint, with the same write options, and never if their known UIDs differ.
 //
 // A mutate may see an object that the server has not yet defaulted, admitted or
-// given a new generation, and admission and watchers see only the net change. If
-// the server refuses it, the calls go one by one. So does a call whose mutate
-// takes over a second. The shared requests carry the context values of the call
-// that came first. The write is canceled only when the last call leaves.
+// given a new generation, and admission and watchers see only the net change. The
+// write is canceled only when the last call leaves. docs/calls.md has the other rules.
 type Coalescer struct {
 	// Each queue passes its latest batch from one caller to the next.
 	queues turn.Queues[batchKey, *batch]

@@ -95,12 +95,10 @@ func (c *call) checkStored(w *write, answer *state) *failure {
 	partial := func(format string, args ...any) *failure {
 		return failed(ReasonPartialWrite, ErrPartialWrite, fmt.Errorf(format, args...))
 	}
-	if len(answer.pruned) > 0 {
+	for _, path := range answer.pruned {
 		edits := c.ownEdits(w)
-		for _, path := range answer.pruned {
-			if edits.Find(func(field change.Field) bool { return edits[field] != change.Removed && field.IsWithin(path) }) != "" {
-				return partial("the schema lacks %s, and the rest was stored; the CRD may be older than the code, so install the current one", path)
-			}
+		if edits.Find(func(field change.Field) bool { return edits[field] != change.Removed && field.IsWithin(path) }) != "" {
+			return partial("the schema lacks %s, and the rest was stored; the CRD may be older than the code, so install the current one", path)
 		}
 	}
 	if w.plain {

@@ -2,8 +2,7 @@
 // client, for typed and unstructured objects. The engine, options, errors and
 // promise are those of [kretry].
 //
-// The package has the same name as controller-runtime's own, so import it as
-// ctrlretry:
+// The package has the same name as controller-runtime's own, so give it an alias:
 //
 //	import ctrlretry "github.com/retry-gen/retry-gen/adapters/controllerruntime"
 //

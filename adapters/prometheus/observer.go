@@ -4,9 +4,7 @@
 //	kretry_retries_total{verb, kind, subresource, reason}
 //	kretry_call_duration_seconds{verb, kind, subresource}
 //
-// verb is that of the [kretry.Call]. result is "created", "updated", "deleted" or
-// "unchanged", or the [kretry.Reason] of the call's error. No label holds a name or
-// a namespace, so the number of series does not grow with the number of objects.
+// No label holds a name or a namespace. docs/operating.md, in the root module, lists their values.
 //
 // The package has the same name as Prometheus' own, so import it as promretry:
 //

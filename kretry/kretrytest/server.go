@@ -29,26 +29,11 @@ type Server struct {
 	faults      []fault
 }
 
-// Enforce makes clientset behave as an API server does in these respects:
+// Enforce makes clientset follow an API server's rules for resourceVersions, UIDs, generations,
+// subresources, finalizers and watches. It does no defaulting, admission or garbage collection.
+// docs/testing.md, in this module, lists the rules and their limits.
 //
-//   - Objects get a UID, a resourceVersion and, if their kind has one, a
-//     generation. A write or a delete with a stale resourceVersion or another UID fails.
-//   - Create and Update leave status alone, and UpdateStatus the spec. Any kind
-//     with a status is taken to have the subresource.
-//   - The scale subresource reads and writes spec.replicas.
-//   - Finalizers and a Pod's grace period delay a deletion.
-//   - A JSON patch fails as it would there, and so does a request that lacks a namespace.
-//   - A Secret's stringData goes into its data.
-//   - A dry run stores nothing, nor does a write that changes nothing.
-//   - A watch sends one event for each change after its resourceVersion. Lists
-//     and watches honour label and field selectors.
-//
-// There is no defaulting, admission or garbage collection, and only metadata is
-// validated, in part. Call Enforce before adding reactors of your own, which it
-// would hide.
-//
-// Objects stay in the clientset's tracker. If a test seeds or edits one there, the
-// clientset's answers add the UID and resourceVersion that it lacks.
+// Call it before adding reactors of your own, which it would hide.
 func Enforce(clientset clienttesting.FakeClient) *Server {
 	s := &Server{
 		tracker: clientset.Tracker(), clientsetType: reflect.TypeOf(clientset),

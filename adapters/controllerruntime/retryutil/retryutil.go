@@ -12,8 +12,7 @@
 // The first read is the client's own, which a manager's client answers from its
 // cache. A no-op or an error from mutate on a cached object is checked again on a live
 // one. [kretry.TrustCached] accepts both unchecked, as controllerutil does, so that a
-// settled object costs no request. To set it once, return a [kretry.NewContext] from the
-// manager's BaseContext option.
+// settled object costs no request.
 //
 // Live reads get past the cache as [github.com/retry-gen/retry-gen/adapters/controllerruntime.For] describes.
 package retryutil
