@@ -1,9 +1,6 @@
 package kretry
 
-import (
-	"cmp"
-	"context"
-)
+import "context"
 
 // InPlace makes the calls of an adapter whose callers pass an object, and find the result
 // in it. Like [Binding], other code has no need of it. Each method returns what that object
@@ -50,19 +47,13 @@ func (c *call) keepPendingEdits(result Object) (Object, error) {
 	if c.write != nil {
 		read = c.write.base
 	}
-	pending := diffContent(cmp.Or(g.original, read), g.inPlace).Only(c.leaves)
-	switch {
-	case pending.IsEmpty():
-		return result, nil
-	case g.original == nil:
+	if g.original == nil {
 		// Only the next Save, with its before, can tell the caller's edits from a rival's.
-		var displacedKey, readKey memoryKey
-		c.keep().update(c.memoryKey(displacedTopic), func(known *memo) {
-			displacedKey, readKey = c.displacementKeys(known.count)
-			known.count++
-		})
-		c.keep().keepResult(displacedKey, c.passed, false)
-		c.keep().keepResult(readKey, read.object, false)
+		c.keep().keepDisplacement(c.memoryKey(displacedTopic), displacement{clone(c.passed), clone(read.object), clone(result)})
+		return result, nil
+	}
+	pending := diffContent(g.original, g.inPlace).Only(c.leaves)
+	if pending.IsEmpty() {
 		return result, nil
 	}
 	noRival := !read.unsaved && isSameVersion(read.object, g.original.object)

@@ -2,12 +2,13 @@ package kretry
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/retry-gen/retry-gen/kretry/internal/recent"
 )
@@ -23,7 +24,7 @@ type memoryKey struct {
 	kind            string
 	objectType      reflect.Type
 	namespace, name string
-	// topic is one of those below, a displacement's, or describes a change that stored nothing.
+	// topic is one of those below, or describes a change that stored nothing.
 	topic string
 }
 
@@ -34,12 +35,14 @@ const (
 	unversionedTopic = "unversioned"
 	// rodeOverTopic notes that a call on a terminating object went past a change that its
 	// caller had not seen. The result shows the change, but the caller has not acted on it.
-	rodeOverTopic = "rode over"
-	// displacedTopic counts the calls that read a newer version in place of a caller's object.
+	rodeOverTopic  = "rode over"
 	displacedTopic = "displaced"
 	// mixedTopic notes a version that a caller's object still has, though it holds a later write.
 	mixedTopic = "mixed "
 )
+
+// A displacement is a call that read a newer version in place of its caller's object, and so lost any pending edits.
+type displacement struct{ object, read, result Object }
 
 // maxDisplacements keeps one busy object from filling the memory.
 const maxDisplacements = 16
@@ -53,9 +56,10 @@ type memo struct {
 	// The object with this UID may have changed or gone since each version up to doubtedThrough.
 	doubtedUID     types.UID
 	doubtedThrough uint64
+	// displacements are the latest, in order. The slice is never modified.
+	displacements *[]displacement
 	// noted is set for a topic that needs no value, such as rodeOverTopic.
 	noted bool
-	count int
 	size  int
 }
 
@@ -90,11 +94,6 @@ func (t *target) memoryKey(topic string) memoryKey {
 		key.kind = t.Kind // unstructured objects of every kind share a type
 	}
 	return key
-}
-
-// displacementKeys are for the nth displaced object, with any pending edits, and for the version read in its place.
-func (t *target) displacementKeys(n int) (displaced, read memoryKey) {
-	return t.memoryKey(fmt.Sprint("displaced ", n%maxDisplacements)), t.memoryKey(fmt.Sprint("read for ", n%maxDisplacements))
 }
 
 func (m *memory) recall(key memoryKey) memo {
@@ -149,12 +148,12 @@ func (m memo) outdates(obj Object) bool {
 	return versionOf(obj) <= m.doubtedThrough && !showsDeletion
 }
 
-// keepResult keeps a copy of result. Under objectTopic, a newer one from a concurrent call stays.
+// keepResult keeps a copy of result, unless a concurrent call has left a newer one.
 func (m *memory) keepResult(key memoryKey, result Object, created bool) {
 	encoded, _ := json.Marshal(result) // it was decoded, so it encodes
 	kept := clone(result)
 	m.update(key, func(known *memo) {
-		if known.result == nil || key.topic != objectTopic || !isAhead(known.result, result) {
+		if known.result == nil || key.topic == unversionedTopic || !isAhead(known.result, result) {
 			known.result, known.size = kept, len(encoded)
 		}
 		switch uid := known.result.GetUID(); {
@@ -163,6 +162,15 @@ func (m *memory) keepResult(key memoryKey, result Object, created bool) {
 		case known.created != uid:
 			known.created = ""
 		}
+	})
+}
+
+func (m *memory) keepDisplacement(key memoryKey, d displacement) {
+	encoded, _ := json.Marshal([]Object{d.object, d.read, d.result})
+	m.update(key, func(known *memo) {
+		earlier := ptr.Deref(known.displacements, nil)
+		kept := append(slices.Clone(earlier[max(len(earlier)+1-maxDisplacements, 0):]), d)
+		known.displacements, known.size = &kept, len(kept)*len(encoded)
 	})
 }
 

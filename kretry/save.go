@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/retry-gen/retry-gen/kretry/internal/change"
 )
 
@@ -60,12 +62,12 @@ func (c *call) adoptSave(before, edited Object) error {
 	if f := checkSendable(view, wanted); f != nil {
 		return f.err.cause
 	}
-	dropped := c.findDroppedEdit(view, wanted)
 	if view, err = c.sinceLastSave(view, wanted); err != nil {
 		return err
 	}
-	before = view.object
 	edits := diffContent(view, wanted).Only(c.saves)
+	dropped := c.findDroppedEdit(stateOf(before), wanted, edits)
+	before = view.object
 	if edits.IsEmpty() && dropped == "" {
 		c.editor.unedited = clone(before)
 	}
@@ -105,27 +107,26 @@ func (c *call) adoptSave(before, edited Object) error {
 	return nil
 }
 
-// findDroppedEdit returns an edit to before that an earlier call has taken out of edited, and that nothing has replaced.
-func (c *call) findDroppedEdit(before, edited *state) change.Field {
-	held, dropped := before, change.Edits{}
-	count := c.memory().recall(c.memoryKey(displacedTopic)).count
-	for n := max(count-maxDisplacements, 0); n < count; n++ {
-		displacedKey, readKey := c.displacementKeys(n)
-		displaced, read := c.memory().recall(displacedKey).result, c.memory().recall(readKey).result
-		if displaced == nil || read == nil || isAhead(before.object, displaced) || !isAhead(edited.object, displaced) {
+// findDroppedEdit returns an edit to before that an earlier call has taken out of edited, and that saved does
+// not replace. Each call is judged by itself, since it may have been another holder's of the same object.
+func (c *call) findDroppedEdit(before, edited *state, saved change.Change) change.Field {
+	unedited := before
+	for _, d := range ptr.Deref(c.memory().recall(c.memoryKey(displacedTopic)).displacements, nil) {
+		if isAhead(before.object, d.object) || !isAhead(edited.object, d.object) || isAhead(d.result, edited.object) {
 			continue
 		}
-		undone := diffContent(stateOf(displaced), stateOf(read)).Edits()
-		for field := range diffContent(held, stateOf(displaced)).Only(c.saves).Edits() {
-			dropped[field] = undone[field]
+		if !isSameVersion(unedited.object, d.object) {
+			unedited = before
 		}
-		held = stateOf(read)
+		displaced := stateOf(d.object)
+		pending, replaced := diffContent(unedited, displaced).Only(c.saves).Edits(), saved.Edits()
+		undone, lacking := diffContent(displaced, stateOf(d.read)).Edits(), diffContent(displaced, edited).Edits()
+		if field := pending.Find(func(field change.Field) bool { return undone.Has(field) && lacking.Has(field) && !replaced.Has(field) }); field != "" {
+			return field
+		}
+		unedited = stateOf(d.result)
 	}
-	if len(dropped) == 0 {
-		return ""
-	}
-	redone := diffContent(held, edited).Edits()
-	return dropped.Find(func(field change.Field) bool { return dropped.Has(field) && !redone.Has(field) })
+	return ""
 }
 
 // sinceLastSave returns what the edits are to be counted from. If edited holds the result of

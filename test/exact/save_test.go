@@ -139,7 +139,7 @@ func TestSaveRefusesAnObjectThatMayHaveLostItsEdits(t *testing.T) {
 
 func TestSaveNoticesAnEditThatAnyEarlierCallDropped(t *testing.T) {
 	// A step that is none of these is a rival's status, which the next Update reads.
-	const edit, store, newBefore = "edit", "store", "new before"
+	const edit, store, storeAnother, storeBeside, newBefore = "edit", "store", "store another", "store beside a rival", "new before"
 	var busy []string
 	for n := range 20 {
 		busy = append(busy, fmt.Sprintf(`"restarts":%d`, n+1))
@@ -152,6 +152,8 @@ func TestSaveNoticesAnEditThatAnyEarlierCallDropped(t *testing.T) {
 		"dropped by the second":      {[]string{`"restarts":1`, edit, `"volume":"v"`, `"restarts":2`}, true},
 		"a rival then set the field": {[]string{edit, `"restarts":1`, `"phase":"Theirs"`}, true},
 		"after many other calls":     {append(busy, newBefore, edit, `"volume":"v"`, `"volume":"w"`), true},
+		"back to a rival's value":    {[]string{`"phase":"Working"`, storeAnother, edit, `"volume":"v"`}, true},
+		"a rival's value came in":    {[]string{edit, `"restarts":1`, storeBeside}, true},
 		"made again and stored":      {[]string{edit, `"restarts":1`, store, `"volume":"v"`}, false},
 		"made again at the end":      {[]string{edit, `"restarts":1`, `"volume":"v"`, edit}, false},
 		"only a rival's changes":     {[]string{`"restarts":1`, `"restarts":2`, `"restarts":3`}, false},
@@ -168,6 +170,11 @@ func TestSaveNoticesAnEditThatAnyEarlierCallDropped(t *testing.T) {
 					r.must(setPhase())
 				case store:
 					r.must(retryutil.UpdateStatus(t.Context(), r.client, obj, setPhase))
+				case storeAnother:
+					r.must(retryutil.UpdateStatus(t.Context(), r.client, obj, func() error { obj.Status.Phase = "Done"; return nil }))
+				case storeBeside:
+					r.rival(`"status":{"phase":"Theirs"}`)
+					r.must(retryutil.UpdateStatus(t.Context(), r.client, obj, func() error { obj.Status.Restarts++; return nil }))
 				case newBefore:
 					before = copyOf(obj)
 				default:
@@ -184,6 +191,40 @@ func TestSaveNoticesAnEditThatAnyEarlierCallDropped(t *testing.T) {
 			r.must(err)
 			if stored := r.live().Status; !reflect.DeepEqual(stored, obj.Status) || (stored.Phase == "Working") != slices.Contains(tc.steps, edit) {
 				t.Errorf("stored %+v, and the object holds %+v", stored, obj.Status)
+			}
+		})
+	}
+}
+
+func TestSaveNoticesALabelThatUpdateDropped(t *testing.T) {
+	r := newReconciler(t)
+	r.create(`"spec":{}`)
+	obj := r.freeze()
+	before := copyOf(obj)
+	obj.Labels = map[string]string{"ours": "1"}
+	r.rival(`"spec":{"mode":"manual"}`)
+	r.freeze()
+	r.must(retryutil.Update(t.Context(), r.client, obj, func() error { return grow(obj) }))
+	r.wantConflictAt(retryutil.Save(t.Context(), r.client, before, obj), "metadata.labels.ours")
+}
+
+func TestAnotherHoldersCallNeitherInventsNorHidesADroppedEdit(t *testing.T) {
+	for title, phase := range map[string]string{"no edit": "", "an edit": "Working"} {
+		t.Run(title, func(t *testing.T) {
+			r := newReconciler(t)
+			r.create(`"spec":{}`)
+			before := r.freeze()
+			first, second := copyOf(before), copyOf(before)
+			first.Status.Phase = phase
+			r.rival(`"status":{"volume":"v"}`)
+			r.freeze()
+			for _, obj := range []*Machine{first, second} {
+				r.must(retryutil.Update(t.Context(), r.client, obj, func() error { return grow(obj) }))
+			}
+			if phase == "" {
+				r.must(retryutil.SaveStatus(t.Context(), r.client, before, second))
+			} else {
+				r.wantConflictAt(retryutil.SaveStatus(t.Context(), r.client, before, first), "status.phase")
 			}
 		})
 	}
